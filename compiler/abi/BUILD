@@ -1,0 +1,8 @@
+load("//tools/bazel:cc.bzl", "trampc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+trampc_library(
+    name = "signature",
+    hdrs = ["signature.h"],
+)

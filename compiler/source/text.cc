@@ -1,0 +1,94 @@
+#include "compiler/source/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <utility>
+
+namespace trampc {
+namespace {
+
+bool StartsCodePoint(char byte) { return (byte & 0xc0) != 0x80; }
+
+size_t OffsetOfCodePoint(std::string_view text, size_t index) {
+  for (size_t offset = 0; offset < text.size(); ++offset) {
+    if (StartsCodePoint(text[offset]) && index-- == 0) return offset;
+  }
+  return text.size();
+}
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t replace = diagonal + (letter != b[j - 1]);
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replace}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+size_t CountCodePoints(std::string_view text) {
+  return std::ranges::count_if(text, StartsCodePoint);
+}
+
+std::string_view SliceCodePoints(std::string_view text, size_t first, size_t count) {
+  text.remove_prefix(OffsetOfCodePoint(text, first));
+  return text.substr(0, OffsetOfCodePoint(text, count));
+}
+
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpace)));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::vector<std::string_view> Split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string Clip(std::string_view text) {
+  const std::string_view head = SliceCodePoints(text, 0, 60);
+  return std::string(head) + (head.size() < text.size() ? "..." : "");
+}
+
+std::string Suggest(std::string_view wrong, const std::vector<std::string>& candidates) {
+  if (wrong.size() > 100) return "";
+  size_t best = std::min<size_t>(3, wrong.size() / 3) + 1;
+  const std::string* nearest = nullptr;
+  for (const std::string& candidate : candidates) {
+    const size_t distance = EditDistance(wrong, candidate);
+    if (distance < best) {
+      best = distance;
+      nearest = &candidate;
+    }
+  }
+  return nearest != nullptr ? "; did you mean `" + *nearest + "`?" : "";
+}
+
+std::string ShellQuote(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("+,-./:=_").find(letter) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace trampc

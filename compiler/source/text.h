@@ -1,0 +1,28 @@
+// Small operations on UTF-8 text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trampc {
+
+size_t CountCodePoints(std::string_view text);
+
+// The code points [first, first + count) of `text`.
+std::string_view SliceCodePoints(std::string_view text, size_t first, size_t count);
+
+std::string_view WithoutByteOrderMark(std::string_view text);
+std::string_view Trim(std::string_view text);
+std::vector<std::string_view> Split(std::string_view text, char separator);
+
+// `text`, shortened with an ellipsis if it is too long to quote in a message.
+std::string Clip(std::string_view text);
+
+// "; did you mean `x`?" for the candidate that is a slip of the finger away, else nothing.
+std::string Suggest(std::string_view wrong, const std::vector<std::string>& candidates);
+
+// `text` as one word of a POSIX shell.
+std::string ShellQuote(std::string_view text);
+
+}  // namespace trampc

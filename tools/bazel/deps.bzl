@@ -1,0 +1,76 @@
+"""Exposes the system's libraries and the ANTLR tool as the repository @trampc_deps."""
+
+_HEADER_ONLY = ["CLI", "cereal", "doctest", "fmt", "nlohmann", "xbyak"]
+
+_BUILD = """
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["antlr4.sh"])
+
+cc_library(
+    name = "antlr4",
+    srcs = ["libantlr4-runtime.a"],
+    hdrs = glob(["antlr/**/*.h"]),
+    includes = ["antlr"],
+    linkopts = ["-pthread"],
+)
+
+[cc_library(
+    name = name.lower(),
+    hdrs = glob(["include/" + name + "/**"]),
+    includes = ["include"],
+) for name in {header_only} if name != "fmt"]
+
+cc_library(
+    name = "fmt",
+    hdrs = glob(["include/fmt/**"]),
+    includes = ["include"],
+    linkopts = {search} + ["-lfmt"],
+)
+
+[cc_library(
+    name = name.lower(),
+    linkopts = ["-l" + name],
+) for name in ["Zydis", "bpf", "dw", "elf"]]
+"""
+
+def _find(ctx, prefix, *names):
+    for name in names:
+        path = ctx.path(prefix + "/" + name)
+        if path.exists:
+            return path
+    fail("%s/%s is missing: run trampc's ./setup" % (prefix, names[0]))
+
+def _link_antlr(ctx, prefix):
+    for path in _find(ctx, prefix, "include/antlr4-runtime").readdir():
+        if path.basename == "antlr4-runtime.h":
+            # clang rejects this header of runtime 4.9, and nothing needs it.
+            unused = '#include "misc/InterpreterDataReader.h"'
+            ctx.file("antlr/" + path.basename, ctx.read(path).replace(unused, ""))
+        else:
+            ctx.symlink(path, "antlr/" + path.basename)
+    archive = "libantlr4-runtime.a"
+    ctx.symlink(_find(ctx, prefix, "lib/x86_64-linux-gnu/" + archive, "lib/" + archive), archive)
+
+    debian_jars = ["antlr4", "antlr4-runtime", "antlr3-runtime", "stringtemplate4", "treelayout"]
+    jars = ["lib/antlr4"] + ["share/java/" + jar for jar in debian_jars]
+    ctx.file("antlr4.sh", "#!/bin/sh\nexec '%s' -XX:TieredStopAtLevel=1 -cp '%s' %s \"$@\"\n" % (
+        _find(ctx, prefix, "bin/java"),
+        ":".join(["%s/%s.jar" % (prefix, jar) for jar in jars]),
+        "org.antlr.v4.Tool",
+    ))
+
+def _system_impl(ctx):
+    prefix = ctx.os.environ.get("TRAMPC_PREFIX", "/usr")
+    for name in _HEADER_ONLY:
+        ctx.symlink(_find(ctx, prefix, "include/" + name), "include/" + name)
+    _link_antlr(ctx, prefix)
+    search = [] if prefix == "/usr" else ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix]
+    ctx.file("BUILD", _BUILD.format(header_only = _HEADER_ONLY, search = search))
+
+_system = repository_rule(_system_impl, environ = ["TRAMPC_PREFIX"], local = True)
+
+def trampc_dependencies():
+    _system(name = "trampc_deps")
