@@ -38,6 +38,7 @@ struct Signature {
   std::vector<AbiValue> args;
   AbiValue result;
   bool variadic = false;
+  std::string symbol;  // The linker's name if it is not `name`: an asm label, a mangled name.
 };
 
 }  // namespace trampc
