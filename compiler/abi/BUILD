@@ -36,3 +36,25 @@ trampc_library(
         "//compiler/source",
     ],
 )
+
+trampc_library(
+    name = "type_file",
+    srcs = [
+        "btf.cc",
+        "dwarf.cc",
+        "type_file.cc",
+    ] + [
+        name + extension
+        for name in ["debug_info", "debug_types", "die", "dwarf_entry", "dwarf_types"]
+        for extension in [".cc", ".h"]
+    ],
+    hdrs = ["type_file.h"],
+    deps = [
+        ":c_type",
+        ":signature",
+        "//compiler/source",
+        "@trampc_deps//:bpf",
+        "@trampc_deps//:dw",
+        "@trampc_deps//:elf",
+    ],
+)

@@ -194,7 +194,8 @@ bool IsAllPadding(const CType& type, std::map<const CType*, bool>& known) {
 
 AbiValue Classify(const CType& type, Compiler compiler) {
   if (type.unaligned != nullptr) return Classify(*type.unaligned, compiler);
-  if (std::map<const CType*, bool> known; type.size != 0 && IsAllPadding(type, known)) {
+  const bool is_empty = type.size == 0 || (type.size == 1 && type.fields.empty());  // C, or C++.
+  if (std::map<const CType*, bool> known; !is_empty && IsAllPadding(type, known)) {
     throw Refusal("it holds nothing but padding, which compilers pass in different ways");
   }
   std::vector<AbiClass> classes = Classifier(compiler).Whole(type);

@@ -11,3 +11,17 @@ trampc_test(
     ],
     deps = ["//compiler/abi:prototype"],
 )
+
+trampc_test(
+    name = "type_file_test",
+    size = "small",
+    srcs = [
+        "describe.h",
+        "random_types.h",
+        "type_file_test.cc",
+    ],
+    deps = [
+        "//compiler/abi:prototype",
+        "//compiler/abi:type_file",
+    ],
+)

@@ -1,0 +1,347 @@
+// Finds functions in DWARF. The symbol table decides which entry describes the code of a name.
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "compiler/abi/classify.h"
+#include "compiler/abi/debug_info.h"
+#include "compiler/abi/dwarf_entry.h"
+#include "compiler/abi/dwarf_types.h"
+#include "compiler/source/diagnostic.h"
+#include "compiler/source/text.h"
+
+namespace trampc::c_abi {
+namespace {
+
+// libdwfl's own search for debug files may go to the network.
+int NoSeparateDebugFile(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
+                        GElf_Word, char**) {
+  return -1;
+}
+
+constexpr Dwfl_Callbacks kCallbacks = {.find_debuginfo = NoSeparateDebugFile,
+                                       .section_address = dwfl_offline_section_address};
+
+struct Symbol {
+  std::string_view name;
+  uint64_t address = 0;  // As the DWARF counts.
+  bool is_local = false;
+  bool is_indirect = false;  // The address is that of an ifunc's resolver.
+};
+
+template <typename Map, typename Key>
+const typename Map::mapped_type& Lookup(const Map& map, const Key& key) {
+  static const typename Map::mapped_type kNone;
+  const auto found = map.find(key);
+  return found != map.end() ? found->second : kNone;
+}
+
+// Where each piece of a function's code starts.
+std::vector<uint64_t> Starts(const Die& function) {
+  std::vector<uint64_t> starts;
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(function.raw(), at, &base, &start, &end)) > 0;) {
+    starts.push_back(start);
+  }
+  return starts;
+}
+
+bool IsC(const Die& die) {
+  constexpr uint64_t kC17 = 0x2c;
+  const uint64_t language = die.Unit().Number(DW_AT_language).value_or(0);
+  return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+         language == DW_LANG_C11 || language == kC17;
+}
+
+// How many parameters a mangled name promises, not counting `this` or an ellipsis.
+std::optional<size_t> MangledParameterCount(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return std::nullopt;
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  std::string_view text = demangled ? demangled.get() : "";
+  text = text.substr(0, text.rfind(')') + 1);
+  if (text.empty()) return std::nullopt;
+  if (text.ends_with("()")) return 0;
+  size_t count = text.ends_with("...)") ? 0 : 1;
+  int depth = 0;
+  for (auto letter = text.rbegin(); letter != text.rend(); ++letter) {
+    if (*letter == ')' || *letter == '>') ++depth;
+    if ((*letter == '(' || *letter == '<') && --depth == 0) break;
+    if (*letter == ',' && depth == 1) ++count;
+  }
+  return count;
+}
+
+class DwarfFile : public DebugInfo {
+ public:
+  explicit DwarfFile(const std::string& path) : dwfl_(dwfl_begin(&kCallbacks), dwfl_end) {
+    // libdwfl, unlike plain libdw, applies the relocations of an object file.
+    Dwfl_Module* module = dwfl_report_offline(dwfl_.get(), "types", path.c_str(), -1);
+    dwfl_report_end(dwfl_.get(), nullptr, nullptr);
+    Dwarf_Addr bias = 0;
+    Dwarf* dwarf = dwfl_module_getdwarf(module, &bias);
+    try {
+      if (dwarf == nullptr) throw Refusal(dwfl_errmsg(-1));
+      IndexSymbols(module, bias);
+      IndexUnits(dwarf);
+    } catch (const Refusal& refusal) {
+      throw UsageError("cannot read types from " + path + ": " + refusal.what());
+    }
+  }
+
+  DebugType Type(TypeId id) override { return types_.Read(id); }
+
+  std::vector<TypeId> TypesNamed(const std::string& name) override {
+    std::vector<TypeId> ids;
+    for (const Die& die : Lookup(types_named_, name)) ids.push_back(types_.IdOf(die));
+    return ids;
+  }
+
+  std::vector<std::string> FunctionNames() override {
+    std::vector<std::string> names;
+    for (const auto& [name, symbols] : symbols_named_) {
+      const bool described =
+          functions_named_.contains(std::string(name)) ||
+          std::ranges::any_of(symbols, [&](auto& s) { return functions_at_.contains(s.address); });
+      if (described && name.find('.') == std::string_view::npos) names.emplace_back(name);
+    }
+    return names;
+  }
+
+  std::vector<DebugFunction> Functions(const std::string& name) override {
+    std::vector<DebugFunction> functions;
+    for (const Symbol& symbol : Lookup(symbols_named_, name)) functions.push_back(Describe(symbol));
+    return functions.empty() ? BySourceName(name) : functions;
+  }
+
+ private:
+  void IndexSymbols(Dwfl_Module* module, Dwarf_Addr bias) {
+    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; ++i) {
+      GElf_Sym entry;
+      GElf_Addr address = 0;
+      GElf_Word section = 0;
+      const char* name =
+          dwfl_module_getsym_info(module, i, &entry, &address, &section, nullptr, nullptr);
+      if (name == nullptr || section == SHN_UNDEF) continue;
+      const int type = GELF_ST_TYPE(entry.st_info);
+      if (type != STT_FUNC && type != STT_GNU_IFUNC) continue;
+      std::string_view text = name;
+      text = text.substr(0, text.find("@@"));  // The default version answers to the plain name.
+      const Symbol symbol{text, address - bias, GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+                          type == STT_GNU_IFUNC};
+      symbols_named_[symbol.name].push_back(symbol);
+      if (!symbol.is_indirect) symbols_at_[symbol.address].push_back(symbol);
+    }
+  }
+
+  void IndexUnits(Dwarf* dwarf) {
+    Dwarf_CU* unit = nullptr;
+    uint8_t type = 0;
+    Dwarf_Die die;
+    Dwarf_Die split;
+    int status = 0;
+    while ((status = dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &die, &split)) == 0) {
+      if (type == DW_UT_skeleton && split.addr == nullptr) {
+        throw Refusal("a .dwo file that holds part of its DWARF is missing");
+      }
+      if (die.addr != nullptr) IndexScope(Die(type == DW_UT_skeleton ? split : die), "", 0);
+    }
+    if (status < 0) throw Refusal(std::string("the DWARF is damaged: ") + dwarf_errmsg(-1));
+    // A definition stands outside the class or namespace that declared it, maybe before it.
+    for (const Die& function : functions_) {
+      const Die origin = function.Origin();
+      const Die declaration = origin.Link(DW_AT_specification).value_or(origin);
+      const std::string name =
+          Lookup(scopes_, declaration.identity()) + std::string(function.Name());
+      functions_named_[name].push_back(function);
+      const std::string_view linkage = function.LinkageName();
+      if (!linkage.empty() && linkage != name) {
+        functions_named_[std::string(linkage)].push_back(function);
+      }
+      for (const uint64_t start : Starts(function)) functions_at_[start].push_back(function);
+    }
+    functions_ = {};
+    scopes_ = {};
+  }
+
+  void IndexScope(const Die& scope, const std::string& prefix, int depth) {
+    if (depth > kMaxNesting) throw Refusal("its scopes are nested more than 64 levels deep");
+    const bool is_cxx = scope.IsCxx();
+    for (const Die& die : scope.Children()) {
+      const int tag = die.Tag();
+      const bool is_record =
+          tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_class_type;
+      if (die.Has(DW_AT_type) || die.Has(DW_AT_byte_size)) typed_units_.insert(die.raw()->cu);
+      if (tag == DW_TAG_subprogram) {
+        functions_.push_back(die);
+        if (!prefix.empty()) scopes_[die.identity()] = prefix;
+      } else if (is_record || tag == DW_TAG_typedef || tag == DW_TAG_namespace) {
+        const std::string name = prefix + std::string(die.Name());
+        if (tag != DW_TAG_namespace && !die.Name().empty() && !die.Has(DW_AT_declaration)) {
+          types_named_[name].push_back(die);
+        }
+        if (is_cxx) IndexScope(die, die.Name().empty() ? prefix : name + "::", depth + 1);
+      }
+    }
+  }
+
+  DebugFunction Describe(const Symbol& symbol) {
+    RefuseClone(symbol.name);
+    const auto& named = Lookup(functions_named_, std::string(symbol.name));
+    if (!symbol.is_indirect) {
+      const auto& here = Lookup(functions_at_, symbol.address);
+      for (const Die& die : here) {
+        if (die.Name() == symbol.name || die.LinkageName() == symbol.name) {
+          return Describe(die, symbol, true);
+        }
+      }
+      // A function that gcc folded into an identical one keeps an entry with no code.
+      std::vector<Die> folded;
+      std::ranges::copy_if(named, std::back_inserter(folded), [&](const Die& die) {
+        return !die.Has(DW_AT_declaration) && !die.Has(DW_AT_abstract_origin) &&
+               Starts(die).empty() && die.Flag(DW_AT_external) != symbol.is_local;
+      });
+      if (!folded.empty() && (!symbol.is_local || (folded.size() == 1 && !here.empty()))) {
+        return Describe(folded[0], symbol, false);
+      }
+      if (!here.empty()) return Describe(here[0], symbol, true);  // An alias.
+    }
+    for (const Die& die : named) {
+      if (IsUsableDeclaration(die) && !symbol.is_local) return Describe(die, symbol, false);
+    }
+    throw Refusal(symbol.is_indirect ? "it is an ifunc, and the DWARF describes only its resolver"
+                                     : "the file has its code but no DWARF for it");
+  }
+
+  // Compilers may leave the parameters out of any other declaration.
+  static bool IsUsableDeclaration(const Die& die) {
+    return die.Has(DW_AT_declaration) && die.Flag(DW_AT_external) && die.Flag(DW_AT_prototyped);
+  }
+
+  // For a name that no symbol has: C++, an asm label, or a function that is not there as written.
+  std::vector<DebugFunction> BySourceName(const std::string& name) {
+    const auto& named = Lookup(functions_named_, name);
+    std::set<std::string_view> symbols;
+    std::string_view clone;
+    for (const Die& die : named) {
+      for (const uint64_t start : Starts(die)) {
+        const auto& here = Lookup(symbols_at_, start);
+        const bool has_own = std::ranges::count(here, die.LinkageName(), &Symbol::name) != 0;
+        for (const Symbol& symbol : here) {
+          if (symbol.name.find('.') != std::string_view::npos) {
+            clone = symbol.name;
+          } else if (!has_own || symbol.name == die.LinkageName()) {
+            symbols.insert(symbol.name);
+          }
+        }
+      }
+      if (symbols_named_.contains(die.LinkageName())) symbols.insert(die.LinkageName());
+    }
+    if (symbols.size() > 1) {
+      throw Refusal("it has several symbols; name one, such as `" + std::string(*symbols.begin()) +
+                    "` or `" + std::string(*symbols.rbegin()) + "`");
+    }
+    if (!symbols.empty()) return Functions(std::string(*symbols.begin()));
+    RefuseClone(clone);
+
+    std::vector<DebugFunction> functions;
+    for (const Die& die : named) {
+      if (!IsUsableDeclaration(die)) continue;
+      const std::string_view linkage = die.LinkageName();
+      functions.push_back(Describe(die, {linkage.empty() ? name : linkage}, false));
+    }
+    if (functions.empty() && !named.empty()) {
+      throw Refusal(
+          "the file has no code of its own for it: it was inlined, dropped, or only declared");
+    }
+    return functions;
+  }
+
+  void RequireSystemVTypes(const Die& die) const {
+    const Die origin = die.Origin();
+    if (!IsC(origin) && !origin.IsCxx()) throw Refusal("it is written in neither C nor C++");
+    if (!die.Flag(DW_AT_prototyped) && !typed_units_.contains(origin.raw()->cu)) {
+      throw Refusal("its DWARF has no types; build it with -g, not -g1 or -gline-tables-only");
+    }
+    const uint64_t convention = die.Number(DW_AT_calling_convention).value_or(DW_CC_normal);
+    if (convention == DW_CC_nocall) throw Refusal("the compiler changed its parameters or result");
+    const std::string_view producer = die.Unit().Text(DW_AT_producer);
+    if (convention != DW_CC_normal || producer.find(" -mabi=ms") != std::string_view::npos ||
+        producer.find(" -fpcc-struct-return") != std::string_view::npos) {
+      throw Refusal("it does not use the System V calling convention");
+    }
+  }
+
+  // `has_code` says that `die` describes the code at the symbol.
+  DebugFunction Describe(const Die& die, const Symbol& symbol, bool has_code) {
+    RequireSystemVTypes(die);
+    const Die origin = die.Origin();
+    const std::string_view producer = die.Unit().Text(DW_AT_producer);
+    const bool is_clang = producer.find("clang") != std::string_view::npos;
+    const bool is_old_style = IsC(origin) && !die.Flag(DW_AT_prototyped);
+    DebugFunction function{.symbol = std::string(symbol.name),
+                           .result = types_.IdOf(die.Type()),
+                           .variadic = !is_old_style && IsVariadic(origin),
+                           .promotes = is_old_style,
+                           .compiler = is_clang                       ? Compiler::kClang
+                                       : producer.starts_with("GNU ") ? Compiler::kGcc
+                                                                      : Compiler::kAny};
+    // clang changes a static function's parameters under its old name. It describes calls only in
+    // optimised code.
+    const bool optimised = die.Has(DW_AT_call_all_calls) || die.Has(DW_AT_GNU_all_call_sites);
+    FunctionEntry entry{
+        die, symbol.address, {}, is_clang && optimised && !die.Flag(DW_AT_external)};
+
+    std::unordered_map<const void*, Die> instances;
+    for (const Die& instance : ParametersOf(die)) {
+      instances.emplace(instance.Origin().identity(), instance);
+    }
+    for (const Die& parameter : ParametersOf(origin)) {
+      const auto instance = instances.find(parameter.identity());
+      const bool is_present = instance != instances.end();
+      // gcc lists these for all variants of a constructor or destructor; only some have them.
+      if (!is_present && (parameter.Name() == "__in_chrg" || parameter.Name() == "__vtt_parm")) {
+        continue;
+      }
+      function.parameters.push_back({std::string(parameter.Name()), types_.IdOf(parameter.Type())});
+      entry.parameters.push_back(has_code && is_present ? std::optional(instance->second)
+                                                        : std::nullopt);
+    }
+    if (is_clang && !optimised) {
+      const size_t listed = std::ranges::count_if(
+          ParametersOf(origin), [](const Die& each) { return !each.Flag(DW_AT_artificial); });
+      if (listed < MangledParameterCount(function.symbol).value_or(0)) {
+        throw Refusal("clang left an unused parameter out of the DWARF; with -O1 it keeps them");
+      }
+    }
+    function.confirm = [entry](const Signature& signature) { ConfirmEntry(entry, signature); };
+    return function;
+  }
+
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_;
+  DwarfTypes types_;
+  std::unordered_map<std::string_view, std::vector<Symbol>> symbols_named_;
+  std::unordered_map<uint64_t, std::vector<Symbol>> symbols_at_;
+  std::unordered_map<std::string, std::vector<Die>> functions_named_;
+  std::unordered_map<uint64_t, std::vector<Die>> functions_at_;
+  std::unordered_map<std::string, std::vector<Die>> types_named_;
+  std::unordered_set<const Dwarf_CU*> typed_units_;
+  // Only while indexing.
+  std::vector<Die> functions_;
+  std::unordered_map<const void*, std::string> scopes_;
+};
+
+}  // namespace
+
+std::unique_ptr<DebugInfo> OpenDwarf(const std::string& path) {
+  return std::make_unique<DwarfFile>(path);
+}
+
+}  // namespace trampc::c_abi

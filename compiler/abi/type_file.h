@@ -1,0 +1,55 @@
+// The functions and records that a file of BTF or DWARF describes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/abi/signature.h"
+
+namespace trampc {
+
+struct RecordMember {
+  std::string name;
+  uint64_t offset = 0;  // In bytes. A bit field has the offset and size of the bytes it touches.
+  uint64_t size = 0;    // 0 for an array with no bound.
+  std::string c_type;
+  uint32_t bit_offset = 0;  // Of a bit field, within the byte at `offset`.
+  uint32_t bit_width = 0;   // 0 unless it is a bit field.
+};
+
+// A struct or a union. The members of anonymous members and of base classes count as its own.
+struct RecordLayout {
+  std::string name;
+  uint64_t size = 0;
+  std::vector<RecordMember> members;
+};
+
+// Lookups throw InputError, whose code is "unknown-function", "unknown-type" or "unknown-member"
+// for what is missing and "unreliable-types" for what is refused. They fill caches, so one thread
+// at a time may use a TypeFile.
+class TypeFile {
+ public:
+  // Raw BTF, or an ELF file with DWARF or else a .BTF section. Throws UsageError.
+  explicit TypeFile(const std::string& path);
+  TypeFile(TypeFile&&) noexcept;
+  TypeFile& operator=(TypeFile&&) noexcept;
+  ~TypeFile();
+
+  // `name` is a symbol, or the qualified name of a C++ function that is not overloaded.
+  Signature Function(std::string_view name) const;
+  // Sorted, each once. Function() may refuse some of them.
+  std::vector<std::string> FunctionNames() const;
+
+  // `name` is a tag, with or without its keyword, or a typedef name.
+  RecordLayout Record(std::string_view name) const;
+  RecordMember Member(std::string_view record, std::string_view member) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace trampc
