@@ -45,7 +45,7 @@ constexpr Scalars kOthers[] = {
      "size_t uintptr_t uint_fast16_t uint_fast32_t uint_fast64_t ulong nfds_t pthread_t __le64 "
      "__be64 __aligned_u64 sector_t pgoff_t phys_addr_t dma_addr_t resource_size_t "
      "irq_hw_number_t vm_flags_t netdev_features_t cycles_t __kernel_ulong_t __kernel_size_t "
-     "__mmask64 __compar_fn_t"},
+     "__mmask64 __compar_fn_t __compar_d_fn_t __SOCKADDR_ARG __CONST_SOCKADDR_ARG"},
     {Kind::kInteger, 16, true, "__int128_t s128 __s128"},
     {Kind::kInteger, 16, false, "__uint128_t u128 __u128"},
     {Kind::kFloat, 2, false, "_Float16 __bf16"},

@@ -179,11 +179,12 @@ std::string Describe(const std::vector<AbiClass>& classes) {
   return text;
 }
 
-// Whether a type holds nothing but unnamed bit fields and empty arrays.
+// Whether a type holds nothing but unnamed bit fields and empty arrays. Compilers agree on the
+// empty classes of C++, which have one byte.
 bool IsAllPadding(const CType& type, std::map<const CType*, bool>& known) {
   if (type.unaligned != nullptr) return IsAllPadding(*type.unaligned, known);
   if (type.kind == Kind::kArray) return type.size == 0 || IsAllPadding(*type.element, known);
-  if (!type.IsRecord()) return false;
+  if (!type.IsRecord() || (type.size == 1 && type.fields.empty())) return false;
   if (const auto found = known.find(&type); found != known.end()) return found->second;
   return known[&type] = std::ranges::all_of(type.fields, [&](const Field& field) {
            return field.bit_width ? !field.named : IsAllPadding(*field.type, known);
@@ -194,8 +195,7 @@ bool IsAllPadding(const CType& type, std::map<const CType*, bool>& known) {
 
 AbiValue Classify(const CType& type, Compiler compiler) {
   if (type.unaligned != nullptr) return Classify(*type.unaligned, compiler);
-  const bool is_empty = type.size == 0 || (type.size == 1 && type.fields.empty());  // C, or C++.
-  if (std::map<const CType*, bool> known; !is_empty && IsAllPadding(type, known)) {
+  if (std::map<const CType*, bool> known; type.size != 0 && IsAllPadding(type, known)) {
     throw Refusal("it holds nothing but padding, which compilers pass in different ways");
   }
   std::vector<AbiClass> classes = Classifier(compiler).Whole(type);

@@ -93,7 +93,8 @@ class Parser : public ConstantScope {
       if (parameter.name != nullptr) signature.args.back().name = parameter.name->text;
     }
     if (const Token* label = function_->attributes.asm_label) {
-      signature.symbol = label->text.substr(1, label->text.size() - 2);
+      signature.symbol =
+          label->IsWord() ? label->text : label->text.substr(1, label->text.size() - 2);
     }
     return signature;
   }
@@ -606,6 +607,8 @@ class Parser : public ConstantScope {
       tokens_.Next();
       inner = ReadDerivations(declared, place);
       tokens_.Expect(")");
+    } else if (place == Place::kFile && tokens_.Peek().text.starts_with("__REDIRECT")) {
+      inner.push_back(ReadRedirect(declared));
     } else if (place != Place::kTypeName && AtName()) {
       declared.name = &tokens_.Next();
     }
@@ -630,6 +633,23 @@ class Parser : public ConstantScope {
     if (place == Place::kFile || place == Place::kMember) return true;
     if (next.text == "*" || next.text == "(" || StartsAttribute(tokens_, 1)) return true;
     return next.IsWord() && !StartsType(next) && IsOneOf(tokens_.Peek(2).text, " ) [ ( ");
+  }
+
+  // glibc's __REDIRECT (name, (parameters), symbol).
+  Derivation ReadRedirect(Declared& declared) {
+    const auto name_after = [&](std::string_view punctuation) {
+      tokens_.Expect(punctuation);
+      if (!AtName()) tokens_.FailExpecting("a name");
+      return &tokens_.Next();
+    };
+    tokens_.Next();
+    declared.name = name_after("(");
+    tokens_.Expect(",");
+    if (!tokens_.At("(")) tokens_.FailExpecting("`(`");
+    Derivation function = ReadParameters();
+    declared.attributes.asm_label = name_after(",");
+    tokens_.Expect(")");
+    return function;
   }
 
   Derivation ReadPointer(Declared& declared) {

@@ -9,6 +9,7 @@ trampc_test(
         "prototype_test.cc",
         "random_types.h",
     ],
+    data = ["//docs:signatures.md"],
     deps = ["//compiler/abi:prototype"],
 )
 

@@ -91,6 +91,14 @@ TEST_CASE("names, spellings and the symbol are kept") {
   CHECK(signature.args[1].c_type == "int (*)(const void *, ...)");
   CHECK(signature.args[2].c_type == "int (*)[3]");
   CHECK(signature.args[3].name.empty());
+  CHECK(Parse("extern FILE *__REDIRECT (tmpfile, (void), tmpfile64) __wur;").symbol == "tmpfile64");
+}
+
+TEST_CASE("the manual's example is accepted") {
+  const std::string page = ReadText("docs/signatures.md");
+  const size_t start = page.find("```c\n") + 5;
+  CHECK(Describe(Parse(page.substr(start, page.find("```", start) - start))) ==
+        "4s:I (8:I 16r:FI 4:I 8:I)");
 }
 
 TEST_CASE("user space has its own dev_t, and a call ignores a typedef's alignment") {

@@ -13,7 +13,7 @@ class RandomTypes {
 
   // C text that defines `name`, a struct or a union, as a typedef.
   std::string Define(const std::string& name) {
-    const std::string text = "typedef " + Record(0) + " " + name + ";\n";
+    std::string text = "typedef " + Record(0) + " " + name + ";\n";
     if (!OneIn(12)) return text;
     return "#pragma pack(push, " + PowerOfTwo(3) + ")\n" + text + "#pragma pack(pop)\n";
   }

@@ -205,6 +205,8 @@ TEST_CASE("C++ has `this`, mangled names and hidden references") {
     namespace ns { struct Widget { int Resize(float); }; int Widget::Resize(float f) { return f; } }
     Owner make(Plain p, Owner o, Copied<double> c, Pinned n, Outer u) { return {p.d + o.d}; }
     int mixed(Empty, Derived d, int& r, int (ns::Widget::*m)(float)) { return d.i + r; }
+    struct Tag : Empty {};
+    int tagged(Tag, int i) { return i; }
     void twice(int) {}
     void twice(double) {})";
   for (const std::string command : {"g++ -g", "g++ -gdwarf-4 -O2", "clang++ -g -fstandalone-debug",
@@ -218,6 +220,7 @@ TEST_CASE("C++ has `this`, mangled names and hidden references") {
                                              ? "left an unused parameter out"
                                              : "8r:M (8r:F 8:I 8:I 8:I 8:I)"));
     CHECK(Lookup(file, "mixed") == "4s:I (1r:- 16r:FI 8:I 16:II)");
+    CHECK(Lookup(file, "tagged") == "4s:I (1r:- 4s:I)");
     CHECK(Lookup(file, "_ZN5OwnerD1Ev") == "0 (8:I)");
     CHECK(Contains(Lookup(file, "twice"), "`_Z5twiced` or `_Z5twicei`"));
     CHECK(Lookup(file, "_Z5twiced") == "0 (8:F)");
@@ -237,7 +240,8 @@ TEST_CASE("random types are passed the same way whether read from DWARF or from 
     const std::string number = std::to_string(texts.size());
     const std::string definition = random.Define("T" + number);
     if (std::regex_search(definition, invisible)) continue;
-    texts.push_back(definition + "void f" + number + "(T" + number + " value) {}\n");
+    texts.push_back(definition);
+    texts.back().append("void f" + number).append("(T" + number + " value) {}\n");
     source += texts.back();
   }
   for (const Compiler compiler : {Compiler::kGcc, Compiler::kClang}) {
