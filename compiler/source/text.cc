@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 #include <utility>
 
@@ -78,6 +79,18 @@ std::string Suggest(std::string_view wrong, const std::vector<std::string>& cand
     }
   }
   return nearest != nullptr ? "; did you mean `" + *nearest + "`?" : "";
+}
+
+std::optional<std::string> ParseHexBytes(std::string_view text) {
+  std::string bytes;
+  for (text = Trim(text); !text.empty(); text = Trim(text.substr(2))) {
+    uint8_t byte = 0;
+    if (text.size() < 2 ||
+        std::from_chars(text.data(), text.data() + 2, byte, 16).ptr != text.data() + 2)
+      return std::nullopt;
+    bytes.push_back(static_cast<char>(byte));
+  }
+  return bytes;
 }
 
 std::string ShellQuote(std::string_view text) {

@@ -1,6 +1,7 @@
 // Small operations on UTF-8 text.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,9 @@ std::string Clip(std::string_view text);
 
 // "; did you mean `x`?" for the candidate that is a slip of the finger away, else nothing.
 std::string Suggest(std::string_view wrong, const std::vector<std::string>& candidates);
+
+// Pairs of hex digits in either case, with any blanks between the pairs.
+std::optional<std::string> ParseHexBytes(std::string_view text);
 
 // `text` as one word of a POSIX shell.
 std::string ShellQuote(std::string_view text);

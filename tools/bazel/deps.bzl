@@ -1,6 +1,6 @@
 """Exposes the system's libraries and the ANTLR tool as the repository @trampc_deps."""
 
-_HEADER_ONLY = ["CLI", "cereal", "doctest", "fmt", "nlohmann", "xbyak"]
+_HEADER_ONLY = ["CLI", "cereal", "doctest", "fmt", "nlohmann", "utf8cpp", "xbyak"]
 
 _BUILD = """
 load("@rules_cc//cc:defs.bzl", "cc_library")

@@ -1,0 +1,216 @@
+// Expands the block `main` into one flat list of statements.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/resolve/code_writer.h"
+#include "compiler/source/limits.h"
+#include "compiler/source/text.h"
+
+namespace trampc::resolve {
+namespace {
+
+using Line = syntax::Statement;
+
+char OperandLetter(Kind kind) {
+  switch (kind) {
+    case Kind::kRegister: return 'r';
+    case Kind::kSlot:
+    case Kind::kMemory: return 'm';
+    case Kind::kInt: return 'i';
+    case Kind::kWord: return 'w';
+    case Kind::kSlotAddress: return 'a';
+    case Kind::kLabel: return 'l';
+    case Kind::kText: return 't';
+    default: return '?';
+  }
+}
+
+const InstructionShape* FindShape(std::string_view mnemonic) {
+  const auto shapes = InstructionShapes();
+  const auto found = std::ranges::find(shapes, mnemonic, &InstructionShape::mnemonic);
+  return found != shapes.end() ? &*found : nullptr;
+}
+
+class BlockExpander {
+ public:
+  explicit BlockExpander(Context& context) : context_(context), writer_(context) {}
+
+  void ExpandBlock(const Definition& block, const std::vector<ExprId>& arguments, Span use) {
+    const Nested nested(context_, use, &block, block.name.text);
+    const Span outer = std::exchange(writer_.caller, block.name.text == "main" ? Span{} : use);
+    Expand(block.body, BindParameters(context_, block, arguments, use));
+    writer_.caller = outer;
+  }
+
+ private:
+  // A label is visible in the whole body that declares it, and so is never left out of the code.
+  void Expand(const std::vector<Line>& body, Scope scope) {
+    std::set<std::string> labels;
+    for (const Line& line : body) {
+      if (line.kind != Line::Kind::kLabel) continue;
+      if (!labels.insert(line.name.text).second || labels.size() > limits::kMembers) {
+        context_.Fail("duplicate", line.span,
+                      "the label `{}` is declared twice, or there are over {}",
+                      Clip(line.name.text), limits::kMembers);
+      }
+      scope.names.emplace_back(line.name.text,
+                               context_.Constant(Kind::kLabel, context_.spec.labels++));
+    }
+    for (const Line& line : body) Expand(line, scope);
+  }
+
+  void Expand(const Line& line, const Scope& scope) {
+    const Nested nested(context_, line.span);
+    if (line.kind == Line::Kind::kInstruction) return ExpandInstruction(line, scope);
+    flags_are_fresh_ = false;
+    if (line.kind == Line::Kind::kLabel) {
+      placed_.insert(scope.Find(line.name.text));
+      writer_.Add(Opcode::kLabel, line.span, scope.Find(line.name.text));
+    } else if (line.kind == Line::Kind::kIf) {
+      writer_.If(
+          Resolve(context_, line.operands[0], scope, Kind::kBool), line.span,
+          [&] { Expand(line.body, scope); },
+          [&] {
+            flags_are_fresh_ = false;
+            Expand(line.otherwise, scope);
+          });
+    } else if (line.kind == Line::Kind::kFor) {
+      writer_.For(
+          Resolve(context_, line.operands[0], scope, Kind::kList), line.span,
+          [&](ExprId variable) { Expand(line.body, scope.With(line.name.text, variable)); });
+    } else {
+      context_.Fail("misplaced", line.span, "`holds` belongs in an extern or a view");
+    }
+    flags_are_fresh_ = false;
+  }
+
+  std::vector<ExprId> ResolveAll(std::span<const Term> terms, const Scope& scope) {
+    std::vector<ExprId> values;
+    for (const Term& term : terms) values.push_back(Resolve(context_, term, scope));
+    return values;
+  }
+
+  void ExpandInstruction(const Line& line, const Scope& scope) {
+    const std::string name = line.name.text + (line.form.text.empty() ? "" : "." + line.form.text);
+    if (name == "call" && line.operands.size() == 1) return ExpandCall(line, scope);
+    if (line.result) context_.Fail("misplaced", line.result->span, "only `call` has a `->`");
+    std::vector<ExprId> operands = ResolveAll(line.operands, scope);
+    if (name == "bytes" && !operands.empty()) return WriteBytes(line, operands);
+    if (const InstructionShape* shape = FindShape(name)) return Write(*shape, operands, line.span);
+
+    const Definition* block = context_.declarations.Find("block", name);
+    if (name == "super" && scope.owner->replaced) {
+      block = scope.owner->replaced.get();
+      for (size_t i = 0; line.operands.empty() && i < scope.owner->words.size(); ++i)
+        operands.push_back(scope.names[i].second);
+    }
+    if (block == nullptr) {
+      std::vector<std::string> known = context_.declarations.Names("block");
+      for (const InstructionShape& shape : InstructionShapes()) known.emplace_back(shape.mnemonic);
+      context_.Fail("unknown-name", line.name.span, "no instruction or block is named `{}`{}",
+                    Clip(name), Suggest(name, known));
+    }
+    ExpandBlock(*block, operands, line.span);
+  }
+
+  // `call f(a, b) -> place` loads rdi, rsi and so on, calls, and stores rax.
+  void ExpandCall(const Line& line, const Scope& scope) {
+    const Term& operand = line.operands[0];
+    const bool has_arguments =
+        operand.kind == Term::Kind::kCall &&
+        context_.declarations.Find("let", operand.children[0].text) == nullptr;
+    const auto general = [&](Register id) {
+      return context_.Constant(Kind::kRegister, id + 256 * 8);
+    };
+    if (has_arguments) {
+      const std::vector<ExprId> arguments =
+          ResolveAll(std::span(operand.children).subspan(1), scope);
+      if (arguments.size() > kArgumentRegisters.size())
+        context_.Fail("arity", operand.span, "`call` passes at most 6 arguments");
+      for (size_t i = 0; i < arguments.size(); ++i) {
+        for (size_t loaded = 0; loaded < i; ++loaded) {
+          if (arguments[i] != general(kArgumentRegisters[loaded]) ||
+              arguments[loaded] == arguments[i])
+            continue;
+          context_.Fail("operands", operand.children[i + 1].span,
+                        "by now this register holds argument {}", loaded + 1);
+        }
+        Write(*FindShape("mov"), {general(kArgumentRegisters[i]), arguments[i]}, line.span);
+      }
+    }
+    Write(*FindShape("call"),
+          {Resolve(context_, has_arguments ? operand.children[0] : operand, scope)}, line.span);
+    if (line.result)
+      Write(*FindShape("mov"), {Resolve(context_, *line.result, scope), general(kRax)}, line.span);
+  }
+
+  // `bytes "HEX", REGISTER...` names the registers that the bytes spoil.
+  void WriteBytes(const Line& line, const std::vector<ExprId>& operands) {
+    const std::string bytes = DecodeHex(context_, operands[0], line.operands[0].span);
+    Write(*FindShape("bytes"), {context_.Constant(Kind::kText, context_.Intern(bytes))}, line.span);
+    writer_.Claims(line.span, [&] {
+      for (size_t i = 1; i < operands.size(); ++i) {
+        writer_.Add(Opcode::kSpoils, line.span,
+                    Convert(context_, operands[i], Kind::kRegister, line.operands[i].span));
+      }
+    });
+  }
+
+  void CheckOperands(const InstructionShape& shape, const std::vector<ExprId>& operands,
+                     Span span) const {
+    std::string letters = operands.empty() ? "-" : "";
+    std::vector<std::string> described;
+    for (const ExprId operand : operands) {
+      letters += OperandLetter(context_.TypeOf(operand).kind);
+      described.push_back(context_.Describe(context_.TypeOf(operand)));
+    }
+    if (std::ranges::count(Split(shape.operands, ' '), letters) == 0) {
+      context_.Fail("operands", span, "`{}` does not take {}", shape.mnemonic,
+                    operands.empty() ? "an empty list of operands"
+                                     : fmt::to_string(fmt::join(described, " and ")));
+    }
+    if (letters == "l" && (placed_.contains(operands[0]) || !context_.IsConstant(operands[0]))) {
+      context_.Fail("operands", span,
+                    "a jump names one label that comes later; loops run at generation time");
+    }
+    // This is what lets the checker ignore the flags that padding, accounting and `xor` change.
+    if (IsConditionalJump(shape.opcode) && !flags_are_fresh_) {
+      context_.Fail("operands", span,
+                    "`{}` must directly follow the instruction that sets its flags",
+                    shape.mnemonic);
+    }
+  }
+
+  void Write(const InstructionShape& shape, std::vector<ExprId> operands, Span span) {
+    CheckOperands(shape, operands, span);
+    flags_are_fresh_ = SetsZeroFlag(shape.opcode);
+    uint32_t callee = kNoIndex;
+    if (shape.opcode == Opcode::kCall || shape.opcode == Opcode::kJmp) {
+      callee = FindCallee(context_, operands[0], span);
+      if (shape.opcode == Opcode::kCall) WriteContract(writer_, operands[0], span);
+    }
+    operands.resize(2, kNoExpr);
+    writer_.Add(shape.opcode, span, operands[0], operands[1], callee, shape.form);
+  }
+
+  Context& context_;
+  CodeWriter writer_;
+  std::set<ExprId> placed_;
+  bool flags_are_fresh_ = false;
+};
+
+}  // namespace
+
+void ResolveCode(Context& context) {
+  for (const Definition* block : context.declarations.All("block")) {
+    if (FindShape(block->name.text) != nullptr)
+      context.Fail("duplicate", block->name.span, "`{}` is an instruction", block->name.text);
+  }
+  DeclareTokens(context);
+  if (const Definition* main = context.declarations.Find("block", "main")) {
+    BlockExpander(context).ExpandBlock(*main, {}, main->name.span);
+  }
+}
+
+}  // namespace trampc::resolve

@@ -1,0 +1,27 @@
+// From the path of a spec to a Spec.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/spec/spec.h"
+
+namespace trampc {
+
+// The text of a file, or nothing if there is no such file.
+using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
+
+std::optional<std::string> ReadSpecFromDisk(const std::string& path);
+
+struct SpecSources {
+  FileReader read = ReadSpecFromDisk;
+  // An import that is not beside its importer is looked for here, by its file name.
+  std::vector<SourceFile> bundled;
+};
+
+// Throws InputError at the first error in the spec, and UsageError if `path` cannot be read.
+Spec ResolveSpec(const std::string& path, const SpecSources& sources);
+
+}  // namespace trampc

@@ -1,0 +1,14 @@
+load("//tools/bazel:cc.bzl", "trampc_library")
+
+# What compiler/resolve produces and every later stage reads. It does not link the parser.
+trampc_library(
+    name = "spec",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//visibility:public"],
+    deps = [
+        "//compiler/source",
+        "@trampc_deps//:cereal",
+        "@trampc_deps//:fmt",
+    ],
+)

@@ -1,0 +1,261 @@
+// A spec with its imports merged, its blocks expanded and its names turned into indices.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/source/source_file.h"
+#include "compiler/spec/checks.h"
+#include "compiler/spec/expression.h"
+#include "compiler/spec/opcodes.h"
+
+namespace trampc {
+
+inline constexpr int kLanguageVersion = 1;
+
+// The values that an input or a field may take.
+struct Domain {
+  Type type;
+  int64_t low = 0;  // Bounds of an integer, also as a list's element.
+  int64_t high = 0;
+  uint32_t max_length = 0;
+  std::vector<uint32_t> members;  // An enum's words, as indices of Spec::names.
+  bool is_address = false;        // May stay unknown, as a relocation.
+  uint32_t callee = kNoIndex;     // For code(...): indexes Spec::callees.
+
+  Kind scalar_kind() const { return type.kind == Kind::kList ? type.element : type.kind; }
+  void serialize(auto& archive) {
+    archive(type, low, high, max_length, members, is_address, callee);
+  }
+};
+
+// An input, named by its dotted path, or a field of a record.
+struct Field {
+  std::string name;
+  Span span;
+  Domain domain;
+  ExprId fallback = kNoExpr;  // A record's defaults read the record as variable 0.
+  std::string spelling;       // In --hooks for a field; in its set's list for an input.
+  bool in_set = false;
+
+  void serialize(auto& archive) { archive(name, span, domain, fallback, spelling, in_set); }
+};
+
+struct Record {
+  std::string name;
+  std::vector<Field> fields;
+
+  void serialize(auto& archive) { archive(name, fields); }
+};
+
+// The first two records are built in. A spec may add fields to Argument.
+inline constexpr uint32_t kArgumentRecord = 0;
+inline constexpr uint32_t kWordRecord = 1;
+namespace argument_field {
+enum : uint8_t { kSize, kStruct, kUnion, kSigned, kAlign, kClasses, kName, kType };
+}
+namespace word_field {
+enum : uint8_t { kIndex, kArgument, kPart, kInRegister, kRegister, kLane, kStack, kCount };
+}
+// Spec::names begins with these, in the order of AbiClass.
+inline constexpr auto kAbiClassNames = std::to_array<std::string_view>(
+    {"no_class", "integer", "sse", "sseup", "x87", "x87up", "complex_x87", "memory"});
+
+// The inputs that `input NAME: signature` declares.
+struct SignatureInputs {
+  std::string group;  // Empty if the spec has no signature.
+  uint32_t name = kNoIndex;
+  uint32_t args = kNoIndex;
+  uint32_t result = kNoIndex;
+  uint32_t variadic = kNoIndex;
+
+  void serialize(auto& archive) { archive(group, name, args, result, variadic); }
+};
+
+// A `require`, or an `assume` if it has no error.
+struct Requirement {
+  std::string name;
+  Span span;
+  ExprId condition = kNoExpr;
+  std::string error;
+  std::string message;
+  std::vector<ExprId> values;  // For the message's {}.
+
+  void serialize(auto& archive) { archive(name, span, condition, error, message, values); }
+};
+
+struct Waiver {
+  std::string name;
+  Span span;
+  std::vector<Check> checks;
+  ExprId condition = kNoExpr;
+  std::string reason;
+
+  void serialize(auto& archive) { archive(name, span, checks, condition, reason); }
+};
+
+struct BitField {
+  std::string name;
+  Span span;
+  uint32_t bits = 0;  // Indexes Spec::bits.
+  uint8_t shift = 0;
+  uint8_t width = 0;
+
+  uint64_t mask() const { return (~uint64_t{0} >> (64 - width)) << shift; }
+  void serialize(auto& archive) { archive(name, span, bits, shift, width); }
+};
+
+struct StructMember {
+  std::string name;
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  Type type;
+
+  void serialize(auto& archive) { archive(name, offset, size, type); }
+};
+
+struct Struct {
+  std::string name;
+  uint32_t size = 0;
+  std::vector<StructMember> members;
+
+  void serialize(auto& archive) { archive(name, size, members); }
+};
+
+struct Slot {
+  // Above rbp, subtracted from rsp by the prologue, or pushed afterwards.
+  enum class Area : uint8_t { kCaller, kFrame, kPushed };
+
+  std::string name;
+  Span span;
+  Area area = Area::kFrame;
+  Type type;
+  uint32_t bits = kNoIndex;  // Indexes Spec::bits.
+  uint32_t element_size = 8;
+  uint32_t alignment = 8;
+  ExprId count = kNoExpr;
+  ExprId condition = kNoExpr;
+  ExprId offset = kNoExpr;  // `at`
+  ExprId pad_to = kNoExpr;  // A pad makes the frame's size `pad_plus` more than a multiple of this.
+  ExprId pad_plus = kNoExpr;
+
+  bool is_pad() const { return pad_to != kNoExpr; }
+  void serialize(auto& archive) {
+    archive(name, span, area, type, bits, element_size, alignment, count, condition, offset, pad_to,
+            pad_plus);
+  }
+};
+
+struct View {
+  std::string name;
+  Span span;
+  uint32_t base = kNoIndex;  // The slot that it points at.
+
+  void serialize(auto& archive) { archive(name, span, base); }
+};
+
+// One thing that a view promises. What it holds, and when, is in the claims that name the row.
+struct ViewRow {
+  std::string name;
+  Span span;
+  uint32_t view = 0;
+  uint32_t bits = kNoIndex;  // `as BITS`: other rows may name the fields of this word,
+  int32_t word = 0;          // which is at this fixed index.
+  // A row that names `other.field` is that field if `index_sign` is 0. Otherwise its index is the
+  // field's value at run time, times the sign, plus what the claim adds.
+  uint32_t other = kNoIndex;
+  uint32_t field = kNoIndex;  // Indexes Spec::bit_fields.
+  int8_t index_sign = 0;
+
+  bool is_bit_field() const { return field != kNoIndex && index_sign == 0; }
+  void serialize(auto& archive) { archive(name, span, view, bits, word, other, field, index_sign); }
+};
+
+// An input or a field declared as code(CONTRACT).
+struct Callee {
+  std::string name;
+  std::string contract;
+  Span span;
+
+  bool is_original() const { return contract == "original"; }
+  void serialize(auto& archive) { archive(name, contract, span); }
+};
+
+// The keys of `encoding` and `caller`.
+// clang-format off
+enum class Setting : uint8_t {
+  kOrigin, kZeroWithXor, kSignExtend, kMaxSize, kMaxDistance,
+  kPatchSite, kHasBody, kPasses, kShares, kStackAlignment, kCount
+};
+// clang-format on
+
+struct SettingValue {
+  ExprId value = kNoExpr;
+  Span span;
+  std::string error;  // For a limit: code past it is refused with this error.
+
+  void serialize(auto& archive) { archive(value, span, error); }
+};
+
+// Statements are stored flat. One that has a body is followed by it, up to `end`.
+struct Statement {
+  enum class Kind : uint8_t {
+    kInstruction,
+    kIf,      // a is the condition; the else branch starts at `detail`.
+    kFor,     // a is the list, and `detail` the level of its variable.
+    kClaims,  // The contract of the call that follows.
+  };
+  Kind kind = Kind::kInstruction;
+  Opcode opcode = Opcode::kNop;
+  Form form = Form::kShortest;
+  ExprId a = kNoExpr;
+  ExprId b = kNoExpr;
+  uint32_t detail = kNoIndex;  // Of a call or jump: the callee. Of a claim: its view row or callee.
+  uint32_t end = 0;
+  Span span;
+  Span caller;  // Where the enclosing block or extern was used.
+
+  void serialize(auto& archive) { archive(kind, opcode, form, a, b, detail, end, span, caller); }
+};
+
+struct Spec {
+  std::string name;
+  std::vector<std::string> confirmed;
+  std::vector<SourceFile> files;   // The spec's own comes first.
+  std::vector<std::string> names;  // Enum words, tokens and text.
+  std::vector<Expr> exprs;
+  std::vector<Record> records;
+  std::vector<Field> inputs;
+  SignatureInputs signature;
+  std::vector<Requirement> requirements;
+  std::vector<Requirement> assumptions;
+  std::vector<Waiver> waivers;
+  std::vector<std::string> bits;
+  std::vector<BitField> bit_fields;
+  std::vector<Struct> structs;
+  std::vector<Slot> slots;  // From the highest address to the lowest.
+  std::vector<View> views;
+  std::vector<ViewRow> rows;
+  std::vector<Callee> callees;
+  std::array<SettingValue, static_cast<size_t>(Setting::kCount)> settings;
+  std::vector<std::string> nops;  // nops[i] is i + 1 bytes long; empty for Intel's forms.
+  std::vector<Statement> code;    // The block `main`.
+  uint32_t labels = 0;
+
+  const SettingValue& setting(Setting key) const { return settings[static_cast<size_t>(key)]; }
+  Location Locate(Span span) const { return trampc::Locate(files, span); }
+  void serialize(auto& archive) {
+    archive(name, confirmed, files, names, exprs, records, inputs, signature, requirements,
+            assumptions, waivers, bits, bit_fields, structs, slots, views, rows, callees, settings,
+            nops, code, labels);
+  }
+};
+
+// The form in which bundled specs are embedded. It is private to one build of trampc.
+std::string PackSpec(const Spec& spec);
+Spec UnpackSpec(std::string_view packed);
+
+}  // namespace trampc

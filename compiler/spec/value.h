@@ -1,0 +1,83 @@
+// What a term of the language evaluates to, and what an instruction takes as an operand.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "compiler/spec/registers.h"
+
+namespace trampc {
+
+enum class Kind : uint8_t {
+  kNone,         // Also an input or field that takes its default.
+  kBool,         // number
+  kInt,          // number
+  kWord,         // Any 64 bits, such as an address: symbol (0 for none) + number.
+  kEnum,         // number indexes Spec::names.
+  kText,         // text
+  kRecord,       // items, one per field
+  kList,         // items[0 .. size)
+  kRegister,     // reg, width
+  kSlot,         // The `width` bytes at rbp + number, reached by the name of `slot`.
+  kSlotAddress,  // The address of such bytes.
+  kMemory,       // The `width` bytes at segment:[reg + symbol + number].
+  kLabel,        // number
+  // The rest only appear in claims.
+  kCallerWord,  // Word `number` of the caller's arguments.
+  kResult,      // Word `number` of the function's result so far.
+  kVerdict,     // What a hook returns to replace the call: anything but zero.
+  kToken,       // What the extern with `returns NAME` last returned; number indexes Spec::names.
+};
+
+enum class Segment : uint8_t { kNone, kFs, kGs };
+
+struct Value {
+  Kind kind = Kind::kNone;
+  Register reg = kNoRegister;
+  uint8_t width = 8;
+  Segment segment = Segment::kNone;
+  union {
+    uint32_t symbol = 0;
+    uint32_t slot;
+    uint32_t size;
+  };
+  union {
+    int64_t number = 0;
+    const Value* items;
+    const std::string* text;
+  };
+
+  static Value Of(Kind kind, int64_t number) {
+    Value value{.kind = kind};
+    value.number = number;
+    return value;
+  }
+  static Value Of(Kind kind, std::span<const Value> items) {
+    Value value{.kind = kind};
+    value.size = static_cast<uint32_t>(items.size());
+    value.items = items.data();
+    return value;
+  }
+  static Value Of(SizedRegister reg) { return {Kind::kRegister, reg.id, reg.width}; }
+  static Value Of(const std::string* text) {
+    Value value{.kind = Kind::kText};
+    value.text = text;
+    return value;
+  }
+  static Value Bool(bool truth) { return Of(Kind::kBool, truth ? 1 : 0); }
+  static Value Int(int64_t number) { return Of(Kind::kInt, number); }
+
+  std::span<const Value> elements() const { return {items, size}; }
+  bool is_memory() const { return kind == Kind::kSlot || kind == Kind::kMemory; }
+  bool is_immediate() const { return kind == Kind::kInt || kind == Kind::kWord; }
+  bool is_constant() const { return is_immediate() && symbol == 0; }
+};
+
+// Equality of anything but lists and records. An address that is not known equals only itself.
+inline bool SameScalar(const Value& a, const Value& b) {
+  if (a.kind == Kind::kText) return *a.text == *b.text;
+  return a.number == b.number && a.symbol == b.symbol && a.reg == b.reg && a.segment == b.segment;
+}
+
+}  // namespace trampc
