@@ -1,0 +1,102 @@
+#include "backend_x86/encoder.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "backend_x86/assembler.h"
+
+namespace trampc {
+namespace {
+
+constexpr size_t kLongestInstruction = 15;
+
+size_t SizeBound(const Instruction& instruction) {
+  if (instruction.opcode == Opcode::kBytes) return instruction.a.text->size();
+  if (instruction.opcode != Opcode::kNop && instruction.opcode != Opcode::kAlign)
+    return kLongestInstruction;
+  return std::clamp<int64_t>(instruction.a.number, 0, limits::kCodeBytes);
+}
+
+bool ChoosesItsForm(const Instruction& instruction) {
+  return instruction.a.kind == Kind::kLabel && instruction.opcode != Opcode::kLabel &&
+         instruction.form == Form::kShortest;
+}
+
+// Given the code with every jump near, finds those that can be short. Shortening only brings
+// labels closer, except that padding may grow, so padding is counted at its longest.
+bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool>& is_short) {
+  std::vector<size_t> label_from_end(instance.labels);
+  size_t from_end = 0;
+  bool found = false;
+  for (size_t i = instance.code.size(); i-- > 0;) {
+    const Instruction& instruction = instance.code[i];
+    if (instruction.opcode == Opcode::kLabel) label_from_end[instruction.a.number] = from_end;
+    is_short[i] =
+        ChoosesItsForm(instruction) && from_end - label_from_end[instruction.a.number] <= INT8_MAX;
+    found |= is_short[i];
+    from_end += is_short[i]                            ? 2
+                : instruction.opcode == Opcode::kAlign ? SizeBound(instruction)
+                                                       : code.BytesOf(i).size();
+  }
+  return found;
+}
+
+std::optional<Refusal> PassLimit(const Spec& spec, Setting key, Check check, std::string reason) {
+  const SettingValue& limit = spec.setting(key);
+  if (limit.error.empty()) throw SpecFault(spec, check, limit.span, std::move(reason));
+  return Refusal{limit.error, std::move(reason), limit.span};
+}
+
+}  // namespace
+
+Encoder::Encoder() = default;
+Encoder::~Encoder() = default;
+
+std::optional<Refusal> Encoder::Encode(const Instance& instance) {
+  size_t bound = 0;
+  bool has_choices = false;
+  for (const Instruction& instruction : instance.code) {
+    bound += SizeBound(instruction);
+    has_choices |= ChoosesItsForm(instruction);
+  }
+  bound = std::min(bound, limits::kCodeBytes);
+  if (assembler_ == nullptr || assembler_->capacity() < bound)
+    assembler_ = std::make_unique<Assembler>(std::max<size_t>(2 * bound, 4096));
+
+  is_short_.assign(has_choices ? instance.code.size() : 0, false);
+  assembler_->Assemble(instance, is_short_, code_);
+  if (has_choices && FindShortJumps(instance, code_, is_short_))
+    assembler_->Assemble(instance, is_short_, code_);
+
+  if (std::ssize(code_.bytes) > instance.encoding.max_size) {
+    return PassLimit(*instance.spec, Setting::kMaxSize, Check::kCodeSize,
+                     fmt::format("the code takes {} bytes, past the limit of {}",
+                                 code_.bytes.size(), instance.encoding.max_size));
+  }
+  if (const std::optional<uint64_t> address = assembler_->unreachable_address()) {
+    return PassLimit(*instance.spec, Setting::kMaxDistance, Check::kJumpRange,
+                     fmt::format("{:#x} is out of reach of code at {:#x}", *address,
+                                 static_cast<uint64_t>(instance.encoding.origin.number)));
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> MissingAddresses(const Instance& instance, const Code& code) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  const auto add = [&](const std::string& name) {
+    if (seen.insert(name).second) names.push_back(name);
+  };
+  const Value& origin = instance.encoding.origin;
+  for (const Relocation& relocation : code.relocations) {
+    if (relocation.is_relative() && origin.kind == Kind::kNone)
+      add("the code's own (the spec's `encoding` names no `origin`)");
+    if (relocation.is_relative() && origin.symbol != 0)
+      add(instance.input->SymbolName(origin.symbol));
+    if (relocation.symbol != 0) add(instance.input->SymbolName(relocation.symbol));
+  }
+  return names;
+}
+
+}  // namespace trampc

@@ -1,0 +1,49 @@
+#include "backend_x86/mismatch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend_x86/disassemble.h"
+#include "compiler/source/text.h"
+
+namespace trampc {
+namespace {
+
+std::string DescribeSide(std::span<const uint8_t> bytes, size_t offset, uint64_t origin) {
+  for (const Disassembled& instruction : Disassemble(bytes, origin)) {
+    if (instruction.offset + instruction.length <= offset) continue;
+    return fmt::format("{:04x}  {:<32} {}", instruction.offset,
+                       Hex(bytes.subspan(instruction.offset, instruction.length), " "),
+                       instruction.text);
+  }
+  return "(the code ends here)";
+}
+
+std::string DescribeLine(const Spec& spec, std::string_view label, Span span) {
+  const Location location = spec.Locate(span);
+  return fmt::format("  {:<9} {}:{}: {}\n", label, location.file, location.line,
+                     Clip(SliceCodePoints(location.source_line, span.column - 1, span.length)));
+}
+
+}  // namespace
+
+std::string DescribeMismatch(const Instance& instance, const Code& code,
+                             std::span<const uint8_t> expected) {
+  const size_t offset = std::ranges::mismatch(code.bytes, expected).in1 - code.bytes.begin();
+  const uint64_t origin = instance.encoding.origin.number;
+  std::string text = fmt::format(
+      "  first difference at byte {:#x}; {} bytes expected, {} emitted\n  expected  {}\n  emitted  "
+      " {}\n",
+      offset, expected.size(), code.bytes.size(), DescribeSide(expected, offset, origin),
+      DescribeSide(code.bytes, offset, origin));
+  if (instance.code.empty()) return text;
+  const size_t index = std::ranges::upper_bound(code.offsets, offset) - code.offsets.begin() - 1;
+  const Statement& source =
+      instance.SourceOf(instance.code[std::min(index, instance.code.size() - 1)]);
+  text += DescribeLine(*instance.spec, "from", source.span);
+  if (source.caller.line != 0) text += DescribeLine(*instance.spec, "used at", source.caller);
+  return text;
+}
+
+}  // namespace trampc

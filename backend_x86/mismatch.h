@@ -1,0 +1,16 @@
+// Explains where emitted code first differs from the bytes that were expected.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "backend_x86/code.h"
+#include "compiler/instantiate/instance.h"
+
+namespace trampc {
+
+// Some indented lines: the instruction on each side, and the line of the spec that emitted it.
+std::string DescribeMismatch(const Instance& instance, const Code& code,
+                             std::span<const uint8_t> expected);
+
+}  // namespace trampc

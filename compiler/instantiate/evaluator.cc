@@ -1,0 +1,295 @@
+#include "compiler/instantiate/evaluator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace trampc {
+namespace {
+
+Value ConstantValue(const Spec& spec, const Expr& expr) {
+  if (expr.type.kind == Kind::kText) return Value::Of(&spec.names[expr.number]);
+  if (expr.type.kind != Kind::kRegister) return Value::Of(expr.type.kind, expr.number);
+  return Value::Of(SizedRegister{static_cast<Register>(expr.number % 256),
+                                 static_cast<uint8_t>(expr.number / 256)});
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Spec& spec)
+    : spec_(spec), values_(spec.exprs.size()), stamps_(spec.exprs.size()) {
+  for (ExprId id = 0; id < spec.exprs.size(); ++id) {
+    if (spec.exprs[id].op != Op::kConstant) continue;
+    values_[id] = ConstantValue(spec, spec.exprs[id]);
+    stamps_[id] = UINT64_MAX;
+  }
+}
+
+void Evaluator::Start(const Case& input) {
+  input_ = &input;
+  ++epoch_;
+  steps_ = chunk_ = chunk_used_ = 0;
+  wanted_input_ = kNoIndex;
+  is_placed_ = false;
+  span = nullptr;
+}
+
+void Evaluator::Fail(Check check, std::string message) const {
+  throw SpecFault(spec_, check, span != nullptr ? *span : Span{}, std::move(message));
+}
+
+void Evaluator::FailOnEffort() const {
+  Fail(Check::kEvaluation,
+       fmt::format("one case takes more than {} steps to work out", limits::kEvaluationSteps));
+}
+
+Value* Evaluator::Allocate(size_t count) {
+  Spend(count);
+  for (;; ++chunk_, chunk_used_ = 0) {
+    if (chunk_ == chunks_.size()) chunks_.emplace_back(std::max<size_t>(count, 1024));
+    if (chunk_used_ + count <= chunks_[chunk_].size()) break;
+  }
+  return chunks_[chunk_].data() + std::exchange(chunk_used_, chunk_used_ + count);
+}
+
+Value Evaluator::Input(uint32_t index) {
+  if (input_->inputs[index].kind != Kind::kNone) return input_->inputs[index];
+  const Field& input = spec_.inputs[index];
+  if (input.fallback == kNoExpr) {
+    throw MissingInput(
+        {"case",
+         {},
+         wanted_input_ == kNoIndex
+             ? fmt::format("the input `{}` is missing", input.name)
+             : fmt::format("the input `{}` is missing, and so is `{}`, from which it would follow",
+                           spec_.inputs[wanted_input_].name, input.name)});
+  }
+  const uint32_t outer = std::exchange(wanted_input_, index);
+  const Value value = Evaluate(input.fallback);
+  wanted_input_ = outer;
+  if (value.kind == Kind::kInt &&
+      (value.number < input.domain.low || value.number > input.domain.high)) {
+    span = &input.span;
+    Fail(Check::kEvaluation, fmt::format("the default of `{}` is {}, which is out of its range",
+                                         input.name, value.number));
+  }
+  return value;
+}
+
+Value Evaluator::FieldOf(const Value& record, uint32_t type, uint32_t field) {
+  if (record.items[field].kind != Kind::kNone) return record.items[field];
+  const Binding outer = std::exchange(loops[0], {&record, 0});
+  const Value value = Evaluate(spec_.records[type].fields[field].fallback);
+  loops[0] = outer;
+  return value;
+}
+
+const Placement& Evaluator::placement() {
+  if (is_placed_ || spec_.signature.group.empty()) return placement_;
+  PlaceResult(Input(spec_.signature.result), placement_);
+  placement_.variadic = Input(spec_.signature.variadic).number != 0;
+  placement_.words.clear();
+  for (const Value& argument : Input(spec_.signature.args).elements()) {
+    if (placement_.words.size() + argument.items[argument_field::kSize].number / 8 >
+        limits::kArgumentWords) {
+      Fail(Check::kEvaluation,
+           fmt::format("the arguments take more than {} words", limits::kArgumentWords));
+    }
+    placement_.end.Place(argument, placement_.words);
+  }
+  is_placed_ = true;
+  return placement_;
+}
+
+Value Evaluator::WordList(const std::vector<WordPlace>& words, std::span<const Value> owners) {
+  Value* const records = Allocate(words.size() * (1 + word_field::kCount));
+  Value* fields = records + words.size();
+  for (size_t i = 0; i < words.size(); ++i, fields += word_field::kCount) {
+    const WordPlace& word = words[i];
+    fields[word_field::kIndex] = Value::Int(static_cast<int64_t>(i));
+    fields[word_field::kArgument] = owners[word.argument];
+    fields[word_field::kPart] = Value::Int(word.part);
+    fields[word_field::kInRegister] = Value::Bool(word.in_register);
+    fields[word_field::kRegister] = Value::Of(SizedRegister{word.reg, word.width});
+    fields[word_field::kLane] = Value::Int(word.lane);
+    fields[word_field::kStack] = Value::Int(word.stack);
+    records[i] = Value::Of(Kind::kRecord, {fields, word_field::kCount});
+  }
+  return Value::Of(Kind::kList, {records, words.size()});
+}
+
+Value Evaluator::AbiValue(AbiFact fact) {
+  const Placement& placed = placement();
+  const std::span<const Value> arguments = Input(spec_.signature.args).elements();
+  switch (fact) {
+    case AbiFact::kWords: return WordList(placed.words, arguments);
+    case AbiFact::kStackWords: return Value::Int(placed.end.stack_words);
+    case AbiFact::kStackAlign: return Value::Int(placed.end.stack_align);
+    case AbiFact::kResultInMemory: return Value::Bool(placed.result_in_memory);
+    case AbiFact::kResultWords: {
+      const Value result = Input(spec_.signature.result);
+      return WordList(placed.result_words, {&result, 1});
+    }
+    case AbiFact::kPackedWords: break;
+  }
+  packed_words_.clear();
+  ArgumentCursor cursor;
+  for (const Value& argument : arguments) cursor.PlaceBySize(argument, packed_words_);
+  return WordList(packed_words_, arguments);
+}
+
+Value Evaluator::Calculate(Op op, int64_t a, int64_t b) const {
+  const std::optional<int64_t> result = Arithmetic(op, a, b);
+  if (!result)
+    Fail(Check::kEvaluation,
+         fmt::format("arithmetic on {} and {} overflows 64 bits or divides by zero", a, b));
+  return Value::Int(*result);
+}
+
+Value Evaluator::SetBits(const Expr& expr) {
+  const BitField& field = spec_.bit_fields[expr.number];
+  Value word = Evaluate(expr.operands[0]);
+  const int64_t value = Number(expr.operands[1]);
+  if (value < 0 || static_cast<uint64_t>(value) > field.mask() >> field.shift) {
+    Fail(Check::kBitOverflow,
+         fmt::format("{} does not fit in the {} bits of `{}`", value, field.width, field.name));
+  }
+  word.number |= static_cast<int64_t>(static_cast<uint64_t>(value) << field.shift);
+  return word;
+}
+
+Value Evaluator::Reduce(const Expr& expr) {
+  const Value list = Evaluate(expr.operands[0]);
+  Value* const kept = expr.op == Op::kFilter ? Allocate(list.size) : nullptr;
+  const Binding outer = loops[expr.level];
+  int64_t total = 0;
+  Spend(list.size);
+  for (uint32_t i = 0; i < list.size; ++i) {
+    loops[expr.level] = {list.items, i};
+    const int64_t term = Number(expr.operands[1]);
+    if (kept != nullptr && term != 0) kept[total] = list.items[i];
+    total = Calculate(Op::kAdd, total, term).number;
+  }
+  loops[expr.level] = outer;
+  return expr.op == Op::kFilter ? Value::Of(Kind::kList, {kept, static_cast<size_t>(total)})
+                                : Value::Int(total);
+}
+
+Value Evaluator::ApplyToList(const Expr& expr) {
+  if (expr.op == Op::kList) {
+    const std::span items(Allocate(expr.operands.size()), expr.operands.size());
+    std::ranges::transform(expr.operands, items.begin(), [&](ExprId id) { return Evaluate(id); });
+    return Value::Of(Kind::kList, items);
+  }
+  const Value a = Evaluate(expr.operands[0]);
+  const Value b = expr.operands.size() > 1 ? Evaluate(expr.operands[1]) : Value{};
+  if (expr.op == Op::kContains) {
+    Spend(a.size);
+    return Value::Bool(
+        std::ranges::any_of(a.elements(), [&](const Value& item) { return SameScalar(item, b); }));
+  }
+  if (expr.op == Op::kElement) {
+    if (b.number < 0 || b.number >= a.size)
+      Fail(Check::kEvaluation, fmt::format("a list of {} has no item {}", a.size, b.number));
+    return a.items[b.number];
+  }
+  int64_t length = int64_t{a.size} + b.size;
+  if (expr.op == Op::kRange) {
+    length = std::clamp<int64_t>(Calculate(Op::kSubtract, b.number, a.number).number, -1,
+                                 limits::kEvaluationSteps) +
+             1;
+  }
+  const std::span items(Allocate(length), length);
+  if (expr.op == Op::kRange) {
+    for (int64_t i = 0; i < length; ++i) items[i] = Value::Int(a.number + i);
+  } else if (expr.op == Op::kReverse) {
+    std::ranges::reverse_copy(a.elements(), items.begin());
+  } else {
+    std::ranges::copy(b.elements(), std::ranges::copy(a.elements(), items.begin()).out);
+  }
+  return Value::Of(Kind::kList, items);
+}
+
+inline Value Evaluator::Apply(const Expr& expr) {
+  const ExprId* const operands = expr.operands.data();
+  switch (expr.op) {
+    case Op::kVariable: return loops[expr.level].list[loops[expr.level].position];
+    case Op::kField: {
+      // Most fields are read straight from a loop's variable.
+      const Expr& base = spec_.exprs[operands[0]];
+      const Value record = base.op == Op::kVariable
+                               ? loops[base.level].list[loops[base.level].position]
+                               : Evaluate(operands[0]);
+      const Value& given = record.items[expr.number];
+      return given.kind != Kind::kNone ? given : FieldOf(record, base.type.detail, expr.number);
+    }
+    case Op::kInput: return Input(expr.number);
+    case Op::kAbi: return AbiValue(static_cast<AbiFact>(expr.number));
+    case Op::kPosition: return Value::Int(loops[expr.level].position);
+    case Op::kEarlier:
+      return Value::Of(Kind::kList, {loops[expr.level].list, loops[expr.level].position});
+    case Op::kNot: return Value::Bool(!Holds(operands[0]));
+    case Op::kAnd: return Value::Bool(Holds(operands[0]) && Holds(operands[1]));
+    case Op::kOr: return Value::Bool(Holds(operands[0]) || Holds(operands[1]));
+    case Op::kEqual: return Value::Bool(SameScalar(Evaluate(operands[0]), Evaluate(operands[1])));
+    case Op::kLess: return Value::Bool(Number(operands[0]) < Number(operands[1]));
+    case Op::kConditional: return Evaluate(operands[Holds(operands[0]) ? 1 : 2]);
+    case Op::kFilter:
+    case Op::kSum: return Reduce(expr);
+    case Op::kCount: return Value::Int(Evaluate(operands[0]).size);
+    case Op::kToWord:
+    case Op::kRetag: return Value::Of(expr.type.kind, Number(operands[0]));
+    case Op::kSetBits: return SetBits(expr);
+    case Op::kFrameSize: return Value::Int(frame->size);
+    case Op::kDistance: return Calculate(Op::kSubtract, Number(operands[0]), Number(operands[1]));
+    case Op::kDisplace: {
+      Value place = Evaluate(operands[0]);
+      const int64_t bytes = Number(operands[1]);
+      // Addresses wrap, as they do in the machine.
+      place.number = place.kind == Kind::kWord
+                         ? static_cast<int64_t>(static_cast<uint64_t>(place.number) + bytes)
+                         : Calculate(Op::kAdd, place.number, bytes).number;
+      return place;
+    }
+    case Op::kSlot: {
+      Value slot = Value::Of(Kind::kSlot, frame->slots[expr.number].offset);
+      slot.slot = expr.number;
+      return slot;
+    }
+    case Op::kResize: {
+      Value resized = Evaluate(operands[0]);
+      resized.width = expr.number;
+      return resized;
+    }
+    case Op::kAddressOf: {
+      Value address = Evaluate(operands[0]);
+      address.kind = Kind::kSlotAddress;
+      return address;
+    }
+    case Op::kMemory: {
+      Value memory = Evaluate(operands[1]);
+      memory.kind = Kind::kMemory;
+      memory.reg = Evaluate(operands[0]).reg;
+      memory.segment = static_cast<Segment>(expr.number);
+      return memory;
+    }
+    default:
+      if (expr.op > Op::kShiftRight) return ApplyToList(expr);
+      const int64_t left = Number(operands[0]);
+      return Calculate(expr.op, left, Number(operands[1]));
+  }
+}
+
+Value Evaluator::Compute(ExprId id) {
+  const Expr& expr = spec_.exprs[id];
+  if (expr.free_levels != 0) Spend(1);
+  const Value value = Apply(expr);
+  if (expr.free_levels == 0) {
+    values_[id] = value;
+    stamps_[id] = epoch_;
+  }
+  return value;
+}
+
+}  // namespace trampc

@@ -1,0 +1,99 @@
+// Works out the value of a spec's expressions for one case.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/instantiate/case.h"
+#include "compiler/instantiate/frame.h"
+#include "compiler/instantiate/placement.h"
+#include "compiler/source/limits.h"
+#include "compiler/spec/spec.h"
+
+namespace trampc {
+
+// The spec accepts this case but cannot make code of it.
+class SpecFault : public InputError {
+ public:
+  SpecFault(const Spec& spec, Check failed, Span where, std::string message)
+      : InputError({std::string(CheckName(failed)), spec.Locate(where), std::move(message)}),
+        check(failed),
+        span(where) {}
+
+  Check check;
+  Span span;
+};
+
+// The case lacks an input that has no default.
+class MissingInput : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Reuse one for many cases: it keeps its memory.
+class Evaluator {
+ public:
+  struct Binding {
+    const Value* list = nullptr;
+    uint32_t position = 0;
+  };
+
+  explicit Evaluator(const Spec& spec);
+
+  // Forgets the last case, and the lists made for it. `input` must outlive its use.
+  void Start(const Case& input);
+
+  // An expression that reads no loop variable is worked out once for a case.
+  Value Evaluate(ExprId id) { return stamps_[id] >= epoch_ ? values_[id] : Compute(id); }
+  int64_t Number(ExprId id) { return Evaluate(id).number; }
+  bool Holds(ExprId id) { return Number(id) != 0; }
+
+  // With the default filled in.
+  Value Input(uint32_t index);
+  Value FieldOf(const Value& record, uint32_t type, uint32_t field);
+  const Placement& placement();
+
+  [[noreturn]] void Fail(Check check, std::string message) const;
+  void Spend(size_t steps) {
+    if ((steps_ += steps) > limits::kEvaluationSteps) FailOnEffort();
+  }
+
+  const Spec& spec() const { return spec_; }
+  const Case& input() const { return *input_; }
+
+  std::array<Binding, limits::kLoopDepth> loops;
+  const Frame* frame = nullptr;
+  const Span* span = nullptr;  // What to blame for a fault.
+
+ private:
+  Value Compute(ExprId id);
+  Value Apply(const Expr& expr);
+  Value ApplyToList(const Expr& expr);
+  Value Calculate(Op op, int64_t a, int64_t b) const;
+  Value Reduce(const Expr& expr);
+  Value SetBits(const Expr& expr);
+  Value AbiValue(AbiFact fact);
+  Value WordList(const std::vector<WordPlace>& words, std::span<const Value> owners);
+  Value* Allocate(size_t count);
+  [[noreturn]] void FailOnEffort() const;
+
+  const Spec& spec_;
+  const Case* input_ = nullptr;
+  std::vector<Value> values_;
+  std::vector<uint64_t> stamps_;
+  uint64_t epoch_ = 1;
+  size_t steps_ = 0;
+  uint32_t wanted_input_ = kNoIndex;  // The input whose default is being worked out.
+
+  Placement placement_;
+  bool is_placed_ = false;
+  std::vector<WordPlace> packed_words_;
+
+  std::vector<std::vector<Value>> chunks_;
+  size_t chunk_ = 0;
+  size_t chunk_used_ = 0;
+};
+
+}  // namespace trampc

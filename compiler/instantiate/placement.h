@@ -1,0 +1,46 @@
+// Where the System V ABI puts each word of the arguments and of the result.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/spec/value.h"
+
+namespace trampc {
+
+struct WordPlace {
+  uint32_t argument = 0;
+  uint32_t part = 0;  // Which word of the argument.
+  bool in_register = false;
+  Register reg = kNoRegister;  // None for a word of padding in a value that travels in registers.
+  uint8_t width = 8;           // Of all that the register carries.
+  uint8_t lane = 0;            // Which word of the register; not 0 for padding.
+  uint8_t bytes = 8;           // How many of its bytes mean something.
+  uint32_t stack = 0;          // In words, from the first stack argument.
+};
+
+// Assigns arguments one after another. They are records of the built-in type Argument.
+struct ArgumentCursor {
+  void Place(const Value& argument, std::vector<WordPlace>& words);
+  // As Linux does it: every word counts as an integer, and the stack has no gaps.
+  void PlaceBySize(const Value& argument, std::vector<WordPlace>& words);
+
+  uint32_t arguments = 0;
+  uint32_t general = 0;
+  uint32_t vector = 0;
+  uint32_t stack_words = 0;
+  uint32_t stack_align = 16;
+};
+
+struct Placement {
+  std::vector<WordPlace> words;
+  std::vector<WordPlace> result_words;  // For a result in memory, its address in rax.
+  bool result_in_memory = false;        // Then rdi holds that address on entry.
+  bool variadic = false;
+  ArgumentCursor end;
+};
+
+// Fills in the result, and leaves `end` ready for the first argument.
+void PlaceResult(const Value& result, Placement& placement);
+
+}  // namespace trampc
