@@ -1,0 +1,46 @@
+load("//tools/bazel:cc.bzl", "trampc_binary", "trampc_library")
+
+SHARED = [
+    "case_source",
+    "command",
+    "load_spec",
+    "output",
+]
+
+trampc_library(
+    name = "shared",
+    srcs = [name + ".cc" for name in SHARED],
+    hdrs = [name + ".h" for name in SHARED],
+    visibility = [
+        "//cli:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//compiler/abi:prototype",
+        "//compiler/abi:type_file",
+        "//compiler/instantiate:case_io",
+        "//compiler/report:diagnostic",
+        "//compiler/resolve",
+        "//specs:bundled",
+        "@trampc_deps//:cli",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
+)
+
+trampc_binary(
+    name = "trampc",
+    srcs = glob(
+        ["*.cc"],
+        exclude = [name + ".cc" for name in SHARED],
+    ),
+    visibility = ["//visibility:public"],
+    deps = [
+        ":shared",
+        "//backend_x86:encoder",
+        "//backend_x86:listing",
+        "//compiler/report:json",
+        "//compiler/report:layout",
+        "//compiler/report:table",
+    ],
+)

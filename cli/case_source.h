@@ -1,0 +1,31 @@
+// The CASE of a command line: --cases, or --signature, --function, --hooks and --set.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "compiler/instantiate/case_json.h"
+#include "compiler/instantiate/instance.h"
+
+namespace trampc::cli {
+
+// `own` options, then those of a CASE.
+std::vector<Option> WithCaseOptions(std::vector<Option> own);
+
+struct GivenCase {
+  const Case& input;
+  const CaseOrigin& origin;
+  std::string id;     // The object's `id`, or else its file and line.
+  const Json* bytes;  // The object's `bytes`, if it has them.
+};
+
+// Options given beside --cases apply to every case of the files.
+void ForEachCase(const Spec& spec, const Arguments& arguments,
+                 const std::function<void(const GivenCase&)>& visit);
+
+// How a case given by options is refused: as an error at the requirement that it fails.
+[[noreturn]] void ThrowRefusal(const Spec& spec, const Refusal& refusal);
+
+}  // namespace trampc::cli

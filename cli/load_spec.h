@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/spec/spec.h"
+
+namespace trampc::cli {
+
+// The SPEC of a command line: a bundled name, or else a path. Throws InputError and UsageError.
+Spec LoadSpec(const std::string& name_or_path);
+
+}  // namespace trampc::cli

@@ -1,0 +1,22 @@
+#include "cli/command.h"
+
+namespace trampc::cli {
+
+// Each is defined in the file of its name.
+Command EmitCommand();
+Command LayoutCommand();
+Command SpecsCommand();
+Command VerifyCommand();
+
+}  // namespace trampc::cli
+
+int main(int argc, char** argv) {
+  using namespace trampc::cli;
+  const std::vector<Command> commands = {
+      EmitCommand(),    //
+      LayoutCommand(),  //
+      VerifyCommand(),  //
+      SpecsCommand(),   //
+  };
+  return RunCommandLine(commands, argc, argv);
+}

@@ -1,0 +1,91 @@
+#include "cli/output.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "compiler/source/diagnostic.h"
+
+namespace trampc::cli {
+namespace {
+
+constexpr size_t kPendingBytes = 1 << 20;
+
+bool WriteAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0) return false;
+    bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+Output::Output(std::string path) : path_(path == "-" ? "" : std::move(path)) {
+  // A closed pipe or a size limit is then a failed write, which gets a message.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void Output::Fail(int error) const {
+  throw UsageError(fmt::format("cannot write {}: {}", path_.empty() ? "the output" : path_,
+                               std::strerror(error)));
+}
+
+void Output::Write(std::string_view text) {
+  pending_ += text;
+  if (pending_.size() < kPendingBytes) return;
+  if (spool_ == nullptr) spool_.reset(std::tmpfile());
+  if (spool_ == nullptr || !WriteAll(fileno(spool_.get()), pending_)) Fail(errno);
+  pending_.clear();
+}
+
+void Output::CopyTo(int descriptor) {
+  std::array<char, 1 << 16> buffer;
+  for (off_t offset = 0; spool_ != nullptr;) {
+    const ssize_t count = pread(fileno(spool_.get()), buffer.data(), buffer.size(), offset);
+    if (count == 0) break;
+    if (count < 0 || !WriteAll(descriptor, {buffer.data(), static_cast<size_t>(count)}))
+      Fail(errno);
+    offset += count;
+  }
+  if (!WriteAll(descriptor, pending_)) Fail(errno);
+}
+
+void Output::ReplaceFile() {
+  std::error_code unresolved;
+  const std::string resolved = std::filesystem::weakly_canonical(path_, unresolved);
+  const std::string& target = unresolved ? path_ : resolved;
+  const std::string temporary = fmt::format("{}.{}.tmp", target, getpid());
+  const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
+  if (descriptor < 0) Fail(errno);
+  try {
+    if (struct stat old; stat(target.c_str(), &old) == 0) fchmod(descriptor, old.st_mode);
+    CopyTo(descriptor);
+    if (close(descriptor) != 0 || std::rename(temporary.c_str(), target.c_str()) != 0) Fail(errno);
+  } catch (const UsageError&) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+void Output::Commit() {
+  if (path_.empty()) return CopyTo(STDOUT_FILENO);
+  struct stat existing;
+  if (stat(path_.c_str(), &existing) != 0 || S_ISREG(existing.st_mode)) return ReplaceFile();
+  // A device or a pipe must not be replaced by a file.
+  const int descriptor = open(path_.c_str(), O_WRONLY);
+  if (descriptor < 0) Fail(errno);
+  CopyTo(descriptor);
+  close(descriptor);
+}
+
+}  // namespace trampc::cli

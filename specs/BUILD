@@ -1,0 +1,54 @@
+load("//tools/bazel:cc.bzl", "trampc_binary", "trampc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+# What `trampc specs` lists. The other files are only imported.
+LISTED = glob([
+    "linux/linux-*.tramp",
+    "perf_event/perf-event-*.tramp",
+    "userspace/userspace.tramp",
+])
+
+# Resolved and embedded too, for trampc's own use.
+UNLISTED = glob(["userspace/runtime.tramp"])
+
+filegroup(
+    name = "files",
+    srcs = glob(["**/*.tramp"]),
+)
+
+trampc_binary(
+    name = "embed",
+    srcs = ["embed.cc"],
+    visibility = ["//visibility:private"],
+    deps = [
+        "//compiler/report:diagnostic",
+        "//compiler/resolve",
+        "@trampc_deps//:fmt",
+    ],
+)
+
+# As one of `tools`, :embed would have the whole front end compiled a second time.
+genrule(
+    name = "embedded",
+    srcs = [
+        ":embed",
+        ":files",
+    ],
+    outs = ["embedded.cc"],
+    cmd = "$(location :embed) $(locations :files) --listed {} --unlisted {} > $@".format(
+        " ".join(["specs/" + file for file in LISTED]),
+        " ".join(["specs/" + file for file in UNLISTED]),
+    ),
+    visibility = ["//visibility:private"],
+)
+
+trampc_library(
+    name = "bundled",
+    srcs = [
+        "bundled.cc",
+        ":embedded",
+    ],
+    hdrs = ["bundled.h"],
+    deps = ["//compiler/spec"],
+)
