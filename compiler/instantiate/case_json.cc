@@ -85,8 +85,8 @@ class Binder {
       if (given != nullptr)
         case_.inputs[i] = BindValue(*given, input.domain, input.domain.type.kind, input.name);
       // Hooks are needed only by the defaults that follow from them.
-      if (case_.inputs[i].kind == Kind::kNone && input.fallback == kNoExpr && i != hooks)
-        Missing(input.name);
+      const bool is_needed = input.fallback == kNoExpr && i != hooks && !input.is_offset;
+      if (case_.inputs[i].kind == Kind::kNone && is_needed) Missing(input.name);
     }
     return std::move(case_);
   }

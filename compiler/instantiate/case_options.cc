@@ -171,6 +171,14 @@ void AssignSetMember(const Field& member, const Json& value, Json& object) {
   if (value == true) set.push_back(member.spelling);
 }
 
+// The key, "STRUCT.MEMBER", has a dot of its own.
+void AssignOffset(const Field& input, const Json& value, Json& object) {
+  const size_t dot = input.name.find('.');
+  Json& group = object[input.name.substr(0, dot)];
+  if (!group.is_object()) group = Json::object();
+  group[input.name.substr(dot + 1)] = value;
+}
+
 bool AssignHookSymbol(const Spec& spec, std::string_view symbol, std::string_view address,
                       Json& object) {
   const uint32_t input = FindHooksInput(spec);
@@ -223,6 +231,7 @@ void ApplyAssignment(const Spec& spec, std::string_view assignment, Json& object
     if (input == nullptr) continue;
     const Json parsed = ParseValue(value, KindAt(spec, input->domain, name.substr(end)));
     if (input->in_set) return AssignSetMember(*input, parsed, object);
+    if (input->is_offset) return AssignOffset(*input, parsed, object);
     Descend(object, input->name + std::string(name.substr(end))) = parsed;
     return;
   }

@@ -32,6 +32,7 @@ struct Context {
   std::map<std::string, Span> globals;  // Lets, slots and the first part of inputs' paths.
   std::map<std::string, uint32_t> inputs;
   std::map<std::string, uint32_t> slots;
+  std::map<std::string, uint32_t> structs;  // Also those that are not laid out yet.
   std::set<std::string> enum_words;
   std::set<std::string> tokens;
   std::map<uint32_t, const Term*> unresolved_defaults;  // By input.
@@ -130,8 +131,18 @@ void DeclareFrame(Context& context);
 void ResolveFrame(Context& context);
 uint32_t FindBits(const Context& context, const std::string& name);
 
+// structs.cc
+void DeclareStructs(Context& context);
+// Fills in the type, pointee and element size of `TYPE` or `TYPE[COUNT]`.
+StructMember ResolveMemberType(Context& context, const Term& term);
+// Lays out the members of a struct, or the rows of a view, by their types and their `at`.
+Struct LayOutMembers(Context& context, const Definition& definition);
+
 // views.cc
 void DeclareViews(Context& context);
+
+// struct_views.cc
+void DeclareViewAtStruct(Context& context, const Definition& definition, uint32_t target);
 
 // rules.cc
 void ResolveRules(Context& context);

@@ -1,9 +1,8 @@
-// The frame, and the `bits` and `struct` types of its slots.
+// The frame, and the `bits` types of its slots.
 #include <algorithm>
 #include <bit>
 
 #include "compiler/resolve/context.h"
-#include "compiler/source/limits.h"
 #include "compiler/source/text.h"
 
 namespace trampc::resolve {
@@ -23,39 +22,14 @@ void DeclareBits(Context& context, const Definition& definition) {
 
 // Fills in the type, bits and element size of `TYPE` or `TYPE[COUNT]`.
 Slot ResolveShape(Context& context, const Term& term) {
-  const bool is_array = term.kind == Term::Kind::kIndex;
-  const Term& name = is_array ? term.children[0] : term;
-  Slot slot{.type = {.kind = Kind::kSlot, .is_array = is_array},
-            .bits = FindBits(context, name.text)};
-  const std::vector<Struct>& structs = context.spec.structs;
-  const auto layout = std::ranges::find(structs, name.text, &Struct::name);
-  if (layout != structs.end()) {
-    slot.type.detail = layout - structs.begin();
-    slot.element_size = layout->size;
+  const StructMember shape = ResolveMemberType(context, term);
+  if (shape.is_struct() ? !context.spec.structs[shape.type.detail].is_words
+                        : shape.element_size != 8) {
+    context.Fail("type", term.span, "a slot is made of 64-bit words at known offsets");
   }
-  if (name.kind != Term::Kind::kReference ||
-      (name.text != "u64" && slot.bits == kNoIndex && layout == structs.end())) {
-    context.Fail("type", name.span, "expected u64, a `bits` or an earlier `struct`");
-  }
-  return slot;
-}
-
-void DeclareStruct(Context& context, const Definition& definition) {
-  Struct layout{definition.name.text};
-  for (const syntax::Member& member : definition.members) {
-    context.AllowClauses(member.clauses, {});
-    const Slot shape = ResolveShape(context, member.value);
-    const int64_t count =
-        shape.type.is_array ? ResolveConstant(context, member.value.children[1], 0, INT32_MAX) : 1;
-    if (layout.size + count * shape.element_size > int64_t{limits::kFrameBytes}) {
-      context.Fail("limit", member.name.span, "a struct takes more than {} bytes",
-                   limits::kFrameBytes);
-    }
-    layout.members.push_back({member.name.text, layout.size,
-                              static_cast<uint32_t>(count * shape.element_size), shape.type});
-    layout.size += layout.members.back().size;
-  }
-  context.spec.structs.push_back(std::move(layout));
+  return {.type = shape.type,
+          .bits = FindBits(context, (shape.type.is_array ? term.children[0] : term).text),
+          .element_size = shape.element_size};
 }
 
 bool IsPad(const syntax::Member& member) {
@@ -108,8 +82,7 @@ uint32_t FindBits(const Context& context, const std::string& name) {
 
 void DeclareFrame(Context& context) {
   for (const Definition* bits : context.declarations.All("bits")) DeclareBits(context, *bits);
-  for (const Definition* layout : context.declarations.All("struct"))
-    DeclareStruct(context, *layout);
+  DeclareStructs(context);
   const Definition* frame = context.declarations.Find("frame");
   if (frame == nullptr) return;
   Slot::Area area = Slot::Area::kFrame;

@@ -248,7 +248,11 @@ void DeclareInputs(Context& context) {
       if (!input->members.empty())
         context.Fail("misplaced", input->members[0].name.span,
                      "only a group, a set or a signature has members");
-      DeclareInput(context, {input->name.text, input->name.span}, *input->value, input->clauses);
+      if (type == "offsets") {
+        context.AllowClauses(input->clauses, {});  // Structs declare what is in it.
+      } else {
+        DeclareInput(context, {input->name.text, input->name.span}, *input->value, input->clauses);
+      }
       continue;
     }
     context.AllowClauses(input->clauses, {});

@@ -109,8 +109,20 @@ void WriteRow(CodeWriter& writer, const Definition& view, const syntax::Member& 
 
 void DeclareViews(Context& context) {
   for (const Definition* view : context.declarations.All("view")) {
-    context.AllowClauses(view->clauses, {"at"});
     const syntax::Clause* at = FindClause(view->clauses, "at");
+    if (at != nullptr && at->value.kind == Term::Kind::kReference &&
+        context.structs.contains(at->value.text) && !context.globals.contains(at->value.text)) {
+      DeclareViewAtStruct(context, *view, context.structs.at(at->value.text));
+      continue;
+    }
+    if (at != nullptr && at->value.kind == Term::Kind::kReference &&
+        !context.globals.contains(at->value.text) && !context.structs.empty()) {
+      std::vector<std::string> known = context.declarations.Names("struct");
+      for (const Slot& slot : context.spec.slots) known.push_back(slot.name);
+      context.Fail("unknown-name", at->value.span, "no slot or struct is named `{}`{}",
+                   Clip(at->value.text), Suggest(at->value.text, known));
+    }
+    context.AllowClauses(view->clauses, {"at"});
     if (at == nullptr)
       context.Fail("misplaced", view->name.span, "a view says where it points: `view {} at SLOT`",
                    Clip(view->name.text));
@@ -125,9 +137,12 @@ void DeclareViews(Context& context) {
 uint32_t FindView(const Context& context, const Term& term) {
   const Term& name = term.kind == Term::Kind::kCall ? term.children[0] : term;
   const auto found = std::ranges::find(context.spec.views, name.text, &View::name);
-  return name.kind == Term::Kind::kReference && found != context.spec.views.end()
-             ? found - context.spec.views.begin()
-             : kNoIndex;
+  if (name.kind != Term::Kind::kReference || found == context.spec.views.end()) return kNoIndex;
+  if (found->is_at_struct()) {
+    context.Fail("type", name.span, "`{}` is a view at a struct; a claim takes a view at a slot",
+                 Clip(name.text));
+  }
+  return found - context.spec.views.begin();
 }
 
 void WriteView(CodeWriter& writer, uint32_t view, const Term& use, const Scope& scope) {

@@ -12,7 +12,7 @@ enum class Check : uint8_t {
   kOverlap, kBounds, kSlotAlignment, kBitOverlap, kBitOverflow, kDisplacement, kJumpRange, kCodeSize,
   kUnwritten, kSpoiled,
   kArguments, kResult, kCalleeSaved, kStackPointer, kStackAlignment, kPairing, kCallee,
-  kView, kOwnership,
+  kView, kOwnership, kFieldBounds, kPointerAccess, kDrift,
   kEvaluation, kUnusedWaiver,
 };
 
@@ -20,7 +20,7 @@ inline constexpr auto kCheckNames = std::to_array<std::string_view>({
   "overlap", "bounds", "slot_alignment", "bit_overlap", "bit_overflow", "displacement", "jump_range", "code_size",
   "unwritten", "spoiled",
   "arguments", "result", "callee_saved", "stack_pointer", "stack_alignment", "pairing", "callee",
-  "view", "ownership",
+  "view", "ownership", "field_bounds", "pointer_access", "drift",
   "evaluation", "unused_waiver",
 });
 // clang-format on

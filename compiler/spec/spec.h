@@ -40,8 +40,11 @@ struct Field {
   ExprId fallback = kNoExpr;  // A record's defaults read the record as variable 0.
   std::string spelling;       // In --hooks for a field; in its set's list for an input.
   bool in_set = false;
+  bool is_offset = false;  // Of a struct's member. No term reads it, and a case may leave it out.
 
-  void serialize(auto& archive) { archive(name, span, domain, fallback, spelling, in_set); }
+  void serialize(auto& archive) {
+    archive(name, span, domain, fallback, spelling, in_set, is_offset);
+  }
 };
 
 struct Record {
@@ -111,18 +114,35 @@ struct BitField {
 struct StructMember {
   std::string name;
   uint32_t offset = 0;
-  uint32_t size = 0;
+  uint32_t size = 0;  // 0 for a counted array.
   Type type;
+  Span span;
+  uint32_t element_size = 8;
+  uint32_t pointee = kNoIndex;       // For a pointer: indexes Spec::structs.
+  uint32_t counted_by = kNoIndex;    // For an array with no bound: the member that is its length.
+  uint32_t offset_input = kNoIndex;  // If the case gives the offset: indexes Spec::inputs.
 
-  void serialize(auto& archive) { archive(name, offset, size, type); }
+  bool is_pointer() const { return pointee != kNoIndex; }
+  bool is_struct() const { return type.detail != kNoIndex; }
+  void serialize(auto& archive) {
+    archive(name, offset, size, type, span, element_size, pointee, counted_by, offset_input);
+  }
 };
 
 struct Struct {
   std::string name;
   uint32_t size = 0;
   std::vector<StructMember> members;
+  Span span;
+  uint32_t alignment = 1;
+  uint32_t depth = 1;       // Of the structs inside one another.
+  bool is_opaque = false;   // The case gives offsets in it, so its size is not known.
+  bool is_counted = false;  // It ends in a counted array, which `size` leaves out.
+  bool is_words = true;     // It holds only 64-bit words, so a slot can be one.
 
-  void serialize(auto& archive) { archive(name, size, members); }
+  void serialize(auto& archive) {
+    archive(name, size, members, span, alignment, depth, is_opaque, is_counted, is_words);
+  }
 };
 
 struct Slot {
@@ -149,12 +169,26 @@ struct Slot {
   }
 };
 
+// A view is at a slot, or else at a struct: then hooks see a flat struct that does not exist.
 struct View {
   std::string name;
   Span span;
-  uint32_t base = kNoIndex;  // The slot that it points at.
+  uint32_t base = kNoIndex;     // The slot that it points at.
+  uint32_t context = kNoIndex;  // The struct that it points at.
+  uint32_t layout = kNoIndex;   // The struct that hooks see, with a member for each row.
+  std::string error;            // For an access that no row allows.
 
-  void serialize(auto& archive) { archive(name, span, base); }
+  bool is_at_struct() const { return context != kNoIndex; }
+  void serialize(auto& archive) { archive(name, span, base, context, layout, error); }
+};
+
+// One member on the way from a view's context to the source of a row.
+struct SourceStep {
+  uint32_t owner = 0;  // Indexes Spec::structs.
+  uint32_t member = 0;
+  bool is_followed = false;  // It is a pointer, and the way goes on where it points.
+
+  void serialize(auto& archive) { archive(owner, member, is_followed); }
 };
 
 // One thing that a view promises. What it holds, and when, is in the claims that name the row.
@@ -169,9 +203,16 @@ struct ViewRow {
   uint32_t other = kNoIndex;
   uint32_t field = kNoIndex;  // Indexes Spec::bit_fields.
   int8_t index_sign = 0;
+  // The rest is for a view at a struct.
+  uint32_t member = kNoIndex;  // Of View::layout: the row's offset, size and type.
+  uint8_t reads = 0;           // The allowed sizes (1, 2, 4, 8), or-ed together.
+  uint8_t writes = 0;
+  std::vector<SourceStep> source;  // Empty if the row allows no access.
 
   bool is_bit_field() const { return field != kNoIndex && index_sign == 0; }
-  void serialize(auto& archive) { archive(name, span, view, bits, word, other, field, index_sign); }
+  void serialize(auto& archive) {
+    archive(name, span, view, bits, word, other, field, index_sign, member, reads, writes, source);
+  }
 };
 
 // An input or a field declared as code(CONTRACT).
@@ -246,6 +287,12 @@ struct Spec {
   uint32_t labels = 0;
 
   const SettingValue& setting(Setting key) const { return settings[static_cast<size_t>(key)]; }
+  const StructMember& MemberOf(const ViewRow& row) const {
+    return structs[views[row.view].layout].members[row.member];
+  }
+  const StructMember& MemberOf(const SourceStep& step) const {
+    return structs[step.owner].members[step.member];
+  }
   Location Locate(Span span) const { return trampc::Locate(files, span); }
   void serialize(auto& archive) {
     archive(name, confirmed, files, names, exprs, records, inputs, signature, requirements,
