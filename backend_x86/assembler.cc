@@ -83,7 +83,7 @@ void Assembler::FillRelative(size_t field, const Value& target, Relocation::Kind
   }
   const auto distance = static_cast<int64_t>(address - encoding.origin.number - x86_.getSize());
   if (!FitsSigned32(distance) || std::max(distance, ~distance) > encoding.max_distance) {
-    unreachable_address_ = unreachable_address_.value_or(address);
+    if (!unreachable_) unreachable_ = {address, instance_->SourceOf(*current_).span};
   }
   Fill(field, distance, 4);
 }
@@ -301,7 +301,7 @@ void Assembler::Assemble(const Instance& instance, const std::vector<bool>& is_s
   x86_.reset();
   labels_.resize(instance.labels);
   short_jumps_.clear();
-  unreachable_address_.reset();
+  unreachable_.reset();
   unfinished_memory_ = nullptr;
   instance_ = &instance;
   code_ = &code;

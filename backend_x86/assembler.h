@@ -19,7 +19,12 @@ class Assembler {
   void Assemble(const Instance& instance, const std::vector<bool>& is_short, Code& code);
 
   size_t capacity() const { return buffer_.size(); }
-  std::optional<uint64_t> unreachable_address() const { return unreachable_address_; }
+  // The first address that is past `max_distance`.
+  struct Unreachable {
+    uint64_t address;
+    Span span;
+  };
+  const std::optional<Unreachable>& unreachable() const { return unreachable_; }
 
  private:
   struct ShortJump {
@@ -53,7 +58,7 @@ class Assembler {
   Xbyak::CodeGenerator x86_;
   std::vector<Xbyak::Label> labels_;
   std::vector<ShortJump> short_jumps_;
-  std::optional<uint64_t> unreachable_address_;
+  std::optional<Unreachable> unreachable_;
   const Instance* instance_ = nullptr;
   const Instruction* current_ = nullptr;
   const Value* unfinished_memory_ = nullptr;

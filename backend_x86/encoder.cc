@@ -42,9 +42,10 @@ bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool
   return found;
 }
 
-std::optional<Refusal> PassLimit(const Spec& spec, Setting key, Check check, std::string reason) {
+std::optional<Refusal> PassLimit(const Spec& spec, Setting key, Check check, Span culprit,
+                                 std::string reason) {
   const SettingValue& limit = spec.setting(key);
-  if (limit.error.empty()) throw SpecFault(spec, check, limit.span, std::move(reason));
+  if (limit.error.empty()) throw SpecFault(spec, check, culprit, std::move(reason));
   return Refusal{limit.error, std::move(reason), limit.span};
 }
 
@@ -71,12 +72,13 @@ std::optional<Refusal> Encoder::Encode(const Instance& instance) {
 
   if (std::ssize(code_.bytes) > instance.encoding.max_size) {
     return PassLimit(*instance.spec, Setting::kMaxSize, Check::kCodeSize,
+                     instance.spec->setting(Setting::kMaxSize).span,
                      fmt::format("the code takes {} bytes, past the limit of {}",
                                  code_.bytes.size(), instance.encoding.max_size));
   }
-  if (const std::optional<uint64_t> address = assembler_->unreachable_address()) {
-    return PassLimit(*instance.spec, Setting::kMaxDistance, Check::kJumpRange,
-                     fmt::format("{:#x} is out of reach of code at {:#x}", *address,
+  if (const auto& unreachable = assembler_->unreachable()) {
+    return PassLimit(*instance.spec, Setting::kMaxDistance, Check::kJumpRange, unreachable->span,
+                     fmt::format("{:#x} is out of reach of code at {:#x}", unreachable->address,
                                  static_cast<uint64_t>(instance.encoding.origin.number)));
   }
   return std::nullopt;

@@ -29,13 +29,14 @@ trampc_library(
     ],
 )
 
-# Cases as users give them: JSON Lines, or --signature, --hooks and --set.
+# Cases as users give them: a file of JSON, or --signature, --hooks and --set.
 trampc_library(
     name = "case_io",
     srcs = [
         "case_file.cc",
         "case_json.cc",
         "case_options.cc",
+        "json_quotes.h",
     ],
     hdrs = [
         "case_file.h",

@@ -1,9 +1,10 @@
-// Reads a JSON Lines file one line at a time, in constant memory.
+// Reads cases one at a time, in constant memory. They are JSON objects, one after another or in
+// one array, on a line each or pretty-printed.
 #pragma once
 
-#include <fstream>
+#include <cstdio>
+#include <memory>
 #include <string>
-#include <vector>
 
 #include "compiler/instantiate/case_json.h"
 
@@ -14,18 +15,25 @@ class CaseFile {
   // "-" is standard input. Throws UsageError.
   explicit CaseFile(const std::string& path);
 
-  // False at the end of the file. Blank lines are skipped. Throws InputError and UsageError.
+  // False at the end of the file. Throws InputError and UsageError.
   bool Next(Json& object);
 
-  // Of the last line read.
+  // Of the last case read.
   const CaseOrigin& origin() const { return origin_; }
 
  private:
+  void Advance();
+  void SkipToCase();
+  void ReadCaseText();
+  [[noreturn]] void Fail(const char* code, std::string message) const;
   [[noreturn]] void FailToRead() const;
 
-  std::ifstream file_;
-  std::istream& stream_;
-  std::string line_;
+  std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  int next_ = ' ';  // The byte at `line_` and `column_`, or EOF.
+  uint32_t line_ = 1;
+  uint32_t column_ = 0;
+  bool in_array_ = false;
+  std::string text_;
   CaseOrigin origin_;
 };
 

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "compiler/instantiate/json_quotes.h"
 #include "compiler/source/limits.h"
 #include "compiler/source/text.h"
 
@@ -30,6 +32,11 @@ std::optional<uint64_t> ParseUnsigned(std::string_view text) {
 std::optional<uint64_t> AsUnsigned(const Json& value) {
   if (value.is_number_unsigned() || (value.is_number_integer() && value.get<int64_t>() >= 0))
     return value.get<uint64_t>();
+  // Data tools write 8 as 8.0. From 2^53 on, digits may have been lost.
+  if (const double real = value.is_number_float() ? value.get<double>() : -1;
+      real >= 0 && real < 0x1p53 && real == std::floor(real)) {
+    return static_cast<uint64_t>(real);
+  }
   return value.is_string() ? ParseUnsigned(value.get_ref<const std::string&>()) : std::nullopt;
 }
 
@@ -258,7 +265,35 @@ Json ValueToJson(const Spec& spec, const Case& input, const Value& value, uint32
   }
 }
 
+// Copying a value recurses, and an object finds its keys by walking them.
+void RefuseUnwieldy(std::string_view text, const CaseOrigin& origin) {
+  JsonQuotes quotes;
+  std::vector<size_t> keys = {0};  // Of each open bracket.
+  for (size_t offset = 0; offset < text.size(); ++offset) {
+    const char letter = text[offset];
+    if (quotes.IsInside(letter)) continue;
+    if (letter == '{' || letter == '[') keys.push_back(0);
+    if ((letter == '}' || letter == ']') && keys.size() > 1) keys.pop_back();
+    if (letter == ':') ++keys.back();
+    if (keys.size() > limits::kCaseDepth + 1 || keys.back() > limits::kMembers) {
+      throw InputError({"limit", origin.LocateByte(offset),
+                        fmt::format("JSON may nest {} deep, and an object may have {} keys",
+                                    limits::kCaseDepth, limits::kMembers)});
+    }
+  }
+}
+
 }  // namespace
+
+Location CaseOrigin::LocateByte(size_t offset, uint32_t length) const {
+  Location location = LocateOffset(file, text, std::min(offset, text.size()), length);
+  if (location.line == 1) {
+    location.column += indent;
+    location.source_line.insert(0, indent, ' ');
+  }
+  location.line += line - 1;
+  return location;
+}
 
 Location CaseOrigin::Locate(std::string_view path) const {
   if (text.empty()) return {file, line};
@@ -279,34 +314,24 @@ Location CaseOrigin::Locate(std::string_view path) const {
                  ? ParseUnsigned(Split(step.substr(0, step.size() - 1), '[').back()).value_or(0)
                  : 0);
   }
-  Location location = LocateOffset(file, text, offset, length);
-  location.line = line;
-  return location;
+  return LocateByte(offset, length);
 }
 
 Json ParseJson(std::string_view text, const CaseOrigin& origin) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t, Json&) {
-    if (depth > int{limits::kCaseDepth}) {
-      throw InputError({"limit", origin.Locate(),
-                        fmt::format("JSON nests more than {} deep", limits::kCaseDepth)});
-    }
-    return true;
-  };
+  RefuseUnwieldy(text, origin);
   try {
-    return Json::parse(text, limit_depth);
+    return Json::parse(text);
   } catch (const Json::exception& error) {
-    Location location = origin.Locate();
-    if (const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
-        syntax != nullptr && !origin.text.empty()) {
-      location.column = CountCodePoints(text.substr(0, syntax->byte - 1)) + 1;
-    }
+    const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
+    const Location location = syntax != nullptr && !origin.text.empty()
+                                  ? origin.LocateByte(syntax->byte - 1)
+                                  : origin.Locate();
     std::string_view reason = error.what();
     if (const size_t dash = reason.find(" - "); dash != std::string_view::npos)
       reason.remove_prefix(dash + 3);
     reason = reason.substr(0, reason.find("; last read"));
     throw InputError(
-        {"json", location,
-         fmt::format("expected one JSON value on this line: {}", SliceCodePoints(reason, 0, 120))});
+        {"json", location, fmt::format("this is not JSON: {}", SliceCodePoints(reason, 0, 120))});
   }
 }
 

@@ -18,12 +18,14 @@ struct CaseOrigin {
   std::string file;
   uint32_t line = 0;
   std::string_view text;
+  uint32_t indent = 0;  // The columns that precede `text` on its first line.
 
   // As near as it can to the value at `path`, such as "function.args[2].size".
   Location Locate(std::string_view path = "") const;
+  Location LocateByte(size_t offset, uint32_t length = 1) const;
 };
 
-// Throws InputError for text that is not JSON or is nested too deeply.
+// Throws InputError for text that is not JSON or is past a limit.
 Json ParseJson(std::string_view text, const CaseOrigin& origin);
 
 // Keys that the spec does not declare are ignored. Throws InputError.

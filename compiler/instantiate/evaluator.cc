@@ -211,7 +211,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
   return Value::Of(Kind::kList, items);
 }
 
-inline Value Evaluator::Apply(const Expr& expr) {
+[[gnu::always_inline]] inline Value Evaluator::Apply(const Expr& expr) {
   const ExprId* const operands = expr.operands.data();
   switch (expr.op) {
     case Op::kVariable: return loops[expr.level].list[loops[expr.level].position];

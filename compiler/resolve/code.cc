@@ -49,11 +49,13 @@ class BlockExpander {
     std::set<std::string> labels;
     for (const Line& line : body) {
       if (line.kind != Line::Kind::kLabel) continue;
-      if (!labels.insert(line.name.text).second || labels.size() > limits::kMembers) {
-        context_.Fail("duplicate", line.span,
-                      "the label `{}` is declared twice, or there are over {}",
-                      Clip(line.name.text), limits::kMembers);
+      if (!labels.insert(line.name.text).second) {
+        context_.Fail("duplicate", line.span, "the label `{}` is declared twice",
+                      Clip(line.name.text));
       }
+      if (labels.size() > limits::kMembers)
+        context_.Fail("limit", line.span, "these braces hold more than {} labels",
+                      limits::kMembers);
       scope.names.emplace_back(line.name.text,
                                context_.Constant(Kind::kLabel, context_.spec.labels++));
     }

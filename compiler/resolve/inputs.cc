@@ -129,8 +129,10 @@ Field ResolveField(Context& context, Field field, const Term& type,
   context.AllowClauses(clauses, {"=", "spelled"});
   field.domain = ResolveDomain(context, type, owner);
   if (const syntax::Clause* spelled = FindClause(clauses, "spelled")) {
-    field.spelling =
-        context.spec.names[context[Resolve(context, spelled->value, {}, Kind::kText)].number];
+    const ExprId text = Resolve(context, spelled->value, {}, Kind::kText);
+    if (!context.IsConstant(text))
+      context.Fail("type", spelled->value.span, "a spelling is a fixed string");
+    field.spelling = context.spec.names[context[text].number];
   }
   return field;
 }

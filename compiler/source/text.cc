@@ -1,5 +1,7 @@
 #include "compiler/source/text.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -18,14 +20,19 @@ size_t OffsetOfCodePoint(std::string_view text, size_t index) {
   return text.size();
 }
 
+// Swapping two neighbours counts as one slip.
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  std::vector<size_t> last = row;
+  std::vector<size_t> before_last = row;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    before_last = std::exchange(last, row);
+    row[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replace = diagonal + (letter != b[j - 1]);
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replace}));
+      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], before_last[j - 2] + 1);
     }
   }
   return row.back();
@@ -64,7 +71,15 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 
 std::string Clip(std::string_view text) {
   const std::string_view head = SliceCodePoints(text, 0, 60);
-  return std::string(head) + (head.size() < text.size() ? "..." : "");
+  std::string clipped;
+  for (const unsigned char letter : head) {
+    if ((letter < ' ' && letter != '\t') || letter == 0x7f) {
+      clipped += fmt::format("\\x{:02x}", letter);
+    } else {
+      clipped += static_cast<char>(letter);
+    }
+  }
+  return clipped + (head.size() < text.size() ? "..." : "");
 }
 
 std::string Suggest(std::string_view wrong, const std::vector<std::string>& candidates) {

@@ -113,17 +113,20 @@ void ParseTree::HideContinuedLineBreaks() {
 
 // The parser and everything after it recurse, so depth is bounded before they see the tokens.
 void ParseTree::RefuseDeepNesting() {
-  size_t depth = 0;
+  std::vector<const Token*> open;
   size_t operators = 0;
   for (const Token* token : tokens_.getTokens()) {
     if (token->getChannel() == Token::HIDDEN_CHANNEL) continue;
     const std::string text = token->getText();
     const size_t type = token->getType();
-    if (IsOneOf(text, {"(", "[", "{"}) && ++depth > limits::kBracketDepth) {
+    if (IsOneOf(text, {"(", "[", "{"})) open.push_back(token);
+    if (open.size() > limits::kBracketDepth) {
       Fail("limit", SpanOf(token, nullptr),
            fmt::format("brackets nest more than {} deep", limits::kBracketDepth));
     }
-    if (IsOneOf(text, {")", "]", "}"}) && depth > 0) --depth;
+    if (IsOneOf(text, {")", "]", "}"}) && !open.empty()) open.pop_back();
+    if (type == Token::EOF && !open.empty())
+      Fail("syntax", SpanOf(open.back(), nullptr), Describe(open.back()) + " is never closed");
     if (type == TrampLexer::NEWLINE || text == ";") {
       operators = 0;
     } else if (type != TrampLexer::NAME && type != TrampLexer::NUMBER &&
