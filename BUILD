@@ -1,1 +1,5 @@
-exports_files(["README.md"])
+exports_files([
+    "README.md",
+    "setup",
+    "trampc",
+])

@@ -1,0 +1,21 @@
+load("//tools/bazel:cc.bzl", "trampc_test")
+
+filegroup(
+    name = "captures",
+    srcs = glob(["*.jsonl"]),
+    visibility = [
+        "//bench:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+)
+
+trampc_test(
+    name = "golden",
+    size = "small",
+    srcs = ["golden_test.cc"],
+    data = [
+        "refusals.tsv",
+        ":captures",
+        "//cli:trampc",
+    ],
+)
