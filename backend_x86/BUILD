@@ -38,3 +38,41 @@ trampc_library(
         "@trampc_deps//:zydis",
     ],
 )
+
+trampc_library(
+    name = "unwind",
+    srcs = ["unwind.cc"],
+    hdrs = ["unwind.h"],
+    deps = [":encoder"],
+)
+
+trampc_library(
+    name = "linkable",
+    srcs = [
+        "assembly.cc",
+        "elf_object.cc",
+        "routine.cc",
+    ],
+    hdrs = [
+        "assembly.h",
+        "elf_object.h",
+        "routine.h",
+    ],
+    deps = [
+        ":listing",
+        ":unwind",
+        "@trampc_deps//:elf",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:zydis",
+    ],
+)
+
+trampc_library(
+    name = "header",
+    srcs = ["c_header.cc"],
+    hdrs = ["c_header.h"],
+    deps = [
+        "//compiler/instantiate",
+        "@trampc_deps//:fmt",
+    ],
+)

@@ -88,6 +88,13 @@ void Assembler::FillRelative(size_t field, const Value& target, Relocation::Kind
   Fill(field, distance, 4);
 }
 
+// For the instruction that has just been emitted, whose last field is a distance from rip.
+void Assembler::RelocateToGot(const Value& target) {
+  if (target.number != 0) Fail(Check::kEvaluation, "`.got` takes a symbol with nothing added");
+  code_->relocations.push_back(
+      {static_cast<uint32_t>(x86_.getSize() - 4), Relocation::Kind::kGot32, target.symbol, -4});
+}
+
 template <typename Use>
 void Assembler::WithOperand(const Value& value, uint8_t width, const Use& use) {
   if (value.width != width && (value.kind == Kind::kRegister || value.width != 8)) {
@@ -112,6 +119,9 @@ void Assembler::MoveImmediate(const Xbyak::Reg& target, const Value& value) {
   if (form == Form::kShortest && value.is_constant() && value.number == 0 &&
       encoding.zero_with_xor) {
     x86_.xor_(target.cvt32(), target.cvt32());
+  } else if (form == Form::kVia && value.symbol != 0 && target.isBit(64)) {
+    x86_.mov(target, x86_.qword[x86_.rip]);
+    RelocateToGot(value);
   } else if (target.isBit(32) || form == Form::kImm32) {
     const uint32_t bits = Immediate32(value, value.number < 0 ? target.getBit() / 8 : 4);
     x86_.mov(target, target.isBit(32) ? bits : value.number);
@@ -241,6 +251,10 @@ void Assembler::Branch(bool is_call) {
     return WithOperand(target, 8, [&](const Xbyak::Operand& pointer) {
       is_call ? x86_.call(pointer) : x86_.jmp(pointer);
     });
+  }
+  if (is_call && current_->form == Form::kVia && target.symbol != 0) {
+    x86_.call(x86_.qword[x86_.rip]);
+    return RelocateToGot(target);
   }
   const void* placeholder = x86_.getCurr();
   is_call ? x86_.call(placeholder) : x86_.jmp(placeholder, Xbyak::CodeGenerator::T_NEAR);

@@ -51,6 +51,7 @@ class Assembler {
   uint32_t Immediate32(const Value& value, uint8_t width) const;
   void FinishDisplacement(size_t start);
   void FillRelative(size_t field, const Value& target, Relocation::Kind kind);
+  void RelocateToGot(const Value& target);
   void Fill(size_t field, int64_t value, size_t width);
   [[noreturn]] void Fail(Check check, std::string message) const;
 

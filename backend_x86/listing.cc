@@ -44,6 +44,9 @@ std::string FormatInstruction(const Instance& instance, const Instruction& instr
   if (!is_named(instruction.a) && !is_named(instruction.b) && !is_branch) return disassembled;
   const bool is_x87 = instruction.opcode == Opcode::kFld || instruction.opcode == Opcode::kFstp;
   std::string text = disassembled.substr(0, disassembled.find(' '));
+  const Value& last = instruction.b.kind != Kind::kNone ? instruction.b : instruction.a;
+  if (instruction.form == Form::kVia && instruction.opcode != Opcode::kRet && last.symbol != 0)
+    text += ".got";
   if (IsConditionalJump(instruction.opcode)) text = Mnemonic(instruction.opcode);
   text += (is_x87 ? " tbyte " : " ") +
           FormatOperand(instance, instruction.a, !is_x87 && instruction.b.kind != Kind::kRegister);

@@ -5,6 +5,7 @@ SHARED = [
     "command",
     "load_spec",
     "output",
+    "signature_source",
 ]
 
 trampc_library(
@@ -18,6 +19,7 @@ trampc_library(
     deps = [
         "//compiler/abi:prototype",
         "//compiler/abi:type_file",
+        "//compiler/abi:clang_departures",
         "//compiler/instantiate:case_io",
         "//compiler/report:diagnostic",
         "//compiler/resolve",
@@ -33,11 +35,16 @@ trampc_binary(
     srcs = glob(
         ["*.cc"],
         exclude = [name + ".cc" for name in SHARED],
-    ),
+    ) + [
+        "depfile.h",
+        "linkable_output.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":shared",
         "//backend_x86:encoder",
+        "//backend_x86:header",
+        "//backend_x86:linkable",
         "//backend_x86:listing",
         "//compiler/report:json",
         "//compiler/report:layout",

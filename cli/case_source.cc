@@ -4,8 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/abi/prototype.h"
-#include "compiler/abi/type_file.h"
+#include "cli/signature_source.h"
 #include "compiler/instantiate/case_file.h"
 #include "compiler/instantiate/case_options.h"
 #include "compiler/instantiate/evaluator.h"
@@ -13,19 +12,15 @@
 namespace trampc::cli {
 namespace {
 
-std::optional<Signature> ReadSignature(const Arguments& arguments) {
-  if (arguments.Has("--function") && (arguments.Has("--signature") || !arguments.Has("--types"))) {
-    throw UsageError("give either --signature, or --function with --types");
-  }
-  if (arguments.Has("--signature"))
-    return ParsePrototype(arguments.One("--signature"), "--signature");
-  if (arguments.Has("--function"))
-    return TypeFile(arguments.One("--types")).Function(arguments.One("--function"));
-  return std::nullopt;
+std::string SymbolOf(const Spec& spec, const Case& input, const Signature* signature) {
+  if (signature != nullptr && !signature->symbol.empty()) return signature->symbol;
+  if (spec.signature.group.empty()) return "";
+  const Value& name = input.inputs[spec.signature.name];
+  return name.kind == Kind::kText ? *name.text : "";
 }
 
 void Visit(const Spec& spec, const Json& object, const CaseOrigin& origin,
-           const std::function<void(const GivenCase&)>& visit) {
+           const Signature* signature, const std::function<void(const GivenCase&)>& visit) {
   const Case input = BindCase(spec, object, origin);
   const auto id = object.find("id");
   const auto bytes = object.find("bytes");
@@ -33,7 +28,7 @@ void Visit(const Spec& spec, const Json& object, const CaseOrigin& origin,
     visit({input, origin,
            id != object.end() && id->is_string() ? id->get<std::string>()
                                                  : fmt::format("{}:{}", origin.file, origin.line),
-           bytes != object.end() ? &*bytes : nullptr});
+           bytes != object.end() ? &*bytes : nullptr, SymbolOf(spec, input, signature)});
   } catch (const MissingInput& error) {
     if (origin.line == 0) throw UsageError(fmt::format("{}; give --hooks", error.what()));
     throw InputError({"case", origin.Locate(), error.what()});
@@ -44,28 +39,10 @@ void Visit(const Spec& spec, const Json& object, const CaseOrigin& origin,
   }
 }
 
-}  // namespace
-
-std::vector<Option> WithCaseOptions(std::vector<Option> own) {
-  own.insert(
-      own.end(),
-      {
-          {"--cases", "JSON Lines, one case a line; - is standard input", "FILE",
-           Option::Arity::kMany},
-          {"--signature", "The function, as a C prototype", "PROTOTYPE"},
-          {"--function", "The function, by its name in --types", "NAME"},
-          {"--types", "BTF, or an ELF file with DWARF", "FILE"},
-          {"--hooks", "KIND[+MODIFIER...][=SYMBOL][*COUNT],... in the order attached", "LIST"},
-          {"--set", "Any other input of the spec", "NAME=VALUE", Option::Arity::kRepeated},
-      });
-  return own;
-}
-
-void ForEachCase(const Spec& spec, const Arguments& arguments,
-                 const std::function<void(const GivenCase&)>& visit) {
-  const std::optional<Signature> signature = ReadSignature(arguments);
+void VisitCases(const Spec& spec, const Arguments& arguments, const Signature* signature,
+                const std::function<void(const GivenCase&)>& visit) {
   const auto apply_options = [&](Json& object) {
-    if (signature) ApplySignature(spec, *signature, object);
+    if (signature != nullptr) ApplySignature(spec, *signature, object);
     if (arguments.Has("--hooks")) ApplyHooks(spec, arguments.One("--hooks"), object);
     for (const std::string& assignment : arguments.All("--set"))
       ApplyAssignment(spec, assignment, object);
@@ -77,15 +54,50 @@ void ForEachCase(const Spec& spec, const Arguments& arguments,
       throw UsageError(
           fmt::format("{} needs a function: give --signature, --function or --cases", spec.name));
     }
-    Visit(spec, object, {}, visit);
+    Visit(spec, object, {}, signature, visit);
   }
   for (const std::string& path : arguments.All("--cases")) {
     CaseFile file(path);
     for (Json object; file.Next(object);) {
       if (object.is_object()) apply_options(object);
-      Visit(spec, object, file.origin(), visit);
+      Visit(spec, object, file.origin(), signature, visit);
     }
   }
+}
+
+}  // namespace
+
+std::vector<Option> WithCaseOptions(std::vector<Option> own) {
+  own.insert(
+      own.end(),
+      {
+          {"--cases", "JSON Lines, one case a line; - is standard input", "FILE",
+           Option::Arity::kMany},
+          {"--signature", "The function, as a C prototype", "PROTOTYPE", Option::Arity::kRepeated},
+          {"--signatures", "Many functions, one prototype a line", "FILE",
+           Option::Arity::kRepeated},
+          {.name = "--compiler",
+           .help = "Whose way to pass the few types on which gcc and clang differ",
+           .choices = {"any", "gcc", "clang"}},
+          {"--function", "The function, by its name in --types", "NAME", Option::Arity::kRepeated},
+          {"--types", "BTF, or an ELF file with DWARF", "FILE"},
+          {"--hooks", "KIND[+MODIFIER...][=SYMBOL][*COUNT],... in the order attached", "LIST"},
+          {"--set", "Any other input of the spec", "NAME=VALUE", Option::Arity::kRepeated},
+      });
+  return own;
+}
+
+void ForEachCase(const Spec& spec, const Arguments& arguments,
+                 const std::function<void(const GivenCase&)>& visit) {
+  const bool has_prototypes = arguments.Has("--signature") || arguments.Has("--signatures");
+  if (arguments.Has("--function") && (has_prototypes || !arguments.Has("--types")))
+    throw UsageError("give either --signature, or --function with --types");
+  if (arguments.Has("--cases") && GivesManySignatures(arguments))
+    throw UsageError("--cases takes at most one function beside it");
+  if (!GivesSignatures(arguments)) return VisitCases(spec, arguments, nullptr, visit);
+  ForEachSignature(spec, arguments, [&](const Signature& signature) {
+    VisitCases(spec, arguments, &signature, visit);
+  });
 }
 
 void ThrowRefusal(const Spec& spec, const Refusal& refusal) {

@@ -17,8 +17,9 @@ std::vector<Option> WithCaseOptions(std::vector<Option> own);
 struct GivenCase {
   const Case& input;
   const CaseOrigin& origin;
-  std::string id;     // The object's `id`, or else its file and line.
-  const Json* bytes;  // The object's `bytes`, if it has them.
+  std::string id;      // The object's `id`, or else its file and line.
+  const Json* bytes;   // The object's `bytes`, if it has them.
+  std::string symbol;  // The linker's name for the function; empty if the case has none.
 };
 
 // Options given beside --cases apply to every case of the files.

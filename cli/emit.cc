@@ -4,9 +4,13 @@
 #include "backend_x86/encoder.h"
 #include "backend_x86/listing.h"
 #include "cli/case_source.h"
+#include "cli/depfile.h"
+#include "cli/linkable_output.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "cli/signature_source.h"
 #include "compiler/report/json.h"
+#include "compiler/source/text.h"
 
 namespace trampc::cli {
 namespace {
@@ -25,27 +29,48 @@ std::string Format(const std::string& format, const Compiler& compiler, const Gi
                          : std::string(code.bytes.begin(), code.bytes.end());
 }
 
+const std::string& Title(const GivenCase& given) {
+  return given.origin.line != 0 ? given.id : given.symbol;
+}
+
 int Emit(const Arguments& arguments) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
   if (spec.code.empty())
     throw InputError(
         {"no-code", {spec.files[0].path}, "the spec has no code: it needs a `block main`"});
   const std::string format = arguments.One("--format");
+  const std::string dependencies = arguments.Has("--depfile") ? FormatDepfile(spec, arguments) : "";
+  const bool is_linkable = LinkableOutput::Handles(format);
+  const bool has_many = arguments.Has("--cases") || GivesManySignatures(arguments);
   Output output(arguments.One("--output"));
+  LinkableOutput linkable(spec, arguments, output);
   Compiler compiler(spec);
   int status = kSuccess;
   size_t count = 0;
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
     if (++count > 1 && format == "bin") throw UsageError("--format bin takes one case");
-    const std::optional<Refusal> refusal = compiler.Compile(given.input);
-    if (refusal && (!arguments.Has("--cases") || format == "bin")) ThrowRefusal(spec, *refusal);
-    if (arguments.Has("--cases") && format == "listing")
-      output.Write(fmt::format("{}# {}\n", count > 1 ? "\n" : "", given.id));
+    const Case input = linkable.Bind(given);
+    std::optional<Refusal> refusal = compiler.Compile(input);
+    if (refusal && (!has_many || is_linkable || format == "bin")) {
+      if (has_many) refusal->reason += fmt::format(" ({})", Clip(Title(given)));
+      ThrowRefusal(spec, *refusal);
+    }
+    if (!refusal) linkable.Add(given, compiler);
+    if (is_linkable) return;
+    if (has_many && format == "listing")
+      output.Write(fmt::format("{}# {}\n", count > 1 ? "\n" : "", Title(given)));
     if (!refusal) return output.Write(Format(format, compiler, given));
     output.Write(format == "json" ? FormatRefusalJson(*refusal)
                                   : "refused: " + refusal->Text() + "\n");
     status = kFinding;
   });
+  linkable.Finish();
+  // First, so that a build never finds a new result beside an old list of its inputs.
+  if (arguments.Has("--depfile")) {
+    Output depfile(arguments.One("--depfile"));
+    depfile.Write(dependencies);
+    depfile.Commit();
+  }
   output.Commit();
   return status;
 }
@@ -57,7 +82,13 @@ Command EmitCommand() {
       "emit", "Generate a trampoline's code",
       "trampc emit linux-7.0 --signature 'int f(void *p, int n)' --hooks fentry,fsession+cookie",
       WithCaseOptions(
-          {SpecOption(), FormatOption({"listing", "hex", "bin", "json"}), OutputOption()}),
+          {SpecOption(),
+           FormatOption({"listing", "hex", "bin", "json", "asm", "object", "header", "wrap-flags"}),
+           OutputOption(),
+           {"--wrap", "Define __wrap_NAME and call __real_NAME, for the linker's --wrap=NAME", "",
+            Option::Arity::kFlag},
+           {"--symbol", "What to name the trampoline, in place of trampoline_NAME", "NAME"},
+           {"--depfile", "Write a Make rule that names the files read", "FILE"}}),
       Emit};
 }
 

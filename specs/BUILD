@@ -34,9 +34,13 @@ genrule(
     srcs = [
         ":embed",
         ":files",
+        "prelude/sysv.tramp",
     ],
     outs = ["embedded.cc"],
-    cmd = "$(location :embed) $(locations :files) --listed {} --unlisted {} > $@".format(
+    # From the root of the checkout, which is not the workspace's when another depends on this one.
+    cmd = ("(embed=$$PWD/$(location :embed); cd $$(dirname $(location prelude/sysv.tramp))/../..; " +
+           "$$embed {} --listed {} --unlisted {}) > $@").format(
+        " ".join(["specs/" + file for file in glob(["**/*.tramp"])]),
         " ".join(["specs/" + file for file in LISTED]),
         " ".join(["specs/" + file for file in UNLISTED]),
     ),

@@ -8,6 +8,13 @@ trampc_library(
 )
 
 trampc_library(
+    name = "clang_departures",
+    srcs = ["clang_departures.cc"],
+    hdrs = ["clang_departures.h"],
+    deps = [":signature"],
+)
+
+trampc_library(
     name = "c_type",
     srcs = [
         "c_type.cc",
@@ -52,6 +59,7 @@ trampc_library(
     deps = [
         ":c_type",
         ":signature",
+        ":clang_departures",
         "//compiler/source",
         "@trampc_deps//:bpf",
         "@trampc_deps//:dw",

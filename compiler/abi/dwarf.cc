@@ -3,11 +3,13 @@
 #include <elfutils/libdwfl.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "compiler/abi/clang_departures.h"
 #include "compiler/abi/classify.h"
 #include "compiler/abi/debug_info.h"
 #include "compiler/abi/dwarf_entry.h"
@@ -279,6 +281,15 @@ class DwarfFile : public DebugInfo {
     }
   }
 
+  static bool IsClangBefore18(std::string_view producer) {
+    constexpr std::string_view kBefore = "clang version ";
+    const size_t at = producer.find(kBefore);
+    if (at == std::string_view::npos) return false;
+    int major = 0;
+    std::from_chars(producer.begin() + at + kBefore.size(), producer.end(), major);
+    return major < 18;
+  }
+
   // `has_code` says that `die` describes the code at the symbol.
   DebugFunction Describe(const Die& die, const Symbol& symbol, bool has_code) {
     RequireSystemVTypes(die);
@@ -321,7 +332,14 @@ class DwarfFile : public DebugInfo {
         throw Refusal("clang left an unused parameter out of the DWARF; with -O1 it keeps them");
       }
     }
-    function.confirm = [entry](const Signature& signature) { ConfirmEntry(entry, signature); };
+    function.confirm = [entry, is_clang,
+                        is_old = IsClangBefore18(producer)](const Signature& signature) {
+      if (const std::string doubt = is_clang ? ClangDeparture(signature, is_old) : "";
+          !doubt.empty()) {
+        throw Refusal(doubt);
+      }
+      ConfirmEntry(entry, signature);
+    };
     return function;
   }
 

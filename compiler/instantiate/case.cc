@@ -9,7 +9,8 @@ Case::Case(const Spec& spec) {
   for (const Field& input : spec.inputs) {
     const bool is_unknown = input.domain.type.kind == Kind::kWord && input.domain.is_address &&
                             input.fallback == kNoExpr;
-    inputs.push_back(is_unknown ? MakeSymbol(input.name) : Value{});
+    const std::string& symbol = input.spelling.empty() ? input.name : input.spelling;
+    inputs.push_back(is_unknown ? MakeSymbol(symbol) : Value{});
   }
 }
 

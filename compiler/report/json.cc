@@ -45,7 +45,7 @@ std::string FormatLayoutJson(const Spec& spec, const Frame& frame) {
 }
 
 std::string FormatCodeJson(const Instance& instance, const Code& code) {
-  constexpr std::array kKinds = {"abs64", "abs32", "rel32", "branch32"};
+  constexpr std::array kKinds = {"abs64", "abs32", "rel32", "branch32", "got32"};
   Json result = {{"bytes", Hex(code.bytes)},
                  {"size", code.bytes.size()},
                  {"entry", code.entry},

@@ -1,5 +1,7 @@
 load("//tools/bazel:cc.bzl", "trampc_test")
 
+exports_files(["random_types.h"])
+
 trampc_test(
     name = "prototype_test",
     size = "small",

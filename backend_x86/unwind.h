@@ -1,0 +1,39 @@
+// How to find the caller at each instruction, worked out by following the code.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "backend_x86/code.h"
+#include "compiler/instantiate/instance.h"
+
+namespace trampc {
+
+// From `offset` on, one rule differs. The CFA is the value that rsp had before the call.
+struct UnwindChange {
+  enum class Rule : uint8_t {
+    kCfa,      // The CFA is `reg` + `distance`.
+    kSaved,    // The caller's `reg` is at CFA - `distance`.
+    kInPlace,  // The caller's `reg` is in that register.
+    kLost,
+  };
+  uint32_t offset = 0;
+  Rule rule = Rule::kCfa;
+  Register reg = kNoRegister;
+  int64_t distance = 0;
+};
+
+struct Unwind {
+  std::vector<UnwindChange> changes;
+  bool keeps_return_address = true;  // Every way out leaves rsp as it was found.
+};
+
+// At first the CFA is rsp + 8 and every register is in place. Throws SpecFault for code in which
+// neither rsp nor rbp is at a known distance from the CFA.
+Unwind DeriveUnwind(const Instance& instance, const Code& code);
+
+// The body of a DWARF FDE, for a CIE with code alignment 1, data alignment -8 and rip at CFA - 8.
+std::vector<uint8_t> CallFrameInstructions(std::span<const UnwindChange> changes);
+
+}  // namespace trampc

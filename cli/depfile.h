@@ -1,0 +1,14 @@
+// A rule for Make or Ninja that names the files which a command read.
+#pragma once
+
+#include <string>
+
+#include "cli/command.h"
+#include "compiler/spec/spec.h"
+
+namespace trampc::cli {
+
+// Its target is --output. Throws UsageError for a path that such a file cannot hold.
+std::string FormatDepfile(const Spec& spec, const Arguments& arguments);
+
+}  // namespace trampc::cli

@@ -1,0 +1,95 @@
+#include "cli/linkable_output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backend_x86/assembly.h"
+#include "backend_x86/elf_object.h"
+#include "compiler/source/text.h"
+
+namespace trampc::cli {
+namespace {
+
+constexpr const char* kBanner = "/* Made by `trampc emit`. Change its inputs, not this file. */\n";
+
+// A trampoline for a patched function returns into it, or calls it past its first bytes.
+bool StandsInForFunction(Compiler& compiler) {
+  const Instance& instance = compiler.instance();
+  const Spec& spec = *instance.spec;
+  const auto enters_body_late = [&](const Instruction& instruction) {
+    const uint32_t callee = instance.SourceOf(instruction).detail;
+    return instruction.a.kind == Kind::kWord && instruction.a.symbol != 0 &&
+           instruction.a.number != 0 && callee != kNoIndex && spec.callees[callee].is_original();
+  };
+  return !compiler.evaluator().Holds(spec.setting(Setting::kPatchSite).value) &&
+         std::ranges::none_of(instance.code, enters_body_late);
+}
+
+}  // namespace
+
+bool LinkableOutput::Handles(const std::string& format) {
+  return format == "object" || format == "asm" || format == "header" || format == "wrap-flags";
+}
+
+LinkableOutput::LinkableOutput(const Spec& spec, const Arguments& arguments, Output& output)
+    : spec_(spec),
+      format_(arguments.One("--format")),
+      wraps_(arguments.Has("--wrap") || format_ == "wrap-flags"),
+      symbol_(arguments.One("--symbol")),
+      output_(output) {
+  for (uint32_t i = 0; i < spec.inputs.size() && original_ == kNoIndex; ++i) {
+    const uint32_t callee = spec.inputs[i].domain.callee;
+    if (callee != kNoIndex && spec.callees[callee].is_original()) original_ = i;
+  }
+  if (wraps_ && original_ == kNoIndex)
+    throw UsageError(
+        fmt::format("--wrap needs an input of type code(original); {} has none", spec.name));
+  if (wraps_ && !symbol_.empty()) throw UsageError("give either --wrap or --symbol");
+  if (format_ == "asm" || format_ == "header") output_.Write(kBanner);
+  if (format_ == "header") output_.Write(header_.emplace(spec).Preamble());
+}
+
+Case LinkableOutput::Bind(const GivenCase& given) const {
+  Case input = given.input;
+  if (wraps_ && given.symbol.empty())
+    throw InputError({"case", given.origin.Locate(), "--wrap needs the function's name"});
+  if (original_ == kNoIndex || given.symbol.empty() || !(wraps_ || Handles(format_))) return input;
+  Value& original = input.inputs[original_];
+  if (original.symbol != 0 && input.SymbolName(original.symbol) == spec_.inputs[original_].name)
+    original = input.MakeSymbol((wraps_ ? "__real_" : "") + given.symbol);
+  return input;
+}
+
+void LinkableOutput::Add(const GivenCase& given, Compiler& compiler) {
+  if (wraps_ && !StandsInForFunction(compiler)) {
+    throw UsageError(
+        fmt::format("{} is entered from a patched function, so it cannot --wrap one", spec_.name));
+  }
+  if (!Handles(format_)) return;
+  const std::string symbol = wraps_                 ? "__wrap_" + given.symbol
+                             : !symbol_.empty()     ? symbol_
+                             : given.symbol.empty() ? "trampoline"
+                                                    : "trampoline_" + given.symbol;
+  if (!symbols_.insert(symbol).second) {
+    throw InputError({"duplicate", given.origin.Locate(),
+                      fmt::format("two trampolines would be named `{}`", Clip(symbol))});
+  }
+  const Instance& instance = compiler.instance();
+  if (header_) {
+    const std::string& name = spec_.signature.group.empty()
+                                  ? symbol
+                                  : *compiler.evaluator().Input(spec_.signature.name).text;
+    return output_.Write(header_->Describe(name.empty() ? symbol : name, *instance.input));
+  }
+  routines_.push_back(MakeRoutine(symbol, instance, compiler.code()));
+  if (format_ == "asm") output_.Write(FormatAssembly(routines_.back(), instance));
+  if (format_ == "wrap-flags") output_.Write(fmt::format("--wrap={}\n", given.symbol));
+}
+
+void LinkableOutput::Finish() {
+  if (format_ == "asm") output_.Write(FormatAssemblyNotes(routines_));
+  if (format_ == "object") output_.Write(FormatElfObject(routines_));
+}
+
+}  // namespace trampc::cli

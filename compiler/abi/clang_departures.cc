@@ -1,0 +1,40 @@
+#include "compiler/abi/clang_departures.h"
+
+#include <algorithm>
+
+namespace trampc {
+
+std::string ClangDeparture(const Signature& signature, bool is_before_18) {
+  const auto is_memory = [](const AbiValue& value) {
+    return std::ranges::count(value.classes, AbiClass::kMemory) > 0;
+  };
+  int64_t generals = is_memory(signature.result) ? 5 : 6;  // Those still free.
+  int64_t vectors = 8;
+  uint64_t stack = 0;
+  for (size_t i = 0; i < signature.args.size(); ++i) {
+    const AbiValue& value = signature.args[i];
+    if (value.size == 0) continue;
+    const int64_t integers = std::ranges::count(value.classes, AbiClass::kInteger);
+    const int64_t floats = std::ranges::count(value.classes, AbiClass::kSse);
+    if (integers + floats > 0 && integers <= generals && floats <= vectors) {
+      if (signature.variadic && value.size > 16) {
+        return "clang passes argument " + std::to_string(i + 1) +
+               ", a wide vector of a variadic function, on the stack and not in a register";
+      }
+      generals -= integers;
+      vectors -= floats;
+      continue;
+    }
+    // It is passed as two longs: split between r9 and the stack, or aligned to 8.
+    if (is_before_18 && integers == 2 && !value.is_struct && value.align == 16 &&
+        (generals == 1 || stack % 16 != 0)) {
+      return "clang before 18 does not pass argument " + std::to_string(i + 1) +
+             ", a 128-bit integer that the registers have no room for, where the ABI says";
+    }
+    const uint64_t align = std::max(value.align, 8U);
+    stack = (stack + align - 1) / align * align + (uint64_t{value.size} + 7) / 8 * 8;
+  }
+  return "";
+}
+
+}  // namespace trampc

@@ -1,0 +1,26 @@
+load("//tools/bazel:cc.bzl", "trampc_test")
+
+PROGRAMS = glob(["programs/*"]) + [
+    "//cli:trampc",
+    "//runtime:include/trampc/hooks.h",
+]
+
+trampc_test(
+    name = "differential_test",
+    srcs = [
+        "differential_test.cc",
+        "//tests/abi:random_types.h",
+    ],
+    data = PROGRAMS,
+    deps = [
+        "//compiler/abi:prototype",
+        "//compiler/abi:clang_departures",
+        "@trampc_deps//:fmt",
+    ],
+)
+
+trampc_test(
+    name = "emit_test",
+    srcs = ["emit_test.cc"],
+    data = PROGRAMS,
+)
