@@ -46,6 +46,7 @@ trampc_binary(
         "//backend_x86:header",
         "//backend_x86:linkable",
         "//backend_x86:listing",
+        "//compiler/report:findings",
         "//compiler/report:json",
         "//compiler/report:layout",
         "//compiler/report:table",

@@ -3,6 +3,7 @@
 namespace trampc::cli {
 
 // Each is defined in the file of its name.
+Command CheckCommand();
 Command EmitCommand();
 Command LayoutCommand();
 Command SpecsCommand();
@@ -13,6 +14,7 @@ Command VerifyCommand();
 int main(int argc, char** argv) {
   using namespace trampc::cli;
   const std::vector<Command> commands = {
+      CheckCommand(),   //
       EmitCommand(),    //
       LayoutCommand(),  //
       VerifyCommand(),  //

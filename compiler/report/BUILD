@@ -41,3 +41,17 @@ trampc_library(
         "@trampc_deps//:nlohmann",
     ],
 )
+
+trampc_library(
+    name = "findings",
+    srcs = ["findings.cc"],
+    hdrs = ["findings.h"],
+    deps = [
+        ":diagnostic",
+        ":json",
+        ":layout",
+        "//compiler/check",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
+)

@@ -1,0 +1,16 @@
+load("//tools/bazel:cc.bzl", "trampc_library")
+
+trampc_library(
+    name = "check",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    linkopts = ["-pthread"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//backend_x86:encoder",
+        "//compiler/instantiate",
+        "//compiler/instantiate:case_io",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
+)

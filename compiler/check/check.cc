@@ -1,0 +1,289 @@
+#include "compiler/check/check.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
+#include <tuple>
+
+#include "compiler/check/examiner.h"
+#include "compiler/check/plan.h"
+#include "compiler/check/questions.h"
+#include "compiler/check/witness.h"
+
+namespace trampc {
+namespace {
+
+constexpr size_t kSuspectsKept = 3;
+constexpr unsigned kMostThreads = 8;
+
+uint32_t FirstWaiver(const Spec& spec, Check check, uint64_t in_force) {
+  for (uint32_t i = 0; i < std::min<size_t>(spec.waivers.size(), 64); ++i) {
+    if ((in_force >> i & 1) != 0 && std::ranges::count(spec.waivers[i].checks, check) > 0) return i;
+  }
+  return kNoIndex;
+}
+
+// Faults of one check at one place are one finding, unless different waivers cover them.
+struct FaultKey {
+  Span span;
+  Check check;
+  uint32_t waiver;
+
+  bool operator<(const FaultKey& other) const {
+    return std::tie(span.file, span.line, span.column, check, waiver) <
+           std::tie(other.span.file, other.span.line, other.span.column, other.check, other.waiver);
+  }
+};
+
+struct Tally {
+  void Suspect(const FaultKey& key, size_t weight, const Case& input) {
+    std::multimap<size_t, Case>& lightest = suspects[key];
+    if (lightest.size() == kSuspectsKept && weight >= lightest.rbegin()->first) return;
+    lightest.emplace(weight, input);
+    if (lightest.size() > kSuspectsKept) lightest.erase(std::prev(lightest.end()));
+  }
+
+  void Absorb(Tally other) {
+    configurations += other.configurations;
+    bounds.merge(other.bounds);
+    for (size_t i = 0; i < fired.size(); ++i) fired[i] |= other.fired[i];
+    for (const auto& [key, cases] : other.suspects) {
+      for (const auto& [weight, input] : cases) Suspect(key, weight, input);
+    }
+    if (!first_case) first_case = std::move(other.first_case);
+  }
+
+  uint64_t configurations = 0;
+  Bounds bounds;
+  std::array<uint64_t, kCheckNames.size()> fired =
+      {};  // By check: the waivers in force at a fault.
+  std::map<FaultKey, std::multimap<size_t, Case>> suspects;
+  std::optional<Case> first_case;
+};
+
+struct FoundOne {};
+
+// Examines the cases of one setting.
+class SettingChecker {
+ public:
+  SettingChecker(const Spec& spec, const Plan& plan, size_t setting, const CheckOptions& options)
+      : spec_(spec),
+        plan_(plan),
+        setting_(setting),
+        options_(options),
+        examiner_(spec),
+        widenings_(plan.separation(setting).widenings),
+        unjoined_(widenings_) {
+    for (Widening& widening : unjoined_) widening.joins_turns = false;
+  }
+
+  Tally Run() && {
+    try {
+      tally_.bounds.merge(
+          plan_.ForEachBatch(setting_, [&](const Batch& batch) { Examine(batch); }));
+    } catch (const FoundOne&) {
+      tally_.bounds.insert("the check stopped at its first finding");
+    } catch (const std::length_error& limit) {
+      tally_.bounds.insert(fmt::format("the checker does not handle {}", limit.what()));
+    }
+    return std::move(tally_);
+  }
+
+ private:
+  void Examine(const Batch& batch) {
+    const bool is_plain = batch.purpose == Batch::Purpose::kEncoding;
+    if (is_plain != was_plain_ || tally_.configurations == 0) {
+      examiner_.instantiator().treatments = plan_.separation(setting_).treatments;
+      if (is_plain) IncludeClaims(examiner_.instantiator());
+      was_plain_ = is_plain;
+    }
+    if (!tally_.first_case) tally_.first_case = batch.cases[0];
+    tally_.configurations += batch.cases.size();
+    const std::span<const Widening> widenings = is_plain ? std::span<const Widening>()
+                                                : batch.purpose == Batch::Purpose::kHooks
+                                                    ? widenings_
+                                                    : unjoined_;
+    // Goes round until every case has run from the widest states that any of them leads to.
+    LoopStates loops;
+    for (size_t i = 0, unchanged = 0; unchanged < batch.cases.size();
+         i = (i + 1) % batch.cases.size()) {
+      const Case& input = batch.cases[i];
+      faults_.found.clear();
+      loops.changed = false;
+      if (examiner_.LayOut(input, batch.purpose != Batch::Purpose::kFrame && has_fallible_rule_,
+                           faults_) &&
+          (batch.purpose != Batch::Purpose::kFrame || IsNewFrame())) {
+        examiner_.Run(widenings, loops, is_plain || plan_.must_encode_every_case(), faults_);
+      }
+      unchanged = loops.changed ? 0 : unchanged + 1;
+      if (!faults_.found.empty()) Note(input);
+    }
+  }
+
+  // Code that names slots can tell frames apart only by which slots are there and how they align.
+  bool IsNewFrame() {
+    const Frame& frame = examiner_.instantiator().instance().frame;
+    std::vector<int64_t> shape = {
+        frame.size % 16,
+        static_cast<int64_t>(WaiversInForce(examiner_.instantiator().evaluator()))};
+    for (size_t i = 0; i < frame.slots.size(); ++i) {
+      const bool is_irregular = spec_.slots[i].is_pad() || spec_.slots[i].offset != kNoExpr;
+      shape.push_back(is_irregular ? frame.slots[i].size
+                                   : std::min<int64_t>(frame.slots[i].size, 1));
+    }
+    return frames_.insert(std::move(shape)).second;
+  }
+
+  void Note(const Case& input) {
+    const uint64_t in_force = WaiversInForce(examiner_.instantiator().evaluator());
+    const size_t weight = Weight(spec_, input);
+    bool is_waived = options_.honours_waivers;
+    for (const Fault& fault : faults_.found) {
+      const uint32_t waiver = FirstWaiver(spec_, fault.check, in_force);
+      tally_.fired[static_cast<size_t>(fault.check)] |= in_force;
+      tally_.Suspect({fault.span, fault.check, waiver}, weight, input);
+      is_waived &= waiver != kNoIndex;
+    }
+    if (options_.stops_at_first && !is_waived) throw FoundOne();
+  }
+
+  const Spec& spec_;
+  const Plan& plan_;
+  size_t setting_;
+  const CheckOptions& options_;
+  Examiner examiner_;
+  const std::vector<Widening>& widenings_;
+  std::vector<Widening> unjoined_;
+  bool has_fallible_rule_ = plan_.has_fallible_rule();
+  bool was_plain_ = false;
+  Faults faults_;
+  std::set<std::vector<int64_t>> frames_;
+  Tally tally_;
+};
+
+// The tallies are merged in the order of the settings, so the threads leave no trace.
+Tally ExamineAll(const Spec& spec, const Plan& plan, const CheckOptions& options) {
+  std::vector<Tally> tallies(plan.settings());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t setting = next++; setting < tallies.size(); setting = next++) {
+      tallies[setting] = SettingChecker(spec, plan, setting, options).Run();
+      if (options.stops_at_first && !tallies[setting].bounds.empty()) next = tallies.size();
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(std::thread::hardware_concurrency(), kMostThreads))
+    helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+  Tally total{.bounds = plan.bounds()};
+  for (Tally& tally : tallies) total.Absorb(std::move(tally));
+  return total;
+}
+
+Case Reversed(const Spec& spec, Case input) {
+  for (size_t i = 0; i < input.inputs.size(); ++i) {
+    if (input.inputs[i].kind != Kind::kList || i == spec.signature.args) continue;
+    input.inputs[i] =
+        input.MakeList({input.inputs[i].elements().rbegin(), input.inputs[i].elements().rend()});
+  }
+  return input;
+}
+
+// A suspect was run with widened states, and may be too long. A finding needs a real case.
+std::optional<Finding> Confirm(const Spec& spec, const FaultKey& key,
+                               const std::multimap<size_t, Case>& suspects) {
+  Examiner examiner(spec);
+  Evaluator& evaluator = examiner.instantiator().evaluator();
+  Faults faults;
+  const auto shows = [&](const Case& input, bool however_long) {
+    evaluator.Start(input);
+    if (!IsAllowed(evaluator, however_long) ||
+        FirstWaiver(spec, key.check, WaiversInForce(evaluator)) != key.waiver)
+      return false;
+    faults.found.clear();
+    examiner.Examine(input, faults);
+    return faults.Find(key.check, key.span) != nullptr;
+  };
+  std::optional<Case> best;
+  for (const auto& [weight, suspect] : suspects) {
+    for (const Case& start : {suspect, Reversed(spec, suspect)}) {
+      if (!shows(start, true)) continue;
+      Case small = Shrink(spec, start, [&](const Case& simpler) { return shows(simpler, true); });
+      if (shows(small, false) && (!best || Weight(spec, small) < Weight(spec, *best)))
+        best = std::move(small);
+      break;
+    }
+  }
+  faults.explains = true;
+  if (!best || !shows(*best, false)) return std::nullopt;
+  return Finding{key.check,  key.span, faults.Find(key.check, key.span)->explanation,
+                 key.waiver, false,    best};
+}
+
+void AddUnusedWaivers(const Spec& spec, const Tally& tally, std::vector<Finding>& findings) {
+  for (size_t i = 0; i < spec.waivers.size(); ++i) {
+    const Waiver& waiver = spec.waivers[i];
+    for (const Check check : waiver.checks) {
+      if (i < 64 && (tally.fired[static_cast<size_t>(check)] >> i & 1) != 0) continue;
+      findings.push_back(
+          {Check::kUnusedWaiver,
+           waiver.span,
+           {i < 64 ? fmt::format("`{}` waives `{}`, which never fails under its condition",
+                                 waiver.name, CheckName(check))
+                   : "a spec may have at most 64 waivers"},
+           kNoIndex,
+           false,
+           tally.first_case});
+    }
+  }
+}
+
+}  // namespace
+
+bool CheckReport::passes() const { return std::ranges::all_of(findings, &Finding::is_waived); }
+
+CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
+  Tally tally;
+  try {
+    tally = ExamineAll(spec, Plan(spec), options);
+  } catch (const std::length_error& limit) {
+    return {.bounds = {
+                fmt::format("nothing was checked: the checker does not handle {}", limit.what())}};
+  }
+  CheckReport report{.configurations = tally.configurations};
+  if (tally.configurations == 0) {
+    report.findings.push_back({Check::kEvaluation,
+                               spec.requirements.empty() ? Span() : spec.requirements[0].span,
+                               {"no case that was tried meets every `require` and `assume`"}});
+  }
+  Faults fixed;
+  CheckBitFields(spec, fixed);
+  for (const Fault& fault : fixed.found) {
+    if (!tally.first_case) break;
+    Evaluator evaluator(spec);
+    evaluator.Start(*tally.first_case);
+    tally.fired[static_cast<size_t>(fault.check)] |= WaiversInForce(evaluator);
+    tally.Suspect(
+        {fault.span, fault.check, FirstWaiver(spec, fault.check, WaiversInForce(evaluator))}, 0,
+        *tally.first_case);
+  }
+  for (const auto& [key, suspects] : tally.suspects) {
+    if (std::optional<Finding> finding = Confirm(spec, key, suspects)) {
+      finding->is_waived = options.honours_waivers && key.waiver != kNoIndex;
+      report.findings.push_back(std::move(*finding));
+    } else if (key.waiver == kNoIndex) {
+      tally.bounds.insert(
+          fmt::format("{}:{}: `{}` holds in every case tried, but could not be shown for all",
+                      spec.files[key.span.file].path, key.span.line, CheckName(key.check)));
+    }
+  }
+  if (options.honours_waivers && (!options.stops_at_first || tally.bounds.empty()))
+    AddUnusedWaivers(spec, tally, report.findings);
+  report.bounds.assign(tally.bounds.begin(), tally.bounds.end());
+  return report;
+}
+
+}  // namespace trampc

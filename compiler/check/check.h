@@ -1,0 +1,39 @@
+// Checks every configuration of a spec.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/check/fault.h"
+#include "compiler/instantiate/case.h"
+
+namespace trampc {
+
+struct Finding {
+  Check check = Check::kEvaluation;
+  Span span;
+  Explanation explanation;
+  uint32_t waiver = kNoIndex;  // The first of Spec::waivers that covers it.
+  bool is_waived = false;
+  std::optional<Case> witness;  // Its addresses are symbols: see Complete() in witness.h.
+};
+
+struct CheckReport {
+  std::vector<Finding> findings;    // In the order of the spec's lines.
+  std::vector<std::string> bounds;  // How it falls short of every input that the spec allows.
+  uint64_t configurations = 0;      // The cases that were examined to stand for all.
+
+  bool is_exhaustive() const { return bounds.empty(); }
+  bool passes() const;
+};
+
+struct CheckOptions {
+  bool honours_waivers = true;
+  bool stops_at_first =
+      false;  // At the first finding that is not waived; then it is not exhaustive.
+};
+
+CheckReport CheckSpec(const Spec& spec, const CheckOptions& options = {});
+
+}  // namespace trampc

@@ -1,0 +1,30 @@
+// Has what is read been written, and has no call spoiled it since?
+#include <fmt/core.h>
+
+#include "compiler/check/questions.h"
+
+namespace trampc {
+
+Word CheckDefined(Machine& machine, const Value& operand, const Word& word) {
+  if (!word.is_undefined()) return word;
+  const bool is_spoiled = word.tag == Word::Tag::kSpoiled;
+  machine.Fail(is_spoiled ? Check::kSpoiled : Check::kUnwritten, [&] {
+    const std::string name = DescribeOperand(machine, operand);
+    if (is_spoiled) {
+      const Statement& spoiler = machine.spec.code[word.id];
+      return Explanation{
+          name + " is read, but no longer holds its value",
+          {{spoiler.caller.line != 0 ? spoiler.caller : spoiler.span, "this spoiled it"}}};
+    }
+    Explanation explanation{name + " is read, but on some path nothing has written it"};
+    if (operand.kind == Kind::kSlot) {
+      const Slot& slot = machine.spec.slots[operand.slot];
+      explanation.notes.emplace_back(slot.span, fmt::format("`{}` is declared here", slot.name));
+      explanation.remarks[operand.slot] = "unwritten";
+    }
+    return explanation;
+  });
+  return {Word::Tag::kReported};
+}
+
+}  // namespace trampc

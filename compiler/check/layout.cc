@@ -1,0 +1,97 @@
+// Is everything where it can be? The encoder adds displacements, jump range and code size.
+#include <fmt/core.h>
+
+#include "compiler/check/questions.h"
+
+namespace trampc {
+namespace {
+
+void CheckOverlap(const Spec& spec, const Frame& frame, uint32_t moved, Faults& faults) {
+  const SlotPlace& place = frame.slots[moved];
+  const Slot& slot = spec.slots[moved];
+  for (uint32_t other = 0; other < frame.slots.size(); ++other) {
+    const int64_t shared = std::min(place.end(), frame.slots[other].end()) -
+                           std::max(place.offset, frame.slots[other].offset);
+    if (other >= moved || shared <= 0) continue;
+    faults.Add(Check::kOverlap, slot.span, [&] {
+      return Explanation{
+          fmt::format("`{}` overlaps `{}` by {} bytes", slot.name, spec.slots[other].name, shared),
+          {{spec.slots[other].span, fmt::format("`{}` is declared here", spec.slots[other].name)}},
+          {{moved, "overlaps"}, {other, "overlapped"}}};
+    });
+  }
+  if (slot.area != Slot::Area::kCaller && place.end() > 0) {
+    faults.Add(Check::kBounds, slot.span, [&] {
+      return Explanation{
+          fmt::format("`{}` reaches {} bytes above rbp, out of the frame", slot.name, place.end()),
+          {},
+          {{moved, "out of the frame"}}};
+    });
+  }
+}
+
+}  // namespace
+
+void CheckBitFields(const Spec& spec, Faults& faults) {
+  for (const BitField& field : spec.bit_fields) {
+    for (const BitField* earlier = spec.bit_fields.data(); earlier != &field; ++earlier) {
+      if (earlier->bits != field.bits || (earlier->mask() & field.mask()) == 0) continue;
+      faults.Add(Check::kBitOverlap, field.span, [&] {
+        return Explanation{
+            fmt::format("`{}` shares the bits {:#x} of {} with `{}`", field.name,
+                        earlier->mask() & field.mask(), spec.bits[field.bits], earlier->name),
+            {{earlier->span, fmt::format("`{}` is declared here", earlier->name)}}};
+      });
+    }
+  }
+}
+
+void CheckFrame(const Spec& spec, const Frame& frame, const Caller& caller, Faults& faults) {
+  // Slots that follow one another cannot collide, so only `at` makes this worth asking.
+  const bool has_fixed_slot =
+      std::ranges::any_of(spec.slots, [](const Slot& slot) { return slot.offset != kNoExpr; });
+  for (uint32_t i = 0; i < frame.slots.size(); ++i) {
+    const Slot& slot = spec.slots[i];
+    if (frame.slots[i].size == 0) continue;
+    if (has_fixed_slot) CheckOverlap(spec, frame, i, faults);
+    // The caller aligned rsp to 16 before the return addresses and rbp were pushed.
+    const int64_t from_aligned = frame.slots[i].offset - caller.return_bytes() - 8;
+    if (slot.is_pad() || (slot.alignment <= 16 && from_aligned % slot.alignment == 0)) continue;
+    faults.Add(Check::kSlotAlignment, slot.span, [&] {
+      return Explanation{fmt::format("`{}` at rbp{:+} is not {}aligned to {} bytes", slot.name,
+                                     frame.slots[i].offset,
+                                     slot.alignment > 16 ? "known to be " : "", slot.alignment),
+                         {},
+                         {{i, "misaligned"}}};
+    });
+  }
+}
+
+// The caller's area is described, not owned: what is read there is judged by what it really holds.
+bool CheckBounds(Machine& machine, const Value& place, int64_t bytes, bool stores) {
+  const Frame& frame = machine.instance->frame;
+  const SlotPlace& bounds = frame.slots[place.slot];
+  const Slot& slot = machine.spec.slots[place.slot];
+  const bool is_inside = place.number >= bounds.offset && place.number <= bounds.end() - bytes;
+  if (slot.area == Slot::Area::kCaller ? !stores : is_inside) return true;
+  machine.Fail(Check::kBounds, [&] {
+    const std::string access = fmt::format("this {} {}", stores ? "stores to" : "loads from",
+                                           DescribeOperand(machine, place));
+    Explanation explanation{
+        slot.area == Slot::Area::kCaller ? access + ", which is the caller's"
+        : bounds.present ? fmt::format("{}, but `{}` has {} bytes", access, slot.name, bounds.size)
+                         : access + ", which is absent",
+        {{slot.span, fmt::format("`{}` is declared here", slot.name)}},
+        {{place.slot, bounds.present ? "meant" : "meant, but absent"}}};
+    const uint32_t victim = SlotAt(
+        frame, place.number < bounds.offset ? place.number : std::max(place.number, bounds.end()));
+    if (victim != kNoIndex && victim != place.slot) {
+      explanation.message += fmt::format("; it hits `{}`", machine.spec.slots[victim].name);
+      explanation.remarks[victim] = "hit";
+    }
+    return explanation;
+  });
+  return false;
+}
+
+}  // namespace trampc

@@ -1,0 +1,435 @@
+#include "compiler/check/machine.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <utility>
+
+#include "compiler/check/questions.h"
+
+namespace trampc {
+namespace {
+
+using enum Word::Tag;
+
+constexpr size_t kGenerals = 16;
+constexpr int64_t kMaxCells = 1 << 16;
+constexpr uint64_t kHighHalf = 0xffffffff00000000;
+
+Word LowHalf(Word word) {
+  if (word.tag == kConstant)
+    return {.tag = kConstant,
+            .value = static_cast<uint32_t>(word.value),
+            .unknown = word.unknown & ~kHighHalf};
+  if (word.tag == kStackAddress) return {kOpaque};
+  word.is_whole = word.tag <= kOpaque;
+  return word;
+}
+
+Word WithHalf(const Word& old, Word half, bool is_high) {
+  if (old.tag == kReported || half.tag == kReported) return {kReported};
+  if (old.tag == kConstant && half.tag == kConstant) {
+    const int shift = is_high ? 32 : 0;
+    const uint64_t kept = is_high ? ~kHighHalf : kHighHalf;
+    return {.tag = kConstant,
+            .value = static_cast<int64_t>((old.value & kept) |
+                                          static_cast<uint64_t>(LowHalf(half).value) << shift),
+            .unknown = (old.unknown & kept) | LowHalf(half).unknown << shift};
+  }
+  Word low = LowHalf(is_high ? old : half);
+  if (low.tag == kConstant) low.unknown |= kHighHalf;
+  return low;
+}
+
+std::optional<uint64_t> Fold(Opcode opcode, uint64_t a, uint64_t b) {
+  switch (opcode) {
+    case Opcode::kAdd:
+    case Opcode::kInc: return a + b;
+    case Opcode::kSub:
+    case Opcode::kCmp:
+    case Opcode::kDec: return a - b;
+    case Opcode::kAnd:
+    case Opcode::kTest: return a & b;
+    case Opcode::kOr: return a | b;
+    case Opcode::kXor: return a ^ b;
+    case Opcode::kShl: return a << (b & 63);
+    case Opcode::kShr: return a >> (b & 63);
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Machine::Machine(const Spec& checked) : spec(checked), latest_tokens(checked.names.size()) {
+  for (const Statement& statement : spec.code) {
+    const bool names_callee =
+        statement.opcode == Opcode::kOwes || statement.opcode == Opcode::kGates;
+    if (names_callee) callees_that_wait_ |= uint64_t{1} << statement.detail;
+  }
+  for (const Expr& expr : spec.exprs) {
+    uses_vectors_ |= expr.op == Op::kConstant && expr.type.kind == Kind::kRegister &&
+                     expr.number % 256 >= kXmm0 && expr.number % 256 < kRip;
+  }
+}
+
+Word& Machine::Lane(Register id, size_t lane) {
+  if (IsGeneral(id)) return General(id);
+  if (!keeps_vectors_ || id >= kRip) return scratch_ = {kReported};
+  return state.words[first_lane_ + (id - kXmm0) * kLanes + lane];
+}
+
+Word* Machine::Cell(const Word& address, int64_t offset) {
+  if (address.tag != kStackAddress) return nullptr;
+  const int64_t index = (address.value + offset) >> 3;
+  if (address.id != 0) {
+    return index >= -rounded_cells_ && index < rounded_cells_
+               ? &state.words[first_rounded_ + rounded_cells_ + index]
+               : nullptr;
+  }
+  return index >= lowest_cell_ && index < lowest_cell_ + cells_
+             ? &state.words[kGenerals + index - lowest_cell_]
+             : nullptr;
+}
+
+Word Machine::AddressOf(const Value& place) {
+  const bool is_slot = place.kind != Kind::kMemory;
+  if (!is_slot && (place.segment != Segment::kNone || !IsGeneral(place.reg))) {
+    return place.reg == kRip && place.symbol != 0
+               ? Word{.tag = kSymbol, .id = place.symbol, .value = place.number}
+               : Word{kOpaque};
+  }
+  Word address = General(is_slot ? kRbp : place.reg);
+  if (address.tag != kStackAddress || (!is_slot && place.symbol != 0))
+    return {address.tag == kReported ? kReported : kOpaque};
+  address.value += std::clamp<int64_t>(place.number, INT32_MIN, INT32_MAX);
+  return address;
+}
+
+// The word behind a memory operand. Null if there is none to track, or after a fault.
+Word* Machine::Resolve(const Value& place, int64_t offset, bool stores) {
+  scratch_ = {kReported};
+  if (place.kind == Kind::kSlot) {
+    if (!CheckBounds(*this, place, offset + place.width, stores)) return nullptr;
+  } else {
+    if (IsGeneral(place.reg)) Load(Value::Of(SizedRegister{place.reg, 8}));
+    for (size_t i = 0; i < caller.shares.size(); ++i) {
+      if (SameScalar(caller.shares[i], place)) return Shared(i);
+    }
+  }
+  const Word address = AddressOf(place);
+  if (address.tag == kReported) return nullptr;
+  if (place.kind == Kind::kMemory && address.tag != kStackAddress) return &(scratch_ = {kOpaque});
+
+  const Word& rsp = General(kRsp);
+  const bool is_below =
+      address.id == rsp.id && rsp.tag == kStackAddress && address.value + offset < rsp.value;
+  Word* cell = Cell(address, offset);
+  if (address.tag != kStackAddress || is_below) {
+    Fail(Check::kStackPointer, [&] {
+      return Explanation{
+          is_below ? fmt::format("{} lies below rsp here, where any interrupt may overwrite it",
+                                 DescribeOperand(*this, place))
+                   : fmt::format("{} is reached through rbp, which holds {}",
+                                 DescribeOperand(*this, place), Describe(*this, General(kRbp)))};
+    });
+    return nullptr;
+  }
+  const bool is_the_callers = stores && address.id == 0 && address.value + offset >= 0;
+  if (cell == nullptr || is_the_callers ||
+      (address.value + offset) % std::min<int>(place.width, 8) != 0) {
+    Fail(Check::kBounds, [&] {
+      return Explanation{DescribeOperand(*this, place) +
+                         " is not a word of this trampoline's stack"};
+    });
+    return nullptr;
+  }
+  // Above a rounded rsp, a store lands on one of several words, and it is not known which.
+  for (int64_t slack = 0;
+       stores && address.id != 0 && address.value + offset >= 0 && slack < address.id; slack += 8) {
+    if (Word* hit =
+            Cell({.tag = kStackAddress, .value = rounded_from_}, address.value + offset - slack))
+      *hit = {.tag = kSpoiled, .id = current->statement};
+  }
+  return cell;
+}
+
+Word Machine::Peek(const Value& operand) {
+  if (operand.kind == Kind::kRegister) return Lane(operand.reg, 0);
+  const Word* cell = Cell(AddressOf(operand));
+  return cell != nullptr ? *cell : Word{kOpaque};
+}
+
+Word Machine::Load(const Value& operand, int64_t offset) {
+  if (operand.is_immediate()) {
+    return operand.symbol == 0
+               ? Word::Constant(operand.number)
+               : Word{.tag = kSymbol, .id = operand.symbol, .value = operand.number};
+  }
+  if (operand.kind == Kind::kSlotAddress) return AddressOf(operand);
+  const Word* source = operand.kind == Kind::kRegister ? &Lane(operand.reg, offset / 8)
+                                                       : Resolve(operand, offset, false);
+  if (source == nullptr) return {kReported};
+  // Only the first word of a wide move must mean something.
+  const Word word =
+      source->is_undefined() && offset == 0 ? CheckDefined(*this, operand, *source) : *source;
+  if (operand.width != 4) return word;
+  return operand.is_memory() && operand.number % 8 != 0 && source == Cell(AddressOf(operand))
+             ? Join(word, {kOpaque})
+             : LowHalf(word);
+}
+
+void Machine::Store(const Value& operand, Word word, int64_t offset) {
+  if (operand.kind == Kind::kRegister) {
+    Lane(operand.reg, offset / 8) = operand.width == 4 ? LowHalf(word) : word;
+  } else if (Word* cell = Resolve(operand, offset, true)) {
+    const bool is_high =
+        AddressOf(operand).tag == kStackAddress && AddressOf(operand).value % 8 != 0;
+    *cell = operand.width == 4 ? WithHalf(*cell, word, is_high) : word;
+  }
+}
+
+void Machine::Replace(Word::Tag tag, Word by) {
+  for (Word& word : state.words) {
+    if (word.tag == tag) word = word.is_whole ? by : LowHalf(by);
+  }
+}
+
+void Machine::Spoil(uint32_t registers) {
+  if (!keeps_vectors_) registers &= (1U << kGenerals) - 1;
+  for (; registers != 0; registers &= registers - 1) {
+    const auto id = static_cast<Register>(std::countr_zero(registers));
+    std::fill_n(&Lane(id, 0), IsGeneral(id) ? 1 : kLanes,
+                Word{.tag = kSpoiled, .id = current->statement});
+  }
+}
+
+void Machine::MoveStack(int64_t bytes) { General(kRsp).value += bytes; }
+
+Word Machine::Pop() {
+  Value top{.kind = Kind::kMemory, .reg = kRsp};
+  const Word word = Load(top);
+  MoveStack(8);
+  return word;
+}
+
+void Machine::MoveVector() {
+  const bool loads = current->a.kind == Kind::kRegister;
+  const Value& vector = loads ? current->a : current->b;
+  for (int64_t offset = 0; offset < vector.width; offset += 8)
+    Store(current->a, Load(current->b, offset), offset);
+  // movq clears the rest of the xmm register, and the AVX moves the rest of the whole register.
+  const size_t cleared_up_to = vector.width <= 16 ? 2 : kLanes;
+  for (size_t lane = vector.width / 8; loads && lane < cleared_up_to; ++lane)
+    Lane(vector.reg, lane) = Word::Constant(0);
+}
+
+void Machine::MoveX87() {
+  const bool pushes = current->opcode == Opcode::kFld;
+  for (const int64_t lane : {0, 1}) {
+    if (pushes) {
+      Lane(kSt1, lane) = std::exchange(Lane(kSt0, lane), Load(current->a, 8 * lane));
+    } else {
+      Store(current->a, Load(Value::Of(SizedRegister{kSt0, kX87Width}), 8 * lane), 8 * lane);
+      Lane(kSt0, lane) = std::exchange(Lane(kSt1, lane), {});
+    }
+  }
+  state.x87_depth = pushes ? state.x87_depth + 1 : std::max(state.x87_depth - 1, 0);
+}
+
+void Machine::Combine() {
+  const Opcode opcode = current->opcode;
+  Value target = current->a;
+  if (current->b.kind == Kind::kRegister) target.width = current->b.width;
+  const bool is_itself = target.kind == Kind::kRegister && current->b.kind == Kind::kRegister &&
+                         target.reg == current->b.reg;
+  if (is_itself && (opcode == Opcode::kXor || opcode == Opcode::kSub))
+    return Store(target, tested_ = Word::Constant(0));
+
+  const Word a = Load(target);
+  const Word b = current->b.kind == Kind::kNone ? Word::Constant(1) : Load(current->b);
+  Word result{a.tag == kReported || b.tag == kReported ? kReported : kOpaque};
+  if ((opcode == Opcode::kTest && is_itself) || (opcode == Opcode::kCmp && b.is_zero())) {
+    result = a;
+  } else if (const auto folded = Fold(opcode, a.value, b.value); folded && b.is_known()) {
+    if (a.is_known()) result = Word::Constant(static_cast<int64_t>(*folded));
+    if (a.tag == kStackAddress && (opcode == Opcode::kAdd || opcode == Opcode::kSub) &&
+        std::in_range<int32_t>(b.value)) {
+      result = {.tag = kStackAddress, .id = a.id, .value = static_cast<int64_t>(*folded)};
+    }
+    const uint64_t alignment = -static_cast<uint64_t>(b.value);
+    if (a.tag == kStackAddress && a.id == 0 && opcode == Opcode::kAnd &&
+        std::has_single_bit(alignment) && alignment <= 4096) {
+      rounded_from_ = a.value;
+      result = {.tag = kStackAddress, .id = static_cast<uint32_t>(alignment)};
+    }
+  }
+  tested_ = target.width == 4 ? LowHalf(result) : result;
+  if (opcode != Opcode::kTest && opcode != Opcode::kCmp) Store(target, result);
+}
+
+// What a path learns from the outcome of the last test.
+void Machine::Refine(State& path, bool is_zero) const {
+  if (tested_.is_known() && tested_.is_zero() != is_zero) path.is_reachable = false;
+  if (!tested_.is_whole) return;
+  if (tested_.tag == kOverride && is_zero) path.is_reachable = false;
+  if (tested_.tag == kToken && tested_.value == gate_token)
+    (is_zero ? path.owed : path.forbidden) &= ~gated;
+  if (tested_.tag != kVerdict) return;
+  for (Word& word : path.words) {
+    if (word.tag == kVerdict && word.is_whole) word = is_zero ? Word::Constant(0) : Word{kOverride};
+  }
+  path.has_untested_verdict = false;
+  if (!is_zero && path.progress == State::kBeforeBody) path.progress = State::kOverridden;
+}
+
+void Machine::Branch() {
+  State& target = at_label_[current->a.number];
+  if (current->opcode == Opcode::kJmp) {
+    target.Absorb(state);
+    state.is_reachable = false;
+    return;
+  }
+  State& taken = target.is_reachable ? at_label_.back() : target;
+  taken = state;
+  Refine(taken, current->opcode == Opcode::kJe);
+  if (&taken != &target) target.Absorb(taken);
+  Refine(state, current->opcode != Opcode::kJe);
+}
+
+void Machine::Step() {
+  const Value& a = current->a;
+  const Value& b = current->b;
+  switch (current->opcode) {
+    case Opcode::kMov:
+      if ((a.kind == Kind::kRegister && IsVector(a.reg)) ||
+          (b.kind == Kind::kRegister && IsVector(b.reg)))
+        return MoveVector();
+      if (a.width != b.width && !b.is_immediate()) {
+        Value narrow_a = a;
+        Value narrow_b = b;
+        narrow_a.width = narrow_b.width = 4;
+        return Store(narrow_a, Load(narrow_b));
+      }
+      return Store(a, Load(b));
+    case Opcode::kLea: return Store(a, AddressOf(b));
+    case Opcode::kPush: {
+      const Word word = Load(a);
+      MoveStack(-8);
+      return Store({.kind = Kind::kMemory, .reg = kRsp}, word);
+    }
+    case Opcode::kPop: return Store(a, Pop());
+    case Opcode::kLeave:
+      General(kRsp) = General(kRbp);
+      General(kRbp) = Pop();
+      return;
+    case Opcode::kJe:
+    case Opcode::kJne: return Branch();
+    case Opcode::kJmp:
+      if (a.kind == Kind::kLabel) return Branch();
+      Load(a);
+      return EnterBody(*this);
+    case Opcode::kCall: return Call(*this, Load(a));
+    case Opcode::kRet: return Return(*this, Pop());
+    case Opcode::kFld:
+    case Opcode::kFstp: return MoveX87();
+    case Opcode::kInt3:
+      state.is_reachable = false;
+      return Fail(Check::kPairing, [] {
+        return Explanation{"this trap is reached, so the trampoline never returns"};
+      });
+    case Opcode::kSpoils: return Spoil(a.reg < kSt0 ? 1U << a.reg : 0);
+    default:
+      if (SetsZeroFlag(current->opcode)) Combine();
+      if (IsClaim(current->opcode)) CheckClaim(*this);
+  }
+}
+
+void Machine::Widen(const Widening& widening, LoopStates& loops) {
+  if (current->opcode == Opcode::kBegin) return Spoil(widening.spoil_at_begin);
+  const bool is_end = current->opcode == Opcode::kEnd;
+  Spoil(is_end ? widening.spoil_at_end : widening.spoil_between);
+  const bool follows_a_turn =
+      current[-1].opcode != Opcode::kBegin || current[-1].statement != current->statement;
+  if (!widening.joins_turns || (is_end && !follows_a_turn)) return;
+  auto& [at_top, at_end] = loops.by_statement[current->statement];
+  // The cases of one batch have one frame, unless the plan has already said that it is bounded.
+  if (at_top.is_reachable && at_top.words.size() != state.words.size()) return;
+  loops.changed |= at_top.Absorb(state);
+  if (follows_a_turn) loops.changed |= at_end.Absorb(state);
+  state = is_end ? at_end : at_top;
+}
+
+void Machine::Begin(Instantiator& instantiator) {
+  placement = &instantiator.evaluator().placement();
+  const auto is_vector = [](const WordPlace& word) {
+    return word.in_register && !IsGeneral(word.reg);
+  };
+  keeps_vectors_ = uses_vectors_ || placement->variadic || placement->end.vector > 0 ||
+                   std::ranges::any_of(placement->result_words, is_vector);
+  int64_t pushes = 0;
+  bool rounds = false;
+  for (const Instruction& instruction : instance->code) {
+    pushes += instruction.opcode == Opcode::kPush ? 1 : 0;
+    if (instruction.a.kind != Kind::kRegister || instruction.a.reg != kRsp) continue;
+    rounds |= instruction.opcode == Opcode::kAnd;
+    if (instruction.opcode == Opcode::kSub && instruction.b.is_constant())
+      pushes += std::clamp<int64_t>(instruction.b.number / 8, 0, kMaxCells);
+  }
+  if (pushes > kMaxCells)
+    throw std::length_error(fmt::format("stacks of more than {} words", kMaxCells));
+  lowest_cell_ = -pushes - 1;
+  cells_ = -lowest_cell_ + caller.return_bytes() / 8 + placement->end.stack_words + 2;
+  rounded_cells_ = rounds ? cells_ : 0;
+  first_rounded_ = kGenerals + cells_;
+  first_shared_ = first_rounded_ + 2 * rounded_cells_;
+  first_lane_ = first_shared_ + caller.shares.size();
+
+  state.words.assign(first_lane_ + (keeps_vectors_ ? (kRip - kXmm0) * kLanes : 0), {});
+  state = {.is_reachable = true, .forbidden = callees_that_wait_, .words = std::move(state.words)};
+  for (uint32_t id = 0; id < (keeps_vectors_ ? kSt0 : kXmm0); ++id) {
+    for (int64_t lane = 0; lane < (id < kXmm0 ? 1 : int64_t{kLanes}); ++lane)
+      Lane(Register(id), lane) = {.tag = kEntry, .id = id, .value = lane};
+  }
+  General(kRsp) = {kStackAddress};
+  for (int64_t offset = 0; Word* cell = Cell(General(kRsp), offset); offset += 8) {
+    const int64_t word = (offset - caller.return_bytes()) / 8;
+    *cell = word < 0 ? Word{.tag = kReturnAddress, .id = word == -1 ? 0U : 1U}
+                     : Word{.tag = kCallerStack, .value = word};
+  }
+  for (uint32_t i = 0; i < caller.shares.size(); ++i) *Shared(i) = {.tag = kShared, .id = i};
+
+  if (at_label_.size() <= instance->labels) at_label_.resize(instance->labels + 1);
+  for (uint32_t label = 0; label < instance->labels; ++label) at_label_[label].is_reachable = false;
+  effects.clear();
+  writes.clear();
+  owned_addresses.clear();
+  called_symbols.clear();
+  std::ranges::fill(latest_tokens, -1);
+}
+
+void Machine::Run(Instantiator& instantiator, std::span<const Widening> widenings,
+                  LoopStates& loops, Faults& faults) {
+  instance = &instantiator.instance();
+  faults_ = &faults;
+  Begin(instantiator);
+  const std::vector<Instruction>& code = instance->code;
+  const auto entry = std::ranges::find(code, Opcode::kEntry, &Instruction::opcode);
+  for (const Instruction& instruction :
+       std::span(entry != code.end() ? entry : code.begin(), code.end())) {
+    current = &instruction;
+    if (instruction.opcode == Opcode::kLabel) {
+      state.Absorb(at_label_[instruction.a.number]);
+    } else if (instruction.opcode >= Opcode::kBegin) {
+      if (!widenings.empty()) Widen(widenings[instruction.statement], loops);
+    } else if (state.is_reachable) {
+      Step();
+    }
+  }
+  if (state.is_reachable) {
+    faults.Add(Check::kPairing, spec.code.back().span,
+               [] { return Explanation{"the code runs past its end, with no return"}; });
+  }
+  CheckHooksAreCalled(*this, faults);
+}
+
+}  // namespace trampc

@@ -1,0 +1,163 @@
+// Deciding the scalars. plan_visit.cc puts them together with lists.
+#include "compiler/check/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace trampc {
+namespace {
+
+constexpr size_t kMostSettings = 2000;
+constexpr size_t kMostDecisions = 200'000;
+constexpr size_t kMostCases = 120'000;  // For each of the passes over signatures, hooks and frames.
+
+}  // namespace
+
+Plan::Plan(const Spec& spec)
+    : spec_(spec), traits_(spec), base_(spec), candidates_(spec.inputs.size()) {
+  for (size_t i = 0; i < spec.inputs.size(); ++i) {
+    const Field& input = spec.inputs[i];
+    if (input.domain.type.kind == Kind::kList) {
+      base_.inputs[i] = base_.MakeList({});
+      continue;
+    }
+    candidates_[i] = Candidates(spec, traits_, input, base_, bounds_);
+    for (Value& value : candidates_[i])
+      value = NameUnknownWords(spec, value, input.domain.type.detail, input.name, base_);
+    if (input.fallback == kNoExpr) base_.inputs[i] = candidates_[i][0];
+  }
+  ChooseResults();
+  must_encode_ = !EncodingAlwaysFits(spec, bounds_);
+
+  Case scalars = base_;
+  std::vector<uint32_t> choices(spec.inputs.size(), kNoIndex);
+  Evaluator evaluator(spec);
+  Decide(scalars, choices, evaluator);
+  MarkDominated();
+
+  for (ScalarSetting& setting : settings_) {
+    setting.separation = Separate(spec, traits_, setting.survey, bounds_);
+    evaluator.Start(setting.scalars);
+    for (const Group group : {kSignature, kHooks}) {
+      GroupUse use = setting.survey.groups[group];
+      if (group == kSignature)
+        use.scalars[kNoIndex] = evaluator.placement().result_in_memory ? 1 : 0;
+      const auto [plan, is_new] = group_plans_[group].try_emplace(std::move(use));
+      if (is_new)
+        plan->second = PlanGroup(spec, traits_, group, plan->first, setting.scalars, bounds_);
+      setting.contexts[group] = &plan->second;
+    }
+  }
+  std::erase_if(settings_, [](const ScalarSetting& setting) {
+    return setting.contexts[kSignature]->empty() || setting.contexts[kHooks]->empty();
+  });
+}
+
+// Results that the spec and the ABI treat alike are one candidate.
+void Plan::ChooseResults() {
+  if (spec_.signature.group.empty()) return;
+  std::vector<Value>& results = candidates_[spec_.signature.result];
+  std::vector<Value> kept;
+  std::map<std::vector<int64_t>, size_t> classes;
+  Case probe = base_;
+  Evaluator evaluator(spec_);
+  for (const Value& result : results) {
+    probe.inputs[spec_.signature.result] = result;
+    evaluator.Start(probe);
+    std::vector<int64_t> behaviour =
+        evaluator.placement().result_in_memory ? std::vector<int64_t>() : AbiShape(result);
+    for (const ExprId term : traits_.result_terms) behaviour.push_back(TryNumber(evaluator, term));
+    const auto [known, is_new] = classes.emplace(behaviour, kept.size());
+    if (is_new) kept.push_back(result);
+    if (!evaluator.placement().result_in_memory && IsMoreDemanding(result, kept[known->second]))
+      kept[known->second] = result;
+  }
+  results = std::move(kept);
+}
+
+void Plan::Decide(Case& scalars, std::vector<uint32_t>& choices, Evaluator& evaluator) {
+  if (settings_.size() == kMostSettings || ++decisions_ > kMostDecisions) {
+    bounds_.insert(fmt::format("only the first {} settings of the scalar inputs were tried",
+                               settings_.size()));
+    return;
+  }
+  uint32_t next = kNoIndex;
+  // The machine reads these two itself.
+  for (const uint32_t input : {spec_.signature.result, spec_.signature.variadic}) {
+    if (input != kNoIndex && choices[input] == kNoIndex) next = input;
+  }
+  try {
+    if (next == kNoIndex) {
+      evaluator.Start(scalars);
+      Survey survey = SurveySpec(traits_, choices, evaluator);
+      bounds_.merge(survey.bounds);
+      if (!spec_.signature.group.empty())
+        survey.scalars.insert({spec_.signature.result, spec_.signature.variadic});
+      std::map<uint32_t, uint32_t> key;
+      for (const uint32_t input : survey.scalars) key[input] = choices[input];
+      // Settings that leave the lists different rules are different too.
+      for (const GroupUse& use : survey.groups) {
+        for (const ExprId rule : use.requirements) key[spec_.inputs.size() + rule] = 0;
+        for (const LengthLimit& limit : use.length_limits) key[kNoIndex - key.size()] = limit.most;
+      }
+      for (const ExprId rule : survey.mixed_requirements) key[spec_.inputs.size() + rule] = 0;
+      if (!survey.is_refused && distinct_.insert(key).second)
+        settings_.push_back({scalars, choices, std::move(survey)});
+      return;
+    }
+  } catch (const Undecided& undecided) {
+    next = undecided.input;
+  }
+  for (choices[next] = 0; choices[next] < candidates_[next].size(); ++choices[next]) {
+    scalars.inputs[next] = candidates_[next][choices[next]];
+    Decide(scalars, choices, evaluator);
+  }
+  choices[next] = kNoIndex;
+  scalars.inputs[next] = base_.inputs[next];
+}
+
+// Where the code ignores the result, returning a wide integer whole implies returning a narrow one.
+void Plan::MarkDominated() {
+  if (spec_.signature.group.empty()) return;
+  Evaluator evaluator(spec_);
+  std::map<std::vector<uint32_t>, std::vector<std::pair<int64_t, ScalarSetting*>>> alike;
+  for (ScalarSetting& setting : settings_) {
+    evaluator.Start(setting.scalars);
+    const Placement& placement = evaluator.placement();
+    const auto is_integer = [](const WordPlace& word) { return IsGeneral(word.reg); };
+    if (setting.survey.steers_by_result || placement.result_in_memory ||
+        !std::ranges::all_of(placement.result_words, is_integer))
+      continue;
+    const bool is_waived = std::ranges::any_of(spec_.waivers, [&](const Waiver& waiver) {
+      return waiver.checks == std::vector{Check::kResult} &&
+             traits_.exprs[waiver.condition].groups == 0 &&
+             TryNumber(evaluator, waiver.condition) != 0;
+    });
+    std::vector<uint32_t> others = setting.choices;
+    others[spec_.signature.result] = 0;
+    const int64_t size =
+        setting.scalars.inputs[spec_.signature.result].items[argument_field::kSize].number;
+    alike[others].emplace_back(is_waived ? -1 : size, &setting);
+  }
+  for (const auto& [others, settings] : alike) {
+    const ScalarSetting* widest = std::ranges::max_element(settings, {}, [](const auto& entry) {
+                                    return entry.first;
+                                  })->second;
+    for (const auto& [size, setting] : settings)
+      setting->is_dominated = setting != widest && setting->survey.groups == widest->survey.groups;
+  }
+}
+
+bool Plan::has_fallible_rule() const {
+  return std::ranges::any_of(spec_.requirements, [&](const Requirement& rule) {
+    return traits_.exprs[rule.condition].may_fault;
+  });
+}
+
+size_t Plan::share() const {
+  return kMostCases /
+         std::max<size_t>(1, std::ranges::count(settings_, false, &ScalarSetting::is_dominated));
+}
+
+}  // namespace trampc

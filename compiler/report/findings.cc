@@ -1,0 +1,135 @@
+#include "compiler/report/findings.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "compiler/check/witness.h"
+#include "compiler/instantiate/instantiate.h"
+#include "compiler/report/diagnostic_text.h"
+#include "compiler/report/json.h"
+#include "compiler/report/layout.h"
+#include "compiler/source/text.h"
+
+namespace trampc {
+namespace {
+
+std::string Command(const Spec& spec, const std::string& argument, const Case& witness) {
+  return fmt::format("trampc {} {}{}", spec.code.empty() ? "layout" : "emit", ShellQuote(argument),
+                     AsOptions(spec, witness));
+}
+
+std::string DrawFrame(const Spec& spec, const Finding& finding) {
+  Instantiator instantiator(spec);
+  try {
+    instantiator.Start(*finding.witness);
+    instantiator.LayOut();
+  } catch (const SpecFault&) {
+    return "";  // The finding is that there is no frame.
+  }
+  return spec.slots.empty() ? ""
+                            : "\n" + FormatLayout(spec, instantiator.instance().frame,
+                                                  finding.explanation.remarks, "    ");
+}
+
+std::string FormatFinding(const Spec& spec, const std::string& argument, const Finding& finding) {
+  std::string text = FormatDiagnostic(AsDiagnostic(spec, finding));
+  if (finding.witness && finding.check != Check::kUnusedWaiver) {
+    text += fmt::format("{}\n  witness: {}\n  as JSON: {}", DrawFrame(spec, finding),
+                        Command(spec, argument, *finding.witness),
+                        JsonLine(CaseToJson(spec, Complete(spec, *finding.witness))));
+  }
+  return text + "\n";
+}
+
+Json Place(const Location& location, const std::string& message) {
+  return {{"message", message},
+          {"file", location.file},
+          {"line", location.line},
+          {"column", location.column}};
+}
+
+Json DiagnosticJson(const Diagnostic& diagnostic, bool is_waived) {
+  Json finding = {{"check", diagnostic.code}};
+  finding.update(Place(diagnostic.location, diagnostic.message));
+  finding.update({{"waived", is_waived}, {"witness", nullptr}, {"notes", Json::array()}});
+  for (const Note& note : diagnostic.notes)
+    finding["notes"].push_back(Place(note.location, note.message));
+  return finding;
+}
+
+Json ReportJson(const std::string& argument, const CheckReport& report) {
+  return {{"spec", argument},
+          {"exhaustive", report.is_exhaustive()},
+          {"configurations", report.configurations},
+          {"findings", Json::array()},
+          {"bounds", report.bounds},
+          {"assumptions", Json::array()}};
+}
+
+}  // namespace
+
+Diagnostic AsDiagnostic(const Spec& spec, const Finding& finding) {
+  Diagnostic diagnostic{std::string(CheckName(finding.check)), spec.Locate(finding.span),
+                        finding.explanation.message};
+  for (const auto& [span, message] : finding.explanation.notes)
+    diagnostic.notes.push_back({spec.Locate(span), message});
+  if (finding.waiver != kNoIndex) {
+    const Waiver& waiver = spec.waivers[finding.waiver];
+    diagnostic.notes.push_back(
+        {spec.Locate(waiver.span), fmt::format("known as {}: {}", waiver.name, waiver.reason)});
+  }
+  return diagnostic;
+}
+
+std::string FormatCheckText(const Spec& spec, const std::string& argument,
+                            const CheckReport& report) {
+  std::string text;
+  size_t errors = 0;
+  std::set<std::string> waivers;
+  for (const Finding& finding : report.findings) {
+    if (finding.is_waived) {
+      waivers.insert(spec.waivers[finding.waiver].name);
+    } else {
+      text += FormatFinding(spec, argument, finding);
+      ++errors;
+    }
+  }
+  text += fmt::format(
+      "{}: {}; {}, by {} case{}\n", argument,
+      errors == 0 ? "no findings" : fmt::format("{} finding{}", errors, errors == 1 ? "" : "s"),
+      report.is_exhaustive() ? "every configuration is covered" : "bounded", report.configurations,
+      report.configurations == 1 ? "" : "s");
+  if (!waivers.empty())
+    text += fmt::format("  waived: {} (--no-waivers shows them)\n", fmt::join(waivers, ", "));
+  for (const Requirement& assumption : spec.assumptions)
+    text += fmt::format("  assumed: {}: {}\n", assumption.name, assumption.message);
+  for (const std::string& bound : report.bounds) text += fmt::format("  bound: {}\n", bound);
+  return text;
+}
+
+std::string FormatCheckJson(const Spec& spec, const std::string& argument,
+                            const CheckReport& report) {
+  Json object = ReportJson(argument, report);
+  for (const Finding& finding : report.findings) {
+    Json entry = DiagnosticJson(AsDiagnostic(spec, finding), finding.is_waived);
+    entry["waiver"] = finding.waiver != kNoIndex ? Json(spec.waivers[finding.waiver].name) : Json();
+    if (finding.witness) {
+      entry["witness"] = CaseToJson(spec, Complete(spec, *finding.witness));
+      entry["command"] = Command(spec, argument, *finding.witness);
+    }
+    object["findings"].push_back(std::move(entry));
+  }
+  for (const Requirement& assumption : spec.assumptions)
+    object["assumptions"].push_back({{"name", assumption.name}, {"reason", assumption.message}});
+  return JsonLine(object);
+}
+
+std::string FormatCheckJson(const std::string& argument, const Diagnostic& error) {
+  Json object = ReportJson(argument, {.bounds = {"nothing was checked: the spec has an error"}});
+  object["findings"].push_back(DiagnosticJson(error, false));
+  return JsonLine(object);
+}
+
+}  // namespace trampc
