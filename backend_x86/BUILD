@@ -76,3 +76,13 @@ trampc_library(
         "@trampc_deps//:fmt",
     ],
 )
+
+trampc_library(
+    name = "view_header",
+    srcs = ["view_header.cc"],
+    hdrs = ["view_header.h"],
+    deps = [
+        "//compiler/access",
+        "@trampc_deps//:fmt",
+    ],
+)

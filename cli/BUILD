@@ -38,6 +38,7 @@ trampc_binary(
     ) + [
         "depfile.h",
         "linkable_output.h",
+        "view.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -46,9 +47,13 @@ trampc_binary(
         "//backend_x86:header",
         "//backend_x86:linkable",
         "//backend_x86:listing",
+        "//backend_x86:view_header",
+        "//compiler/access:access_case",
+        "//compiler/access:typed_offsets",
         "//compiler/report:findings",
         "//compiler/report:json",
         "//compiler/report:layout",
         "//compiler/report:table",
+        "//compiler/report:view",
     ],
 )

@@ -25,7 +25,7 @@ void Visit(const Spec& spec, const Json& object, const CaseOrigin& origin,
   const auto id = object.find("id");
   const auto bytes = object.find("bytes");
   try {
-    visit({input, origin,
+    visit({input, object, origin,
            id != object.end() && id->is_string() ? id->get<std::string>()
                                                  : fmt::format("{}:{}", origin.file, origin.line),
            bytes != object.end() ? &*bytes : nullptr, SymbolOf(spec, input, signature)});

@@ -16,6 +16,7 @@ std::vector<Option> WithCaseOptions(std::vector<Option> own);
 
 struct GivenCase {
   const Case& input;
+  const Json& object;
   const CaseOrigin& origin;
   std::string id;      // The object's `id`, or else its file and line.
   const Json* bytes;   // The object's `bytes`, if it has them.

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "compiler/abi/type_file.h"
 #include "compiler/report/diagnostic_text.h"
 #include "compiler/report/findings.h"
 
@@ -13,13 +14,17 @@ namespace {
 
 int CheckSpecs(const Arguments& arguments) {
   const bool is_json = arguments.One("--format") == "json";
+  std::optional<TypeFile> types;
+  if (arguments.Has("--types")) types.emplace(arguments.One("--types"));
   Output output(arguments.One("--output"));
   int status = kSuccess;
   for (const std::string& name : arguments.All("SPEC")) {
     try {
       const Spec spec = LoadSpec(name);
-      const CheckReport report =
-          CheckSpec(spec, {.honours_waivers = !arguments.Has("--no-waivers")});
+      if (types && FindViewAtStruct(spec) == nullptr)
+        throw UsageError(name + " has no view at a struct to compare with --types");
+      const CheckReport report = CheckSpec(spec, {.honours_waivers = !arguments.Has("--no-waivers"),
+                                                  .types = types ? &*types : nullptr});
       output.Write(is_json ? FormatCheckJson(spec, name, report)
                            : FormatCheckText(spec, name, report));
       if (!report.passes()) status = kFinding;
@@ -45,6 +50,7 @@ Command CheckCommand() {
            {.name = "--no-waivers",
             .help = "Report what the specs waive too",
             .arity = Option::Arity::kFlag},
+           {"--types", "BTF or DWARF to compare a context view with", "FILE"},
            FormatOption({"text", "json"}),
            OutputOption()},
           CheckSpecs};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/output.h"
 #include "specs/bundled.h"
 
 namespace trampc::cli {
@@ -45,6 +46,13 @@ std::string FormatDepfile(const Spec& spec, const Arguments& arguments) {
     empty_rules += Escaped(path) + ":\n";
   }
   return rule + "\n" + empty_rules;
+}
+
+void WriteDepfile(const Arguments& arguments, const std::string& rule) {
+  if (!arguments.Has("--depfile")) return;
+  Output depfile(arguments.One("--depfile"));
+  depfile.Write(rule);
+  depfile.Commit();
 }
 
 }  // namespace trampc::cli

@@ -9,6 +9,7 @@
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "cli/signature_source.h"
+#include "cli/view.h"
 #include "compiler/report/json.h"
 #include "compiler/source/text.h"
 
@@ -35,6 +36,7 @@ const std::string& Title(const GivenCase& given) {
 
 int Emit(const Arguments& arguments) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
+  if (IsOnlyAView(spec)) return EmitView(spec, arguments);
   if (spec.code.empty())
     throw InputError(
         {"no-code", {spec.files[0].path}, "the spec has no code: it needs a `block main`"});
@@ -65,12 +67,7 @@ int Emit(const Arguments& arguments) {
     status = kFinding;
   });
   linkable.Finish();
-  // First, so that a build never finds a new result beside an old list of its inputs.
-  if (arguments.Has("--depfile")) {
-    Output depfile(arguments.One("--depfile"));
-    depfile.Write(dependencies);
-    depfile.Commit();
-  }
+  WriteDepfile(arguments, dependencies);
   output.Commit();
   return status;
 }

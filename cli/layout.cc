@@ -5,6 +5,7 @@
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "cli/view.h"
 #include "compiler/instantiate/instantiate.h"
 #include "compiler/report/json.h"
 
@@ -13,6 +14,7 @@ namespace {
 
 int Layout(const Arguments& arguments) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
+  if (IsOnlyAView(spec)) return LayOutView(spec, arguments);
   const bool is_json = arguments.One("--format") == "json";
   Output output(arguments.One("--output"));
   Instantiator instantiator(spec);

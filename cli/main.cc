@@ -3,6 +3,7 @@
 namespace trampc::cli {
 
 // Each is defined in the file of its name.
+Command AccessCommand();
 Command CheckCommand();
 Command EmitCommand();
 Command LayoutCommand();
@@ -18,6 +19,7 @@ int main(int argc, char** argv) {
       EmitCommand(),    //
       LayoutCommand(),  //
       VerifyCommand(),  //
+      AccessCommand(),  //
       SpecsCommand(),   //
   };
   return RunCommandLine(commands, argc, argv);

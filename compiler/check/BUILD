@@ -8,6 +8,8 @@ trampc_library(
     visibility = ["//visibility:public"],
     deps = [
         "//backend_x86:encoder",
+        "//compiler/access",
+        "//compiler/access:typed_offsets",
         "//compiler/instantiate",
         "//compiler/instantiate:case_io",
         "@trampc_deps//:fmt",

@@ -10,6 +10,7 @@
 #include "compiler/check/examiner.h"
 #include "compiler/check/plan.h"
 #include "compiler/check/questions.h"
+#include "compiler/check/view_questions.h"
 #include "compiler/check/witness.h"
 
 namespace trampc {
@@ -223,6 +224,19 @@ std::optional<Finding> Confirm(const Spec& spec, const FaultKey& key,
                  key.waiver, false,    best};
 }
 
+void AddViewFindings(const Spec& spec, const CheckOptions& options, Tally& tally,
+                     std::vector<Finding>& findings) {
+  if (!tally.first_case) return;
+  for (Finding& finding : FindViewFindings(spec, options, *tally.first_case)) {
+    if (finding.waiver < 64)
+      tally.fired[static_cast<size_t>(finding.check)] |= uint64_t{1} << finding.waiver;
+    findings.push_back(std::move(finding));
+  }
+  // Without types, nothing shows whether a waiver of drift is needed.
+  if (options.types == nullptr && FindViewAtStruct(spec) != nullptr)
+    tally.fired[static_cast<size_t>(Check::kDrift)] = ~uint64_t{0};
+}
+
 void AddUnusedWaivers(const Spec& spec, const Tally& tally, std::vector<Finding>& findings) {
   for (size_t i = 0; i < spec.waivers.size(); ++i) {
     const Waiver& waiver = spec.waivers[i];
@@ -280,6 +294,7 @@ CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
                       spec.files[key.span.file].path, key.span.line, CheckName(key.check)));
     }
   }
+  AddViewFindings(spec, options, tally, report.findings);
   if (options.honours_waivers && (!options.stops_at_first || tally.bounds.empty()))
     AddUnusedWaivers(spec, tally, report.findings);
   report.bounds.assign(tally.bounds.begin(), tally.bounds.end());

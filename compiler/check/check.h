@@ -5,10 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "compiler/access/flat_view.h"
 #include "compiler/check/fault.h"
 #include "compiler/instantiate/case.h"
 
 namespace trampc {
+
+class TypeFile;
 
 struct Finding {
   Check check = Check::kEvaluation;
@@ -16,7 +19,8 @@ struct Finding {
   Explanation explanation;
   uint32_t waiver = kNoIndex;  // The first of Spec::waivers that covers it.
   bool is_waived = false;
-  std::optional<Case> witness;  // Its addresses are symbols: see Complete() in witness.h.
+  std::optional<Case> witness;   // Its addresses are symbols: see Complete() in witness.h.
+  std::optional<Access> access;  // The rest of the witness, for a view at a struct.
 };
 
 struct CheckReport {
@@ -32,6 +36,7 @@ struct CheckOptions {
   bool honours_waivers = true;
   bool stops_at_first =
       false;  // At the first finding that is not waived; then it is not exhaustive.
+  const TypeFile* types = nullptr;  // To compare a view at a struct with.
 };
 
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options = {});

@@ -55,3 +55,22 @@ trampc_library(
         "@trampc_deps//:nlohmann",
     ],
 )
+
+trampc_library(
+    name = "view",
+    srcs = [
+        "view_json.cc",
+        "view_layout.cc",
+    ],
+    hdrs = [
+        "view_json.h",
+        "view_layout.h",
+    ],
+    deps = [
+        ":json",
+        ":table",
+        "//compiler/access",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
+)

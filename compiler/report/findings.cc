@@ -15,9 +15,26 @@
 namespace trampc {
 namespace {
 
-std::string Command(const Spec& spec, const std::string& argument, const Case& witness) {
+std::string Command(const Spec& spec, const std::string& argument, const Finding& finding) {
+  const std::string options = AsOptions(spec, *finding.witness);
+  if (const std::optional<Access>& access = finding.access) {
+    return fmt::format("trampc access {} --offset {} --size {}{} --format text{}",
+                       ShellQuote(argument), access->offset, access->size,
+                       access->is_write ? " --write" : "",
+                       std::ranges::all_of(spec.inputs, &Field::is_offset) ? "" : options);
+  }
   return fmt::format("trampc {} {}{}", spec.code.empty() ? "layout" : "emit", ShellQuote(argument),
-                     AsOptions(spec, witness));
+                     options);
+}
+
+Json WitnessJson(const Spec& spec, const Finding& finding) {
+  Json witness = CaseToJson(spec, Complete(spec, *finding.witness));
+  if (const std::optional<Access>& access = finding.access) {
+    witness["offset"] = access->offset;
+    witness["size"] = access->size;
+    witness["access"] = access->is_write ? "write" : "read";
+  }
+  return witness;
 }
 
 std::string DrawFrame(const Spec& spec, const Finding& finding) {
@@ -37,8 +54,7 @@ std::string FormatFinding(const Spec& spec, const std::string& argument, const F
   std::string text = FormatDiagnostic(AsDiagnostic(spec, finding));
   if (finding.witness && finding.check != Check::kUnusedWaiver) {
     text += fmt::format("{}\n  witness: {}\n  as JSON: {}", DrawFrame(spec, finding),
-                        Command(spec, argument, *finding.witness),
-                        JsonLine(CaseToJson(spec, Complete(spec, *finding.witness))));
+                        Command(spec, argument, finding), JsonLine(WitnessJson(spec, finding)));
   }
   return text + "\n";
 }
@@ -116,8 +132,8 @@ std::string FormatCheckJson(const Spec& spec, const std::string& argument,
     Json entry = DiagnosticJson(AsDiagnostic(spec, finding), finding.is_waived);
     entry["waiver"] = finding.waiver != kNoIndex ? Json(spec.waivers[finding.waiver].name) : Json();
     if (finding.witness) {
-      entry["witness"] = CaseToJson(spec, Complete(spec, *finding.witness));
-      entry["command"] = Command(spec, argument, *finding.witness);
+      entry["witness"] = WitnessJson(spec, finding);
+      entry["command"] = Command(spec, argument, finding);
     }
     object["findings"].push_back(std::move(entry));
   }

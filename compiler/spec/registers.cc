@@ -6,6 +6,7 @@ namespace trampc {
 
 std::string RegisterName(Register id, uint8_t width) {
   static constexpr std::array kLegacy = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
+  if (id <= kRbx && width < 4) return {kLegacy[id][0], width == 1 ? 'l' : 'x'};
   if (id < kR8) return (width == 4 ? "e" : "r") + std::string(kLegacy[id]);
   if (IsGeneral(id))
     return std::string("r").append(std::to_string(id)).append(width == 4 ? "d" : "");
