@@ -33,7 +33,7 @@ void ApplyReturn(Machine& machine, const Value& returned, int64_t serial) {
           "this hook runs even if an earlier verdict, or the body, has settled the result"};
     });
   }
-  machine.Replace(is_verdict ? kVerdict : kResult, {kOpaque});
+  machine.Forget(is_verdict ? kVerdict : kResult);
   machine.General(kRax) = {is_verdict ? kVerdict : kResult};
   machine.state.has_untested_verdict = is_verdict;
 }

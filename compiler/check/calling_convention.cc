@@ -134,8 +134,7 @@ void CheckStackAlignment(Machine& machine, int64_t alignment) {
 }
 
 void ReceiveResult(Machine& machine) {
-  for (const Word::Tag stale : {kVerdict, kOverride, kResult, kShared})
-    machine.Replace(stale, {kOpaque});
+  for (const Word::Tag stale : {kVerdict, kOverride, kResult, kShared}) machine.Forget(stale);
   for (uint32_t i = 0; i < machine.caller.shares.size(); ++i)
     *machine.Shared(i) = {.tag = kShared, .id = i};
   // A callee may use its stack arguments as scratch.

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <future>
 #include <thread>
-#include <tuple>
 
+#include "compiler/check/confirm.h"
 #include "compiler/check/examiner.h"
 #include "compiler/check/plan.h"
 #include "compiler/check/questions.h"
@@ -17,26 +17,8 @@ namespace trampc {
 namespace {
 
 constexpr size_t kSuspectsKept = 3;
+constexpr size_t kDoubt = 1 << 20;  // Outweighs any case.
 constexpr unsigned kMostThreads = 8;
-
-uint32_t FirstWaiver(const Spec& spec, Check check, uint64_t in_force) {
-  for (uint32_t i = 0; i < std::min<size_t>(spec.waivers.size(), 64); ++i) {
-    if ((in_force >> i & 1) != 0 && std::ranges::count(spec.waivers[i].checks, check) > 0) return i;
-  }
-  return kNoIndex;
-}
-
-// Faults of one check at one place are one finding, unless different waivers cover them.
-struct FaultKey {
-  Span span;
-  Check check;
-  uint32_t waiver;
-
-  bool operator<(const FaultKey& other) const {
-    return std::tie(span.file, span.line, span.column, check, waiver) <
-           std::tie(other.span.file, other.span.line, other.span.column, other.check, other.waiver);
-  }
-};
 
 struct Tally {
   void Suspect(const FaultKey& key, size_t weight, const Case& input) {
@@ -58,9 +40,10 @@ struct Tally {
 
   uint64_t configurations = 0;
   Bounds bounds;
+  bool has_stopped = false;
   std::array<uint64_t, kCheckNames.size()> fired =
       {};  // By check: the waivers in force at a fault.
-  std::map<FaultKey, std::multimap<size_t, Case>> suspects;
+  Suspects suspects;
   std::optional<Case> first_case;
 };
 
@@ -85,6 +68,7 @@ class SettingChecker {
       tally_.bounds.merge(
           plan_.ForEachBatch(setting_, [&](const Batch& batch) { Examine(batch); }));
     } catch (const FoundOne&) {
+      tally_.has_stopped = true;
       tally_.bounds.insert("the check stopped at its first finding");
     } catch (const std::length_error& limit) {
       tally_.bounds.insert(fmt::format("the checker does not handle {}", limit.what()));
@@ -137,17 +121,27 @@ class SettingChecker {
     return frames_.insert(std::move(shape)).second;
   }
 
+  // Returns whether every fault is waived.
+  bool Record(const Case& input, uint64_t in_force, size_t weight, size_t doubt) {
+    bool is_waived = true;
+    for (const Fault& fault : faults_.found) {
+      const uint64_t waivers = CoveringWaivers(spec_, fault.check, in_force);
+      tally_.fired[static_cast<size_t>(fault.check)] |= in_force;
+      tally_.Suspect({fault.span, fault.check, waivers}, weight + (waivers == 0 ? doubt : 0),
+                     input);
+      is_waived &= waivers != 0;
+    }
+    return is_waived;
+  }
+
+  // A widened run may suspect every case, so those that fail as they stand must come first.
   void Note(const Case& input) {
     const uint64_t in_force = WaiversInForce(examiner_.instantiator().evaluator());
     const size_t weight = Weight(spec_, input);
-    bool is_waived = options_.honours_waivers;
-    for (const Fault& fault : faults_.found) {
-      const uint32_t waiver = FirstWaiver(spec_, fault.check, in_force);
-      tally_.fired[static_cast<size_t>(fault.check)] |= in_force;
-      tally_.Suspect({fault.span, fault.check, waiver}, weight, input);
-      is_waived &= waiver != kNoIndex;
-    }
-    if (options_.stops_at_first && !is_waived) throw FoundOne();
+    if (Record(input, in_force, weight, kDoubt)) return;
+    faults_.found.clear();
+    exact_.Examine(input, faults_);
+    if (!Record(input, in_force, weight, 0) && options_.stops_at_first) throw FoundOne();
   }
 
   const Spec& spec_;
@@ -155,6 +149,7 @@ class SettingChecker {
   size_t setting_;
   const CheckOptions& options_;
   Examiner examiner_;
+  Examiner exact_{spec_};
   const std::vector<Widening>& widenings_;
   std::vector<Widening> unjoined_;
   bool has_fallible_rule_ = plan_.has_fallible_rule();
@@ -171,7 +166,7 @@ Tally ExamineAll(const Spec& spec, const Plan& plan, const CheckOptions& options
   const auto work = [&] {
     for (size_t setting = next++; setting < tallies.size(); setting = next++) {
       tallies[setting] = SettingChecker(spec, plan, setting, options).Run();
-      if (options.stops_at_first && !tallies[setting].bounds.empty()) next = tallies.size();
+      if (tallies[setting].has_stopped) next = tallies.size();
     }
   };
   std::vector<std::future<void>> helpers;
@@ -182,46 +177,6 @@ Tally ExamineAll(const Spec& spec, const Plan& plan, const CheckOptions& options
   Tally total{.bounds = plan.bounds()};
   for (Tally& tally : tallies) total.Absorb(std::move(tally));
   return total;
-}
-
-Case Reversed(const Spec& spec, Case input) {
-  for (size_t i = 0; i < input.inputs.size(); ++i) {
-    if (input.inputs[i].kind != Kind::kList || i == spec.signature.args) continue;
-    input.inputs[i] =
-        input.MakeList({input.inputs[i].elements().rbegin(), input.inputs[i].elements().rend()});
-  }
-  return input;
-}
-
-// A suspect was run with widened states, and may be too long. A finding needs a real case.
-std::optional<Finding> Confirm(const Spec& spec, const FaultKey& key,
-                               const std::multimap<size_t, Case>& suspects) {
-  Examiner examiner(spec);
-  Evaluator& evaluator = examiner.instantiator().evaluator();
-  Faults faults;
-  const auto shows = [&](const Case& input, bool however_long) {
-    evaluator.Start(input);
-    if (!IsAllowed(evaluator, however_long) ||
-        FirstWaiver(spec, key.check, WaiversInForce(evaluator)) != key.waiver)
-      return false;
-    faults.found.clear();
-    examiner.Examine(input, faults);
-    return faults.Find(key.check, key.span) != nullptr;
-  };
-  std::optional<Case> best;
-  for (const auto& [weight, suspect] : suspects) {
-    for (const Case& start : {suspect, Reversed(spec, suspect)}) {
-      if (!shows(start, true)) continue;
-      Case small = Shrink(spec, start, [&](const Case& simpler) { return shows(simpler, true); });
-      if (shows(small, false) && (!best || Weight(spec, small) < Weight(spec, *best)))
-        best = std::move(small);
-      break;
-    }
-  }
-  faults.explains = true;
-  if (!best || !shows(*best, false)) return std::nullopt;
-  return Finding{key.check,  key.span, faults.Find(key.check, key.span)->explanation,
-                 key.waiver, false,    best};
 }
 
 void AddViewFindings(const Spec& spec, const CheckOptions& options, Tally& tally,
@@ -281,18 +236,12 @@ CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
     evaluator.Start(*tally.first_case);
     tally.fired[static_cast<size_t>(fault.check)] |= WaiversInForce(evaluator);
     tally.Suspect(
-        {fault.span, fault.check, FirstWaiver(spec, fault.check, WaiversInForce(evaluator))}, 0,
+        {fault.span, fault.check, CoveringWaivers(spec, fault.check, WaiversInForce(evaluator))}, 0,
         *tally.first_case);
   }
-  for (const auto& [key, suspects] : tally.suspects) {
-    if (std::optional<Finding> finding = Confirm(spec, key, suspects)) {
-      finding->is_waived = options.honours_waivers && key.waiver != kNoIndex;
-      report.findings.push_back(std::move(*finding));
-    } else if (key.waiver == kNoIndex) {
-      tally.bounds.insert(
-          fmt::format("{}:{}: `{}` holds in every case tried, but could not be shown for all",
-                      spec.files[key.span.file].path, key.span.line, CheckName(key.check)));
-    }
+  for (Finding& finding : ConfirmSuspects(spec, tally.suspects, tally.bounds)) {
+    finding.is_waived = options.honours_waivers && finding.waiver != kNoIndex;
+    report.findings.push_back(std::move(finding));
   }
   AddViewFindings(spec, options, tally, report.findings);
   if (options.honours_waivers && (!options.stops_at_first || tally.bounds.empty()))

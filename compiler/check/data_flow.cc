@@ -16,7 +16,8 @@ Word CheckDefined(Machine& machine, const Value& operand, const Word& word) {
           name + " is read, but no longer holds its value",
           {{spoiler.caller.line != 0 ? spoiler.caller : spoiler.span, "this spoiled it"}}};
     }
-    Explanation explanation{name + " is read, but on some path nothing has written it"};
+    Explanation explanation{name + " is read, but " + (word.is_certain ? "" : "on some path ") +
+                            "nothing has written it"};
     if (operand.kind == Kind::kSlot) {
       const Slot& slot = machine.spec.slots[operand.slot];
       explanation.notes.emplace_back(slot.span, fmt::format("`{}` is declared here", slot.name));
@@ -24,7 +25,11 @@ Word CheckDefined(Machine& machine, const Value& operand, const Word& word) {
     }
     return explanation;
   });
-  return {Word::Tag::kReported};
+  // What follows is still checked, so that waiving this hides nothing else.
+  Word written =
+      word.is_certain ? Word{is_spoiled ? Word::Tag::kReported : Word::Tag::kOpaque} : word;
+  written.is_certain = true;
+  return written;
 }
 
 }  // namespace trampc

@@ -33,7 +33,7 @@ std::string DescribeStackAddress(const Machine& machine, const Word& word) {
 std::string DescribeWhole(const Machine& machine, const Word& word) {
   using enum Word::Tag;
   switch (word.tag) {
-    case kUnwritten: return "nothing, as it may not have been written";
+    case kUnwritten: return "nothing that was written";
     case kSpoiled: return "whatever a call left there";
     case kConstant:
       return word.unknown == 0 ? fmt::format("{:#x}", static_cast<uint64_t>(word.value))
@@ -70,7 +70,8 @@ uint32_t SlotAt(const Frame& frame, int64_t offset) {
 }
 
 std::string Describe(const Machine& machine, const Word& word) {
-  return (word.is_whole ? "" : "the low half of ") + DescribeWhole(machine, word);
+  return (word.is_whole ? "" : "the low half of ") + DescribeWhole(machine, word) +
+         (word.is_certain ? "" : " on some paths only");
 }
 
 std::string DescribeOperand(const Machine& machine, const Value& operand) {

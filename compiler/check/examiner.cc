@@ -53,6 +53,7 @@ bool Examiner::Guard(Faults& faults, const auto& step) {
     step();
     return true;
   } catch (const SpecFault& fault) {
+    std::ranges::fill(shapes_encoded_, 0);
     faults.Add(fault.check, fault.span, [&] { return Explanation{fault.what()}; });
     return false;
   }

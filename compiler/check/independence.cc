@@ -54,6 +54,7 @@ class Separator {
     }
     CheckSlotsAreApart(footprints);
     uint32_t region_end = 0;
+    uint32_t needed_end = 0;
     for (const Site& site : survey_.sites) {
       if (site.statement == kNoIndex) continue;
       if (site.list != kNoIndex && !site.is_claim)
@@ -69,8 +70,12 @@ class Separator {
                                  spec_.rows[statement.detail].index_sign != 0;
       const bool jumps = IsConditionalJump(statement.opcode) || statement.opcode == Opcode::kJmp ||
                          statement.opcode == Opcode::kCall;
-      if (follows_index || jumps || Varies(site, kSignature))
-        result_.needed_statements.insert(site.statement);
+      if (follows_index || jumps || Varies(site, kSignature)) {
+        // Once a statement that varies with the signature is reached, the signature decides the
+        // rest.
+        if (site.statement >= needed_end) result_.needed_statements.insert(site.statement);
+        needed_end = std::max(needed_end, statement.end);
+      }
     }
     return std::move(result_);
   }

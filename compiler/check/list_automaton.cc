@@ -25,6 +25,7 @@ ListAutomaton::ListAutomaton(const Spec& spec, const Traits& traits, uint32_t in
       case_(std::move(base)),
       evaluator_(spec) {
   ChooseLetters(traits, bounds);
+  ClassifyLetters();
   const std::string& name = spec.inputs[input].name;
   if (Explore(kMostSteps)) {
     // Two more elements leave room for every step after the longest of the shortest paths.
@@ -82,7 +83,7 @@ void ListAutomaton::ChooseLetters(const Traits& traits, Bounds& bounds) {
                                 kLargestSizeTried));
     }
     std::vector<int64_t> behaviour = is_signature_ ? AbiShape(candidate) : std::vector<int64_t>();
-    for (const ElementTerm& term : use_.terms) behaviour.push_back(Evaluate(term, alone[0]));
+    for (const auto& [term, is_in_code] : use_.terms) behaviour.push_back(Evaluate(term, alone[0]));
     const auto [known, is_new] = classes.emplace(behaviour, letters_.size());
     if (!is_new) {
       if (is_signature_ && IsMoreDemanding(candidate, letters_[known->second].element))
@@ -104,10 +105,22 @@ void ListAutomaton::ChooseLetters(const Traits& traits, Bounds& bounds) {
   }
 }
 
+void ListAutomaton::ClassifyLetters() {
+  std::map<std::vector<int64_t>, int64_t> classes;
+  for (uint32_t letter = 0; letter < letters_.size(); ++letter) {
+    const Value element = Element(0, letter);
+    std::vector<int64_t> behaviour = {is_signature_ ? element.items[argument_field::kSize].number
+                                                    : 0};
+    for (const auto& [term, is_in_code] : use_.terms)
+      behaviour.push_back(is_in_code ? Evaluate(term, element) : 0);
+    letters_[letter].code_class = classes.emplace(behaviour, classes.size()).first->second;
+  }
+}
+
 // Moves the node past one more element, and returns what the code for that element can depend on.
 std::vector<int64_t> ListAutomaton::Advance(Node& node, uint32_t letter) {
   const Letter& added = letters_[letter];
-  std::vector<int64_t> key = {letter};
+  std::vector<int64_t> key = {is_coarse_ ? letter : added.code_class};
   if (added.reads_counters)
     key.insert(key.end(), node.counts.begin(), node.counts.begin() + std::ssize(use_.counters));
   for (size_t i = 0; i < node.counts.size(); ++i) {

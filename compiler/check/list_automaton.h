@@ -32,6 +32,7 @@ class ListAutomaton {
     Value element;
     std::vector<int64_t> counts;  // What it adds to each counter, then to each loop's turns.
     bool reads_counters = false;
+    int64_t code_class = 0;  // Letters of one class differ only in what they add to sums.
   };
   struct Step {
     uint32_t from, to, letter;
@@ -46,6 +47,7 @@ class ListAutomaton {
   };
 
   void ChooseLetters(const Traits& traits, Bounds& bounds);
+  void ClassifyLetters();
   int64_t Evaluate(const ElementTerm& term, const Value& element);
   bool Holds(const Conjunction& terms, const Value& element);
   bool StartOn(const std::vector<Value>& elements);

@@ -188,9 +188,9 @@ void Machine::Store(const Value& operand, Word word, int64_t offset) {
   }
 }
 
-void Machine::Replace(Word::Tag tag, Word by) {
+void Machine::Forget(Word::Tag tag) {
   for (Word& word : state.words) {
-    if (word.tag == tag) word = word.is_whole ? by : LowHalf(by);
+    if (word.tag == tag) word = {.tag = Word::Tag::kOpaque, .is_certain = word.is_certain};
   }
 }
 
@@ -276,7 +276,8 @@ void Machine::Refine(State& path, bool is_zero) const {
     (is_zero ? path.owed : path.forbidden) &= ~gated;
   if (tested_.tag != kVerdict) return;
   for (Word& word : path.words) {
-    if (word.tag == kVerdict && word.is_whole) word = is_zero ? Word::Constant(0) : Word{kOverride};
+    if (word.tag == kVerdict && word.is_whole && word.is_certain)
+      word = is_zero ? Word::Constant(0) : Word{kOverride};
   }
   path.has_untested_verdict = false;
   if (!is_zero && path.progress == State::kBeforeBody) path.progress = State::kOverridden;

@@ -68,7 +68,7 @@ class Machine {
   // What a register or memory operand holds, with no check.
   Word Peek(const Value& operand);
   void Store(const Value& operand, Word word, int64_t offset = 0);
-  void Replace(Word::Tag tag, Word by);
+  void Forget(Word::Tag tag);
   void Spoil(uint32_t registers);
 
   const Spec& spec;

@@ -100,6 +100,14 @@ class Plan::Visit {
     for (size_t i = index_ % stride; i < items; i += stride) take(i);
   }
 
+  std::span<const Context> SmallestContexts(Group group) {
+    const size_t most = plan_.share() / 4;
+    if (contexts(group).size() <= most) return contexts(group);
+    bounds_.insert(
+        fmt::format("signatures and hook lists were paired from the {} smallest of each", most));
+    return contexts(group).first(most);
+  }
+
   Merit Weigh(Group group, const Lists& lists) {
     const Lists& other = contexts(group == kSignature ? kHooks : kSignature)[0].smallest;
     group == kSignature ? Pair(lists, other) : Pair(other, lists);
@@ -114,7 +122,7 @@ class Plan::Visit {
   std::vector<const Lists*> ChooseSignatures() {
     std::vector<Merit> merits;
     std::vector<int64_t> first_values;
-    for (const Context& context : contexts(kSignature)) {
+    for (const Context& context : SmallestContexts(kSignature)) {
       merits.push_back(Weigh(kSignature, context.smallest));
       size_t i = 0;
       for (const ExprId term : setting_.survey.uniform_terms) {
@@ -150,12 +158,12 @@ class Plan::Visit {
       }
       return merit;
     };
-    for (const Context& context : contexts(kHooks)) {
+    for (const Context& context : SmallestContexts(kHooks)) {
       merits.push_back(weigh(context.smallest));
       shown.insert(merits.back().shows.begin(), merits.back().shows.end());
     }
     // Long lists cost more, so one is kept only for a statement that no short one has.
-    for (const Context& context : contexts(kHooks)) {
+    for (const Context& context : SmallestContexts(kHooks)) {
       for (size_t i = 0;
            i < context.cover.size() && shown.size() < separation.needed_statements.size() &&
            !setting_.is_dominated;

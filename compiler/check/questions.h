@@ -38,7 +38,7 @@ uint32_t SlotAt(const Frame& frame, int64_t offset);
 inline bool Matches(const Word& found, const Word& wanted, int bytes = 8) {
   return found.tag == Word::Tag::kReported ||
          (found.tag == wanted.tag && found.id == wanted.id && found.value == wanted.value &&
-          found.unknown == 0 && (found.is_whole || bytes <= 4));
+          found.unknown == 0 && found.is_certain && (found.is_whole || bytes <= 4));
 }
 
 }  // namespace trampc

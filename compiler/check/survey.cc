@@ -108,11 +108,16 @@ class Surveyor {
   }
 
   void ReadFrame() {
+    const bool has_fixed_slot =
+        std::ranges::any_of(spec_.slots, [](const Slot& slot) { return slot.offset != kNoExpr; });
     for (const Slot& slot : spec_.slots) {
       reader_.span = slot.span;
       if (reader_.Known(slot.condition) == false) continue;
-      const uint8_t roles =
-          GroupUse::kSeen | GroupUse::kShapesFrame | (slot.offset != kNoExpr ? kSteers : 0);
+      // The size of the topmost slot moves nothing, unless another is placed by hand.
+      const bool moves_others =
+          &slot != spec_.slots.data() || slot.area != Slot::Area::kCaller || has_fixed_slot;
+      const uint8_t roles = GroupUse::kSeen | (moves_others ? uint8_t{GroupUse::kShapesFrame} : 0) |
+                            (slot.offset != kNoExpr ? kSteers : 0);
       ReadSite({slot.condition, slot.count, slot.offset, slot.pad_to, slot.pad_plus}, roles);
     }
   }
@@ -210,6 +215,7 @@ class Surveyor {
 
   void ReadLoop(uint32_t index, const Site& outer) {
     const Statement& statement = spec_.code[index];
+    if (reader_.IsKnownEmpty(statement.a)) return;
     ListSource source;
     const size_t at = AddSite(index, outer, [&](Dependence& own, uint8_t roles) {
       source = reader_.ReadList(statement.a, own, roles);

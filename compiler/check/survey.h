@@ -32,7 +32,8 @@ struct Counter {
 };
 
 struct ListUse {
-  std::set<ElementTerm> terms;
+  std::map<ElementTerm, bool> terms;  // True if code reads it, and not only a sum.
+
   std::map<ExprId, int64_t> sums;  // Each with the value above which none is told apart.
   std::set<Counter> counters;
   std::set<Conjunction> reads_counters_when;

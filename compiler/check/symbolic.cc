@@ -7,7 +7,9 @@ namespace trampc {
 
 using enum Word::Tag;
 
-Word Join(const Word& a, const Word& b) {
+namespace {
+
+Word JoinWritten(const Word& a, const Word& b) {
   const auto& [low, high] =
       std::minmax(a, b, [](const Word& x, const Word& y) { return x.tag < y.tag; });
   if (low.tag <= kOpaque) return low;
@@ -20,6 +22,14 @@ Word Join(const Word& a, const Word& b) {
   if (low.is_zero() && (high.tag == kVerdict || high.tag == kOwned)) return high;
   if (low.tag == kResult && low.id == 0 && high.tag == kOverride && high.is_whole) return low;
   return {kOpaque};
+}
+
+}  // namespace
+
+Word Join(const Word& a, const Word& b) {
+  Word joined = a.tag == kUnwritten ? b : b.tag == kUnwritten ? a : JoinWritten(a, b);
+  joined.is_certain = joined.tag <= kSpoiled || (!a.is_undefined() && !b.is_undefined());
+  return joined;
 }
 
 bool State::Absorb(const State& other) {
@@ -39,7 +49,7 @@ bool State::Absorb(const State& other) {
   forbidden |= other.forbidden;
   bool changed = summary() != before;
   for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i].tag == kUnwritten || words[i] == other.words[i]) continue;
+    if (words[i] == other.words[i]) continue;
     const Word joined = Join(words[i], other.words[i]);
     changed |= joined != words[i];
     words[i] = joined;

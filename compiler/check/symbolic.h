@@ -27,15 +27,16 @@ struct Word {
   };
 
   Tag tag = Tag::kUnwritten;
-  bool is_whole = true;  // Otherwise the tag speaks only of the low 4 bytes.
+  bool is_whole = true;    // Otherwise the tag speaks only of the low 4 bytes.
+  bool is_certain = true;  // Otherwise, on some path it has not been written.
   uint32_t id = 0;
   int64_t value = 0;
   uint64_t unknown = 0;
 
   static Word Constant(int64_t number) { return {.tag = Tag::kConstant, .value = number}; }
-  bool is_known() const { return tag == Tag::kConstant && unknown == 0; }
+  bool is_known() const { return tag == Tag::kConstant && unknown == 0 && is_certain; }
   bool is_zero() const { return is_known() && value == 0; }
-  bool is_undefined() const { return tag <= Tag::kSpoiled; }
+  bool is_undefined() const { return tag <= Tag::kSpoiled || !is_certain; }
   bool operator==(const Word&) const = default;
 };
 

@@ -97,6 +97,15 @@ std::optional<bool> TermReader::Known(ExprId id) {
   }
 }
 
+bool TermReader::IsKnownEmpty(ExprId list) {
+  try {
+    return IsScalar(list) && traits_.exprs[list].sampled == nullptr && Decide(list) &&
+           evaluator_.Evaluate(list).size == 0;
+  } catch (const SpecFault&) {
+    return false;
+  }
+}
+
 ExprId TermReader::Live(ExprId id) {
   if (++steps_ > kMostSteps)
     throw std::length_error(
@@ -301,7 +310,7 @@ void TermReader::Read(ExprId id, Dependence& dependence, uint8_t roles) {
     GroupUse* const outer = std::exchange(reading_, &survey_.groups[GroupOf(spec_, list)]);
     Decide(id);
     reading_ = outer;
-    UseOf(list).terms.insert(*term);
+    UseOf(list).terms[*term] |= reading_ == nullptr;
     dependence.on_element[GroupOf(spec_, list)] = true;
     ++element_reads;
     return;

@@ -23,6 +23,7 @@ class TermReader {
 
   // The truth of a condition, if the scalars settle it.
   std::optional<bool> Known(ExprId id);
+  bool IsKnownEmpty(ExprId list);
   // What is left of an `and`, `or` or `?:` that the scalars settle in part.
   ExprId Live(ExprId id);
 

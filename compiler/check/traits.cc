@@ -175,9 +175,9 @@ class EffectFinder {
     const auto is_constant = [&](ExprId id) {
       return id == kNoExpr || spec_.exprs[id].op == Op::kConstant;
     };
-    if (opcode == Opcode::kEndbr64 || opcode == Opcode::kBytes || opcode == Opcode::kNop ||
-        opcode == Opcode::kAlign)
-      return is_constant(statement.a);
+    if (opcode == Opcode::kEndbr64 || opcode == Opcode::kBytes) return true;
+    if (opcode == Opcode::kNop || opcode == Opcode::kAlign)
+      return is_constant(statement.a) && spec_.exprs[statement.a].number > 0;
     // A counter at a fixed address, whose flags no jump reads.
     if (!SetsZeroFlag(opcode) || !is_constant(statement.b) ||
         spec_.exprs[statement.a].op != Op::kMemory)

@@ -9,7 +9,8 @@ namespace {
 using enum Word::Tag;
 
 std::optional<uint64_t> ReadField(const Word& word, const BitField& field) {
-  if (word.tag != kConstant || (word.unknown & field.mask()) != 0) return std::nullopt;
+  if (word.tag != kConstant || !word.is_certain || (word.unknown & field.mask()) != 0)
+    return std::nullopt;
   return (word.value & field.mask()) >> field.shift;
 }
 
@@ -22,15 +23,18 @@ class Claim {
 
   void Judge() {
     if (row_ != nullptr && row_->index_sign != 0 && !FollowIndex()) return;
-    const Word found = machine_.Peek(place_);
+    Word found = machine_.Peek(place_);
     if (found.tag == kReported) return;
     // An argument that is missing from a view is the view's fault, however the word came to be
     // empty.
     if (found.is_undefined() && claim_.b.kind != Kind::kCallerWord) {
       const uint32_t slot = SlotAt(machine_.instance->frame, place_.number);
       if (row_ != nullptr && slot != kNoIndex) place_.slot = slot;
-      CheckDefined(machine_, place_, found);
-    } else if (claim_.opcode == Opcode::kOwns) {
+      const bool is_partly_written = !found.is_certain;
+      found = CheckDefined(machine_, place_, found);
+      if (!is_partly_written) return;
+    }
+    if (claim_.opcode == Opcode::kOwns) {
       CheckOwner(found);
     } else if (row_ != nullptr && row_->is_bit_field()) {
       const std::optional<uint64_t> bits = ReadField(found, machine_.spec.bit_fields[row_->field]);

@@ -12,18 +12,14 @@ namespace {
 // Near one another, so that calls reach, and large, so that they take the longest encodings.
 constexpr uint64_t kFirstAddress = 0x7f0000000000;
 
-Case Without(Case input, size_t list, size_t position) {
-  const std::span<const Value> old = input.inputs[list].elements();
-  std::vector<Value> elements(old.begin(), old.end());
-  elements.erase(elements.begin() + static_cast<ptrdiff_t>(position));
-  input.inputs[list] = input.MakeList(std::move(elements));
-  return input;
-}
+constexpr size_t kWordWeight = 64;
 
-Case With(Case input, size_t list, size_t position, const Value& element) {
+// The case with one element of a list replaced by any number of others.
+Case Splice(Case input, size_t list, size_t position, const std::vector<Value>& others = {}) {
   const std::span<const Value> old = input.inputs[list].elements();
   std::vector<Value> elements(old.begin(), old.end());
-  elements[position] = element;
+  elements.insert(elements.erase(elements.begin() + static_cast<ptrdiff_t>(position)),
+                  others.begin(), others.end());
   input.inputs[list] = input.MakeList(std::move(elements));
   return input;
 }
@@ -35,11 +31,27 @@ Value Integer(const Spec& spec, Case& storage, int64_t size, const char* type) {
   return storage.MakeRecord(std::move(fields));
 }
 
+// Words count most, and plain `long`s are the easiest words to read.
 size_t ArgumentWeight(const Value& argument) {
   const Value* fields = argument.items;
   const int64_t size = fields[argument_field::kSize].number;
-  return (size + 7) / 8 * 4 + (size % 8 != 0 ? 1 : 0) + fields[argument_field::kStruct].number +
-         (fields[argument_field::kType].kind == Kind::kNone ? 3 : 0);
+  const bool is_unspelled = fields[argument_field::kType].kind == Kind::kNone;
+  return (size + 7) / 8 * kWordWeight + (size != 8 && size != 0 ? 8 : 0) +
+         8 * fields[argument_field::kStruct].number + (is_unspelled ? 24 : 0);
+}
+
+size_t ScalarWeight(const Spec& spec, const Field& field, const Value& value) {
+  const bool has_usual =
+      field.fallback != kNoExpr && spec.exprs[field.fallback].op == Op::kConstant;
+  const int64_t usual = has_usual                   ? spec.exprs[field.fallback].number
+                        : value.kind == Kind::kEnum ? field.domain.members[0]
+                                                    : 0;
+  if (value.kind == Kind::kText) return *value.text != spec.names[usual] ? 4 : 0;
+  if (value.kind == Kind::kEnum)
+    return value.number == usual ? 0
+                                 : 1 + std::ranges::find(field.domain.members, value.number) -
+                                       field.domain.members.begin();
+  return (value.kind == Kind::kBool || value.kind == Kind::kInt) && value.number != usual ? 4 : 0;
 }
 
 // Calls `accept` on simpler cases until it returns true.
@@ -50,23 +62,32 @@ bool FindSimpler(const Spec& spec, Case input, const std::function<bool(const Ca
       elements.emplace_back(list, i);
   }
   for (const auto& [list, i] : elements) {
-    if (accept(Without(input, list, i))) return true;
+    if (accept(Splice(input, list, i))) return true;
   }
   // Some elements only come in pairs, and a stack argument keeps its parity only if two go.
   for (auto first = elements.begin(); first != elements.end(); ++first) {
     for (auto second = first + 1; second != elements.end(); ++second) {
-      if (accept(
-              Without(Without(input, first->first, first->second), second->first, second->second)))
+      if (accept(Splice(Splice(input, first->first, first->second), second->first, second->second)))
         return true;
     }
   }
-  const std::array integers = {Integer(spec, input, 8, "long"),
-                               Integer(spec, input, 16, "__int128")};
+  const size_t weight = Weight(spec, input);
+  const auto try_lighter = [&](const Case& other) {
+    return Weight(spec, other) < weight && accept(other);
+  };
+  for (size_t i = 0; i < input.inputs.size(); ++i) {
+    Case other = input;
+    if (spec.inputs[i].fallback != kNoExpr && spec.inputs[i].domain.type.kind != Kind::kList)
+      other.inputs[i] = {};
+    if (i == spec.signature.result) other.inputs[i] = Integer(spec, input, 0, "void");
+    if (try_lighter(other)) return true;
+  }
+  const Value word = Integer(spec, input, 8, "long");
+  const std::array<std::vector<Value>, 3> plainer = {
+      {{word}, {word, word}, {Integer(spec, input, 16, "__int128")}}};
   for (const auto& [list, i] : elements) {
-    for (const Value& integer : integers) {
-      const bool is_simpler = list == spec.signature.args &&
-                              ArgumentWeight(integer) < ArgumentWeight(input.inputs[list].items[i]);
-      if (is_simpler && accept(With(input, list, i, integer))) return true;
+    for (const std::vector<Value>& others : plainer) {
+      if (list == spec.signature.args && try_lighter(Splice(input, list, i, others))) return true;
     }
   }
   return false;
@@ -139,16 +160,19 @@ size_t Weight(const Spec& spec, const Case& input) {
   size_t weight = 0;
   for (size_t i = 0; i < input.inputs.size(); ++i) {
     const Value& value = input.inputs[i];
-    const ExprId fallback = spec.inputs[i].fallback;
-    const int64_t usual = fallback != kNoExpr && spec.exprs[fallback].op == Op::kConstant
-                              ? spec.exprs[fallback].number
-                              : 0;
-    if (value.kind == Kind::kList) weight += 16 * value.size;
-    if (value.kind == Kind::kBool || value.kind == Kind::kInt || value.kind == Kind::kEnum)
-      weight += value.number != usual ? 2 : 0;
-    if (i == spec.signature.result) weight += ArgumentWeight(value) / 4;
-    for (size_t k = 0; i == spec.signature.args && k < value.size; ++k)
-      weight += ArgumentWeight(value.items[k]);
+    const Field& field = spec.inputs[i];
+    weight +=
+        i == spec.signature.result ? ArgumentWeight(value) / 16 : ScalarWeight(spec, field, value);
+    for (const Value& element :
+         value.kind == Kind::kList ? value.elements() : std::span<const Value>()) {
+      weight += i == spec.signature.args ? 1 + ArgumentWeight(element) : kWordWeight;
+      for (size_t k = 0; element.kind == Kind::kRecord && k < element.size; ++k) {
+        const bool is_type = i == spec.signature.args && k <= argument_field::kType;
+        if (!is_type)
+          weight += ScalarWeight(spec, spec.records[field.domain.type.detail].fields[k],
+                                 element.items[k]);
+      }
+    }
   }
   return weight;
 }

@@ -57,6 +57,7 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   const uint32_t callee = FindCallee(context, value, operand.span);
   if (callee == kNoIndex)
     context.Fail("type", operand.span, "expected an address declared as code(...)");
+
   writer.Add(verb == "gates" ? Opcode::kGates : Opcode::kOwes, line.span, kNoExpr, kNoExpr, callee);
 }
 
@@ -136,6 +137,18 @@ void WriteContract(CodeWriter& writer, ExprId address, Span call) {
   const Span outer = std::exchange(writer.caller, call);
   writer.Claims(call, [&] { WriteClaims(writer, contract.body, scope); });
   writer.caller = outer;
+}
+
+// A routine that an extern `owes` may not be called on its own, even if no code calls that extern.
+// So the contracts of code inputs are also written once where they are never generated.
+void WriteDormantContracts(Context& context) {
+  CodeWriter writer(context);
+  for (const Field& input : context.spec.inputs) {
+    if (input.domain.callee == kNoIndex) continue;
+    writer.Never(input.span, [&] {
+      WriteContract(writer, ResolveInput(context, input.name, input.span), input.span);
+    });
+  }
 }
 
 ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope) {

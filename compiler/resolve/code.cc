@@ -211,6 +211,7 @@ void ResolveCode(Context& context) {
   }
   DeclareTokens(context);
   if (const Definition* main = context.declarations.Find("block", "main")) {
+    WriteDormantContracts(context);
     BlockExpander(context).ExpandBlock(*main, {}, main->name.span);
   }
 }

@@ -34,6 +34,14 @@ class CodeWriter {
     Close(index);
   }
 
+  void Never(Span span, const auto& body) {
+    const size_t index =
+        Open({.kind = Statement::Kind::kIf, .a = context.Constant(Kind::kBool, 0), .span = span});
+    body();
+    code_[index].detail = code_.size();
+    Close(index);
+  }
+
   void Claims(Span span, const auto& body) {
     const size_t index = Open({.kind = Statement::Kind::kClaims, .span = span});
     body();
@@ -65,6 +73,7 @@ void DeclareTokens(Context& context);
 // The index in Spec::callees of the input or field that the address comes from, or kNoIndex.
 uint32_t FindCallee(Context& context, ExprId address, Span span);
 void WriteContract(CodeWriter& writer, ExprId address, Span call);
+void WriteDormantContracts(Context& context);
 ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope);
 
 // views.cc. The index in Spec::views of the view that `term` names, with or without arguments.

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/check/check.h"
+#include "compiler/resolve/resolve.h"
+#include "specs/bundled.h"
+
+namespace trampc::testing {
+
+inline Spec ResolveText(const std::string& text,
+                        std::vector<SourceFile> bundled = BundledSources()) {
+  const auto read = [&](const std::string& path) {
+    return path == "test.tramp" ? std::optional(text) : std::nullopt;
+  };
+  return ResolveSpec("test.tramp", {read, std::move(bundled)});
+}
+
+// Stopping early saves time, but may stop at a suspicion that no real case bears out.
+inline CheckReport CheckQuickly(const Spec& spec) {
+  CheckReport report = CheckSpec(spec, {.stops_at_first = true});
+  return report.passes() && !report.is_exhaustive() ? CheckSpec(spec) : report;
+}
+
+}  // namespace trampc::testing
