@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/capture/machine.h"
+#include "tools/capture/trampoline.h"
+
+namespace trampc::capture {
+
+// JSON Lines, one case for each trampoline. `label` is the middle part of each id.
+std::string FormatCases(const Machine& machine, const std::vector<Trampoline>& trampolines,
+                        const std::string& label);
+
+}  // namespace trampc::capture

@@ -1,0 +1,94 @@
+// Attaches the plan, then becomes the command given as arguments while everything stays attached.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <functional>
+
+#include "tools/sweep/attacher.h"
+#include "tools/sweep/module.h"
+
+namespace trampc::sweep {
+namespace {
+
+struct Step {
+  std::string name;
+  std::function<void()> run;
+};
+
+bool IsInSweepGuest() {
+  std::string command_line;
+  std::getline(std::ifstream("/proc/cmdline"), command_line);
+  return command_line.find("trampc_sweep=1") != std::string::npos;
+}
+
+bool Try(const Step& step) {
+  try {
+    step.run();
+    return true;
+  } catch (const std::runtime_error& refusal) {
+    fmt::print(stderr, "refused: {}: {}\n", step.name, refusal.what());
+    return false;
+  }
+}
+
+std::vector<Step> ListSteps(const Plan& plan, Attacher& attacher, bool has_module) {
+  std::vector<Step> steps;
+  for (const KernelTarget& target : plan.kernel) {
+    steps.push_back(
+        {target.name, [&] { attacher.Attach(attacher.KernelFunction(target.name), target.mix); }});
+  }
+  for (const ModuleTarget& target : plan.module) {
+    if (!has_module) break;
+    steps.push_back({fmt::format("{} ({})", target.name, target.signature),
+                     [&] { attacher.Attach(attacher.ModuleFunction(target.name), target.mix); }});
+  }
+  for (const BpfTarget& target : plan.bpf) {
+    steps.push_back(
+        {"a BPF function", [&] { attacher.Attach(Attacher::BpfFunction(target), target.mix); }});
+  }
+  for (const Hook& hook : plan.multi) {
+    if (!attacher.HasMultiLinks()) break;
+    steps.push_back({"a multi link", [&] { attacher.AttachToAll(plan.multi_functions, hook); }});
+  }
+  for (const std::string& ops : plan.struct_ops) {
+    steps.push_back({ops, [&] { attacher.Implement(ops); }});
+  }
+  return steps;
+}
+
+void AttachPlan() {
+  const auto kernel = capture::Types::FromFile("/sys/kernel/btf/vmlinux");
+  Attacher attacher(*kernel);
+  const Plan plan = MakePlan(attacher.HasSessions());
+  const bool has_module = Try({"the generated module", [&] { LoadModule(*kernel, plan.module); }});
+  const std::vector<Step> steps = ListSteps(plan, attacher, has_module);
+  size_t refused = 0;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    fmt::print(stderr, "attaching {}/{}: {}\n", i + 1, steps.size(), steps[i].name);
+    if (!Try(steps[i])) ++refused;
+  }
+  fmt::print(stderr, "the kernel accepted {} of {} attachments\n", steps.size() - refused,
+             steps.size());
+}
+
+}  // namespace
+}  // namespace trampc::sweep
+
+int main(int argc, char** argv) try {
+  if (argc < 2 || !trampc::sweep::IsInSweepGuest()) {
+    throw std::runtime_error("this runs only in the virtual machine of tools/sweep/sweep");
+  }
+  trampc::sweep::AttachPlan();
+  // BPF descriptors are made to close on exec, which would detach everything.
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    fcntl(std::stoi(entry.path().filename()), F_SETFD, 0);
+  }
+  execvp(argv[1], argv + 1);
+  throw std::system_error(errno, std::generic_category(), argv[1]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "attach: %s\n", error.what());
+  return 2;
+}
