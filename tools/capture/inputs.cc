@@ -14,7 +14,9 @@ constexpr uint64_t kStructBit = 1;
 constexpr uint64_t kSignedBit = 2;
 
 // endbr64, or either of the 4-byte NOPs with which a kernel seals it.
-bool IsEndbr(uint64_t word) { return word == 0xfa1e0ff3 || word == 0x001f0f66 || word == 0xd6401f0f; }
+bool IsEndbr(uint64_t word) {
+  return word == 0xfa1e0ff3 || word == 0x001f0f66 || word == 0xd6401f0f;
+}
 
 std::string KindOf(const Object& prog) {
   const std::string type = prog.GetName("type");
@@ -101,7 +103,8 @@ std::vector<uint64_t> ReadCallThunked(const Kernel& kernel, const Machine& machi
   if (machine.call_depth_counter == 0) return {};
   std::set<uint64_t> callees;
   for (const auto* list : {&trampoline.fentry, &trampoline.fmod_ret, &trampoline.fexit}) {
-    for (const Program& program : *list) callees.insert({program.enter, program.code, program.exit});
+    for (const Program& program : *list)
+      callees.insert({program.enter, program.code, program.exit});
   }
   if ((trampoline.flags & kCallOrig) != 0) {
     const uint64_t body = trampoline.function.address + (trampoline.function.endbr ? 4 : 0) + 5;

@@ -60,9 +60,10 @@ std::optional<Trampoline> ReadMember(const Kernel& kernel, const Machine& machin
 }  // namespace
 
 std::vector<Site> FindStructOpsSites(const Kernel& kernel, const Machine& machine) {
+  const auto wanted = kernel.types().FindEnumerator("bpf_map_type", "BPF_MAP_TYPE_STRUCT_OPS");
   std::vector<Site> sites;
   for (const auto& [id, address] : kernel.Registry("map_idr")) {
-    if (kernel.At("bpf_map", address).GetName("map_type") != "BPF_MAP_TYPE_STRUCT_OPS") continue;
+    if (kernel.At("bpf_map", address).Get("map_type") != wanted) continue;
     const Object map = kernel.At("bpf_struct_ops_map", address);
     const size_t count = CountLinks(map);
     if (count > 0xffff) throw KernelError(fmt::format("map {} claims {} programs", id, count));

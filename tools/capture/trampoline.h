@@ -8,9 +8,9 @@
 namespace trampc::capture {
 
 // BPF_TRAMP_F_*, by bit. They are macros, which BTF lacks.
-inline constexpr const char* kFlagNames[] = {
-    "RESTORE_REGS", "CALL_ORIG",      "SKIP_FRAME",    "IP_ARG",  "RET_FENTRY_RET",
-    "ORIG_STACK",   "SHARE_IPMODIFY", "TAIL_CALL_CTX", "INDIRECT"};
+inline constexpr const char* kFlagNames[] = {"RESTORE_REGS",   "CALL_ORIG",      "SKIP_FRAME",
+                                             "IP_ARG",         "RET_FENTRY_RET", "ORIG_STACK",
+                                             "SHARE_IPMODIFY", "TAIL_CALL_CTX",  "INDIRECT"};
 inline constexpr uint64_t kCallOrig = 1 << 1;
 inline constexpr uint64_t kSkipFrame = 1 << 2;
 inline constexpr uint64_t kRetFentryRet = 1 << 4;

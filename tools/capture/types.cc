@@ -84,9 +84,7 @@ uint32_t Types::Struct(const std::string& name) const {
   throw KernelError(fmt::format("the kernel's BTF has no `struct {}`", name));
 }
 
-std::string Types::NameOf(uint32_t id) const {
-  return Text(btf_, TypeAt(btf_, id)->name_off);
-}
+std::string Types::NameOf(uint32_t id) const { return Text(btf_, TypeAt(btf_, id)->name_off); }
 
 uint32_t Types::SizeOf(uint32_t id) const {
   return std::max<int64_t>(btf__resolve_size(btf_, id), 0);
@@ -180,10 +178,17 @@ std::string Types::Declare(uint32_t id, const std::string& name) const {
   if (printer_ == nullptr || btf_dump__emit_type_decl(printer_, id, &options) != 0) {
     throw KernelError(fmt::format("cannot print the type of `{}`", name));
   }
-  // libbpf spreads an anonymous struct over several lines, and writes `f()` for `f(void)`.
+  // libbpf spreads an anonymous struct over several lines, numbers types that share a name, and
+  // writes `f()` for `f(void)`.
   std::istringstream words(printed_);
   std::string text;
   for (std::string word; words >> word;) text += (text.empty() ? "" : " ") + word;
+  for (size_t at = 0; (at = text.find("___", at)) != std::string::npos; ++at) {
+    const size_t end = text.find_first_not_of("0123456789", at + 3);
+    if (end > at + 3 && end < text.size() && std::strchr(" ,)", text[end]) != nullptr) {
+      text.erase(at, end - at);
+    }
+  }
   if (text.ends_with(name + "()")) text.insert(text.size() - 1, "void");
   return text;
 }

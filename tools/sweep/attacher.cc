@@ -32,8 +32,10 @@ bpf_insn Call(int callee, uint8_t kind = 0) {
 }
 
 int Check(int result, const std::string& action) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), action);
-  return result;
+  constexpr int kKernelNotSupported = 524;  // ENOTSUPP, for which libc has no text.
+  if (result >= 0) return result;
+  throw std::system_error(errno == kKernelNotSupported ? EOPNOTSUPP : errno,
+                          std::generic_category(), action);
 }
 
 int LoadCode(bpf_prog_type type, const Code& code, bpf_prog_load_opts options) {
@@ -57,8 +59,8 @@ struct LinkRequest {
   uint64_t details[3] = {};
 };
 
-void Link(const LinkRequest& request, const std::string& kind) {
-  Check(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request), "attaching " + kind);
+void Link(const LinkRequest& request) {
+  Check(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request), "attaching");
 }
 
 void EnableJit(bool enabled) { std::ofstream("/proc/sys/net/core/bpf_jit_enable") << enabled; }
@@ -73,10 +75,12 @@ bool Attacher::HasSessions() const { return AttachType("fsession") >= 0; }
 bool Attacher::HasMultiLinks() const { return AttachType("fentry", "_MULTI") >= 0; }
 
 int Attacher::AttachType(const std::string& kind, const std::string& suffix) const {
-  static const std::map<std::string, std::string> kNames = {
-      {"fentry", "BPF_TRACE_FENTRY"},    {"fexit", "BPF_TRACE_FEXIT"},
-      {"fmod_ret", "BPF_MODIFY_RETURN"}, {"fsession", "BPF_TRACE_FSESSION"},
-      {"lsm", "BPF_LSM_MAC"},            {"lsm_cgroup", "BPF_LSM_CGROUP"}};
+  static const std::map<std::string, std::string> kNames = {{"fentry", "BPF_TRACE_FENTRY"},
+                                                            {"fexit", "BPF_TRACE_FEXIT"},
+                                                            {"fmod_ret", "BPF_MODIFY_RETURN"},
+                                                            {"fsession", "BPF_TRACE_FSESSION"},
+                                                            {"lsm", "BPF_LSM_MAC"},
+                                                            {"lsm_cgroup", "BPF_LSM_CGROUP"}};
   return kernel_.FindEnumerator("bpf_attach_type", kNames.at(kind) + suffix).value_or(-1);
 }
 
@@ -112,8 +116,9 @@ Target Attacher::BpfFunction(const BpfTarget& target) {
   options.func_info = functions;
   options.func_info_cnt = std::size(functions);
   options.func_info_rec_size = sizeof(bpf_func_info);
-  return {.function = static_cast<int>(functions[target.is_main ? 0 : 1].type_id),
-          .program_fd = Check(LoadCode(BPF_PROG_TYPE_SCHED_CLS, code, options), "loading a target")};
+  return {
+      .function = static_cast<int>(functions[target.is_main ? 0 : 1].type_id),
+      .program_fd = Check(LoadCode(BPF_PROG_TYPE_SCHED_CLS, code, options), "loading a target")};
 }
 
 int Attacher::Load(const Target& target, const Hook& hook, int attach_type) const {
@@ -139,7 +144,7 @@ int Attacher::Load(const Target& target, const Hook& hook, int attach_type) cons
   const int error = errno;
   EnableJit(true);
   errno = error;
-  return Check(program, "loading " + hook.kind);
+  return Check(program, "loading");
 }
 
 void Attacher::Attach(const Target& target, const Mix& mix) const {
@@ -151,8 +156,7 @@ void Attacher::Attach(const Target& target, const Mix& mix) const {
     Link({.program = programs[i],
           .target = in_cgroup ? open("/sys/fs/cgroup", O_RDONLY) : 0,
           .attach_type = AttachType(mix[i].kind),
-          .details = {0, in_cgroup ? 0 : mix[i].attach_cookie}},
-         mix[i].kind);
+          .details = {0, in_cgroup ? 0 : mix[i].attach_cookie}});
   }
 }
 
@@ -167,8 +171,7 @@ void Attacher::AttachToAll(const std::vector<std::string>& functions, const Hook
   Link({.program = Load({}, hook, attach_type),
         .attach_type = attach_type,
         .details = {reinterpret_cast<uint64_t>(ids.data()),
-                    reinterpret_cast<uint64_t>(cookies.data()), ids.size()}},
-       hook.kind);
+                    reinterpret_cast<uint64_t>(cookies.data()), ids.size()}});
 }
 
 void Attacher::Implement(const std::string& ops) const {

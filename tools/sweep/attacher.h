@@ -17,7 +17,7 @@ struct Target {
   int program_fd = 0;
 };
 
-// Each method throws std::system_error when the kernel refuses.
+// Each method throws std::runtime_error when the kernel refuses.
 class Attacher {
  public:
   explicit Attacher(const capture::Types& kernel) : kernel_(kernel) {}

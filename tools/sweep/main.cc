@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <map>
 
 #include "tools/sweep/attacher.h"
 #include "tools/sweep/module.h"
@@ -22,16 +23,6 @@ bool IsInSweepGuest() {
   std::string command_line;
   std::getline(std::ifstream("/proc/cmdline"), command_line);
   return command_line.find("trampc_sweep=1") != std::string::npos;
-}
-
-bool Try(const Step& step) {
-  try {
-    step.run();
-    return true;
-  } catch (const std::runtime_error& refusal) {
-    fmt::print(stderr, "refused: {}: {}\n", step.name, refusal.what());
-    return false;
-  }
 }
 
 std::vector<Step> ListSteps(const Plan& plan, Attacher& attacher, bool has_module) {
@@ -63,15 +54,27 @@ void AttachPlan() {
   const auto kernel = capture::Types::FromFile("/sys/kernel/btf/vmlinux");
   Attacher attacher(*kernel);
   const Plan plan = MakePlan(attacher.HasSessions());
-  const bool has_module = Try({"the generated module", [&] { LoadModule(*kernel, plan.module); }});
+  bool has_module = true;
+  try {
+    LoadModule(*kernel, plan.module);
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "most signatures are left out: {}\n", error.what());
+    has_module = false;
+  }
   const std::vector<Step> steps = ListSteps(plan, attacher, has_module);
-  size_t refused = 0;
+  std::map<std::string, std::vector<std::string>> refused;  // By reason.
   for (size_t i = 0; i < steps.size(); ++i) {
     fmt::print(stderr, "attaching {}/{}: {}\n", i + 1, steps.size(), steps[i].name);
-    if (!Try(steps[i])) ++refused;
+    try {
+      steps[i].run();
+    } catch (const std::runtime_error& refusal) {
+      refused[refusal.what()].push_back(steps[i].name);
+    }
   }
-  fmt::print(stderr, "the kernel accepted {} of {} attachments\n", steps.size() - refused,
-             steps.size());
+  for (const auto& [reason, names] : refused) {
+    fmt::print(stderr, "the kernel refused {}, such as {}: {}\n", names.size(), names.front(),
+               reason);
+  }
 }
 
 }  // namespace

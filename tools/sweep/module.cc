@@ -50,8 +50,9 @@ class ModuleBuilder {
   // Returns errno, or 0.
   int Load(const std::string& version_magic) {
     Section& info = object_.AddSection(".modinfo", SHF_ALLOC);
-    for (const std::string& item : {std::string("license=GPL"), std::string("retpoline=Y"),
-                                    "name=" + std::string(kModuleName), "vermagic=" + version_magic}) {
+    for (const std::string& item :
+         {std::string("license=GPL"), std::string("retpoline=Y"),
+          "name=" + std::string(kModuleName), "vermagic=" + version_magic}) {
       info.bytes += item + '\0';
     }
     const int fd = memfd_create(kModuleName, 0);

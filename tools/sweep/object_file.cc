@@ -89,7 +89,8 @@ void ObjectFile::WriteTo(int fd) const {
 
   std::string symbols(sizeof(Elf64_Sym), '\0');
   for (auto& [name, number] : numbers) {
-    Elf64_Sym symbol{.st_name = writer.Name(name), .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
+    Elf64_Sym symbol{.st_name = writer.Name(name),
+                     .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
     if (const auto found = definitions_.find(name); found != definitions_.end()) {
       symbol.st_shndx = indices.at(found->second.section);
       symbol.st_value = found->second.offset;
@@ -97,8 +98,8 @@ void ObjectFile::WriteTo(int fd) const {
     number = symbols.size() / sizeof symbol;
     Append(symbols, symbol);
   }
-  const uint16_t table = writer.Add(
-      {.sh_name = writer.Name(".symtab"), .sh_type = SHT_SYMTAB, .sh_info = 1}, symbols);
+  const uint16_t table =
+      writer.Add({.sh_name = writer.Name(".symtab"), .sh_type = SHT_SYMTAB, .sh_info = 1}, symbols);
 
   for (const auto& [name, section] : sections_) {
     std::string records;
