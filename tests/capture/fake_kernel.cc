@@ -17,7 +17,9 @@ uint64_t Number(const Json& hex) {
 
 std::string Bytes(const std::string& hex) {
   std::string bytes;
-  for (size_t i = 0; i < hex.size(); i += 2) bytes += std::stoi(hex.substr(i, 2), nullptr, 16);
+  for (size_t i = 0; i < hex.size(); i += 2) {
+    bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  }
   return bytes;
 }
 

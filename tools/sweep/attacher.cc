@@ -107,7 +107,7 @@ Target Attacher::BpfFunction(const BpfTarget& target) {
   if (target.tail_calls) {
     const int table = Check(bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, "sweep", 4, 4, 1, nullptr),
                             "making a table of programs");
-    const bpf_insn load_table{BPF_LD | BPF_DW | BPF_IMM, 2, BPF_PSEUDO_MAP_FD, 0, table};
+    const bpf_insn load_table{BPF_LD | BPF_DW, 2, BPF_PSEUDO_MAP_FD, 0, table};
     code.insert(code.end(), {load_table, {}, Set(3, 0), Call(BPF_FUNC_tail_call)});
   }
   code.insert(code.end(), {Set(0, 0), kExit});
