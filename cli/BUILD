@@ -55,5 +55,6 @@ trampc_binary(
         "//compiler/report:layout",
         "//compiler/report:table",
         "//compiler/report:view",
+        "//tools/capture",
     ],
 )

@@ -5,6 +5,7 @@ namespace trampc::cli {
 // Each is defined in the file of its name.
 Command AccessCommand();
 Command CheckCommand();
+Command CaptureCommand();
 Command EmitCommand();
 Command LayoutCommand();
 Command SpecsCommand();
@@ -15,12 +16,13 @@ Command VerifyCommand();
 int main(int argc, char** argv) {
   using namespace trampc::cli;
   const std::vector<Command> commands = {
-      CheckCommand(),   //
-      EmitCommand(),    //
-      LayoutCommand(),  //
-      VerifyCommand(),  //
-      AccessCommand(),  //
-      SpecsCommand(),   //
+      CheckCommand(),    //
+      EmitCommand(),     //
+      LayoutCommand(),   //
+      VerifyCommand(),   //
+      AccessCommand(),   //
+      SpecsCommand(),    //
+      CaptureCommand(),  //
   };
   return RunCommandLine(commands, argc, argv);
 }

@@ -6,7 +6,10 @@ trampc_test(
         "*.cc",
         "*.h",
     ]),
-    data = ["kernel_cases.jsonl"],
+    data = [
+        "kernel_cases.jsonl",
+        "//cli:trampc",
+    ],
     deps = [
         "//tools/capture",
         "@trampc_deps//:bpf",

@@ -252,6 +252,32 @@ TEST_CASE("each thing that stands in the way has its own message") {
   }
 }
 
+TEST_CASE("the command writes cases that verify, and its status says what happened") {
+  Rig rig(KernelCase("7.0.13/call-depth"));
+  const auto run = [&] { return rig.root.Run("trampc capture --root . -o cases.jsonl"); };
+  const auto verify = [&] { return rig.root.Run("trampc verify linux-7.0 --cases cases.jsonl"); };
+  rig.kernel.Save(rig.root);
+  const Outcome whole = run();
+  CHECK(whole.status == 0);
+  CHECK(whole.err == "captured 1 trampoline of Linux 7.0.13\n");
+  CHECK(verify().out == "1 of 1 cases match linux-7.0\n");
+  CHECK(rig.root.Run("trampc capture --root . --label mine")
+            .out.starts_with(R"({"id":"7.0.13/mine/)"));
+
+  rig.item["function"]["origin"] = "bpf";
+  rig.kernel.Set(rig.kernel.Add(rig.item), "bpf_trampoline.key", 0);
+  rig.kernel.Save(rig.root);
+  const Outcome partial = run();
+  CHECK(partial.status == 1);
+  CHECK(Contains(partial.err, "left out bpf_trampoline_0: the module or program"));
+
+  fs::remove(rig.root.path() / "sys/kernel/btf/vmlinux");
+  const Outcome refused = run();
+  CHECK(refused.status == 2);
+  CHECK(Contains(refused.err, "has no BTF"));
+  CHECK(verify().out == "1 of 1 cases match linux-7.0\n");
+}
+
 TEST_CASE("garbage in kernel memory gives cases or a message, and never a crash or a hang") {
   std::mt19937_64 random(8);
   size_t noticed = 0;
