@@ -20,8 +20,8 @@ constexpr const char* kSignatures[] = {
     "i4 s2 s5", "void s16", "i4 i4 s10 s8", "i4 p p p p s12", "i4 p p p p p s16",
     "i8 p p p p p s16 u2", "i4 s16 s16 p s9 p p", "void p p p p p p s3", "i4 p p p p p p s16 i4",
     "i4 s16 s12 s16 s12 s16 s12", "i4 n4 p", "void p n16",
-    // 16-byte integers, which some kernels count as one word.
-    "i4 i16 p", "i4 p p p p p i16 u4", "i4 p p p p p p p i16",
+    // 16-byte integers, which some kernels count as one word, or refuse as a result.
+    "i4 i16 p", "i4 p p p p p i16 u4", "i4 p p p p p p p i16", "i16 p",
 };
 
 // Around each edge between two encodings of a 64-bit constant.
