@@ -2,10 +2,7 @@ load("//tools/bazel:cc.bzl", "trampc_test")
 
 trampc_test(
     name = "capture_test",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = ["capture_test.cc"] + glob(["fake_*"]),
     data = [
         "kernel_cases.jsonl",
         "//cli:trampc",
@@ -16,4 +13,10 @@ trampc_test(
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",
     ],
+)
+
+trampc_test(
+    name = "swept_test",
+    srcs = ["swept_test.cc"],
+    data = glob(["swept/*.jsonl"]) + ["//cli:trampc"],
 )
