@@ -38,10 +38,12 @@ trampc_binary(
     ) + [
         "depfile.h",
         "linkable_output.h",
+        "staleness.h",
         "view.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
+        "@trampc_deps//:quick_start",  # First, for the order of linking.
         ":shared",
         "//backend_x86:encoder",
         "//backend_x86:header",

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/staleness.h"
 
 namespace trampc::cli {
 
@@ -15,6 +16,7 @@ Command VerifyCommand();
 
 int main(int argc, char** argv) {
   using namespace trampc::cli;
+  ReturnToLauncherIfStale(argv);
   const std::vector<Command> commands = {
       CheckCommand(),    //
       EmitCommand(),     //

@@ -13,8 +13,9 @@ struct Checkout : Scratch {
       echo building
       [ ! -e specs/broken ] || exit 1
       mkdir -p .build/bazel-bin/cli
-      printf '#!/bin/sh\nprintf "<%%s>" "$@"; cat; exit 7' > .build/bazel-bin/cli/trampc
+      cp -f "$ROOT"/cli/trampc .build/bazel-bin/cli
     )");
+    Write("my spec.tramp", "block main { ret }");
     REQUIRE(Run(R"(set -e; chmod +x bazel; mkdir 'my checkout'; cd 'my checkout'
       mkdir -p tools/bazel grammar compiler backend_x86 runtime cli specs
       touch WORKSPACE .bazelrc .bazelignore
@@ -28,20 +29,28 @@ struct Checkout : Scratch {
   }
 };
 
-TEST_CASE_FIXTURE(Checkout, "it builds once, on standard error, and passes everything through") {
-  const Outcome first = Launch("echo input | 'my checkout'/trampc 'a b' ''");
-  CHECK(first.out == "<a b><>input\n");
-  CHECK(first.status == 7);
+TEST_CASE_FIXTURE(Checkout,
+                  "it builds when it must, on standard error, and passes all else through") {
+  const std::string emit = " emit 'my spec.tramp' --format hex --cases -";
+  const Outcome first = Launch("echo {} | 'my checkout'/trampc" + emit);
+  CHECK(first.out == "c3\n");
   CHECK(Contains(first.err, "building\n"));
 
-  const Outcome second = Launch("ln -s 'my checkout'/trampc link; ./link c");
-  CHECK(second.out == "<c>");
+  const Outcome second = Launch("ln -s 'my checkout'/trampc link; echo {} | ./link" + emit);
+  CHECK(second.out == "c3\n");
   CHECK(second.err.empty());
+
+  const Outcome third = Launch("sleep 0.05; touch 'my checkout'/cli/new; echo {} | ./link" + emit);
+  CHECK(third.out == "c3\n");
+  CHECK(third.err == "building\n");
+  CHECK(Launch("./link emit absent.tramp").err ==
+        "trampc: cannot read absent.tramp: No such file or directory\n");
 }
 
-TEST_CASE_FIXTURE(Checkout, "after an edit it builds again, and never runs a stale program") {
-  REQUIRE(Launch("cd 'my checkout'; ./trampc").status == 7);
-  const Outcome outcome = Launch("cd 'my checkout'; touch -d '+1 minute' specs/broken; ./trampc");
+TEST_CASE_FIXTURE(Checkout, "if the build fails, the stale program does not run") {
+  REQUIRE(Launch("cd 'my checkout'; ./trampc --version").status == 0);
+  const Outcome outcome =
+      Launch("cd 'my checkout'; touch -d '+1 minute' specs/broken; ./trampc --version");
   CHECK(outcome.err == "building\n");
   CHECK(outcome.status == 2);
   CHECK(outcome.out.empty());

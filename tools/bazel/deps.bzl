@@ -2,6 +2,8 @@
 
 _HEADER_ONLY = ["CLI", "cereal", "doctest", "fmt", "nlohmann", "utf8cpp", "xbyak"]
 
+_ARCHIVES = ["bpf", "dw", "elf", "z", "zstd", "lzma", "bz2", "stdc++"]
+
 _BUILD = """
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
@@ -34,6 +36,22 @@ cc_library(
     name = name.lower(),
     linkopts = ["-l" + name],
 ) for name in ["Zydis", "bpf", "dw", "elf"]]
+
+config_setting(
+    name = "optimised",
+    values = {{"compilation_mode": "opt"}},
+)
+
+# Loading shared libraries would take longer than the rest of a command. A program that depends on
+# this first takes their code from archives instead; fmt has none, so it is compiled.
+cc_library(
+    name = "quick_start",
+    srcs = select({{":optimised": {quick_srcs}, "//conditions:default": []}}),
+    copts = ["-std=c++20", "-fkeep-inline-functions"],
+    linkopts = select({{":optimised": {quick_linkopts}, "//conditions:default": []}}),
+    deps = [":fmt"],
+    alwayslink = True,
+)
 """
 
 def _find(ctx, prefix, *names):
@@ -68,7 +86,15 @@ def _system_impl(ctx):
         ctx.symlink(_find(ctx, prefix, "include/" + name), "include/" + name)
     _link_antlr(ctx, prefix)
     search = [] if prefix == "/usr" else ["-L%s/lib" % prefix, "-Wl,-rpath,%s/lib" % prefix]
-    ctx.file("BUILD", _BUILD.format(header_only = _HEADER_ONLY, search = search))
+    ctx.file("fmt.cc", "#define FMT_HEADER_ONLY\n#include <fmt/format.h>\n")
+    is_debian = "TRAMPC_PREFIX" not in ctx.os.environ
+    archives = ["-l:lib%s.a" % name for name in _ARCHIVES]
+    ctx.file("BUILD", _BUILD.format(
+        header_only = _HEADER_ONLY,
+        search = search,
+        quick_srcs = ["fmt.cc"] if is_debian else [],
+        quick_linkopts = ["-Wl,--as-needed", "-static-libgcc"] + archives if is_debian else [],
+    ))
 
 _system = repository_rule(_system_impl, environ = ["TRAMPC_PREFIX"], local = True)
 
