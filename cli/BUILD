@@ -36,6 +36,7 @@ trampc_binary(
         ["*.cc"],
         exclude = [name + ".cc" for name in SHARED],
     ) + [
+        "case_check.h",
         "depfile.h",
         "linkable_output.h",
         "staleness.h",
@@ -52,6 +53,7 @@ trampc_binary(
         "//backend_x86:view_header",
         "//compiler/access:access_case",
         "//compiler/access:typed_offsets",
+        "//compiler/check",
         "//compiler/report:findings",
         "//compiler/report:json",
         "//compiler/report:layout",

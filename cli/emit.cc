@@ -3,6 +3,7 @@
 #include "backend_x86/disassemble.h"
 #include "backend_x86/encoder.h"
 #include "backend_x86/listing.h"
+#include "cli/case_check.h"
 #include "cli/case_source.h"
 #include "cli/depfile.h"
 #include "cli/linkable_output.h"
@@ -47,6 +48,7 @@ int Emit(const Arguments& arguments) {
   Output output(arguments.One("--output"));
   LinkableOutput linkable(spec, arguments, output);
   Compiler compiler(spec);
+  Examiner examiner(spec);
   int status = kSuccess;
   size_t count = 0;
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
@@ -57,6 +59,7 @@ int Emit(const Arguments& arguments) {
       if (has_many) refusal->reason += fmt::format(" ({})", Clip(Title(given)));
       ThrowRefusal(spec, *refusal);
     }
+    if (!refusal && !arguments.Has("--unchecked")) RequireSoundLayout(spec, examiner, input);
     if (!refusal) linkable.Add(given, compiler);
     if (is_linkable) return;
     if (has_many && format == "listing")
@@ -83,6 +86,8 @@ Command EmitCommand() {
            FormatOption({"listing", "hex", "bin", "json", "asm", "object", "header", "wrap-flags"}),
            OutputOption(),
            {"--wrap", "Define __wrap_NAME and call __real_NAME, for the linker's --wrap=NAME", "",
+            Option::Arity::kFlag},
+           {"--unchecked", "Emit code that overruns a slot or belies a view", "",
             Option::Arity::kFlag},
            {"--symbol", "What to name the trampoline, in place of trampoline_NAME", "NAME"},
            {"--depfile", "Write a Make rule that names the files read", "FILE"}}),

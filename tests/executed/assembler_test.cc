@@ -100,7 +100,7 @@ TEST_CASE("the encoder agrees with GNU as") {
     scratch.Write("a.tramp", "block main {\n" + code.spec + "}\n");
     scratch.Write("a.s", ".intel_syntax noprefix\n" + code.gas);
     const Outcome outcome = scratch.Run(R"(set -e
-      trampc emit a.tramp --format bin -o ours
+      trampc emit a.tramp --format bin --unchecked -o ours
       as a.s -o a.o; objcopy -O binary -j .text a.o theirs
       for side in ours theirs; do
         objdump -D -b binary -m i386:x86-64 -M intel $side | tail -n +4 > $side.txt
