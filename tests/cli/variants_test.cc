@@ -34,6 +34,7 @@ std::string Resave(std::string_view text, bool is_json, std::mt19937& random) {
 TEST_CASE("line ends, byte order marks, tabs, comments and pretty-printing change nothing") {
   const std::string captures = ReadText("tests/golden/7.3.8.jsonl");
   const std::string count = std::to_string(Split(Trim(captures), '\n').size());
+  const std::string summary = count + " of " + count + " cases match linux-7.3.6\n";
   for (unsigned seed = 1; seed <= 8; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
@@ -48,8 +49,7 @@ TEST_CASE("line ends, byte order marks, tabs, comments and pretty-printing chang
     scratch.Write("cases", Resave(seed % 2 == 0 ? array : captures, true, random));
     const Outcome outcome =
         scratch.Run("trampc verify specs/linux/linux-7.3.6.tramp --cases cases");
-    CHECK_MESSAGE(outcome.out == count + " of " + count + " cases match linux-7.3.6\n",
-                  outcome.err);
+    CHECK_MESSAGE(outcome.out == summary, outcome.err);
   }
 }
 

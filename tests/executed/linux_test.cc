@@ -94,8 +94,8 @@ uint64_t Trace(const std::vector<Program>& programs, bool can_jump, Word... word
     const std::string hook = "hooks[" + std::to_string(i) + "].";
     hooks += (i == 0 ? "" : ",") + programs[i].hook;
     inputs += Set(hook + "prog", &programs[i]) + Set(hook + "enter", EnterProgram) +
-              Set(hook + "bpf_func", RunProgram) + Set(hook + "exit", ExitProgram) + " --set '" +
-              hook + "bpf_cookie=" + std::to_string(programs[i].attach_cookie) + "'";
+              Set(hook + "bpf_func", RunProgram) + Set(hook + "exit", ExitProgram) +
+              Set(hook + "bpf_cookie", reinterpret_cast<void*>(programs[i].attach_cookie));
     calls_body |= !programs[i].hook.starts_with("fentry");
   }
   LoadCode(0, Emit("linux-7.0 --signature '" + signature + ")' --hooks " + hooks + inputs +

@@ -48,7 +48,9 @@ std::string Replay(const fs::path& test) {
   const Scratch scratch;
   std::string text;
   int commands = 0;
-  for (const auto& [heading, body] : ReadSections(ReadText(test))) {
+  for (const Section& section : ReadSections(ReadText(test))) {
+    const std::string& heading = section.heading;
+    const std::string& body = section.body;
     INFO(heading);
     if (heading.empty()) {
       text += body;
