@@ -19,6 +19,10 @@ void FailOwed(Machine& machine, uint64_t owed, const char* when) {
 }
 
 void ApplyReturn(Machine& machine, const Value& returned, int64_t serial) {
+  if (returned.kind == Kind::kWord) {
+    machine.General(kRax) = {.tag = kSymbol, .id = returned.symbol, .value = returned.number};
+    return;
+  }
   if (returned.kind == Kind::kToken) {
     machine.General(kRax) = {
         .tag = kToken, .id = static_cast<uint32_t>(returned.number), .value = serial};

@@ -83,6 +83,12 @@ void CheckArguments(Machine& machine, int64_t first_stack_word) {
     for (const int64_t lane : {0, 1})
       ExpectUnchanged(machine, Check::kArguments, Register(kXmm0 + i), lane, kWhen);
   }
+  for (int64_t word = placement.end.stack_words; word < machine.caller_stack_words; ++word) {
+    const Word* found = machine.Cell(machine.General(kRsp), first_stack_word + 8 * word);
+    Expect(machine, Check::kArguments, found != nullptr ? *found : Word{},
+           {.tag = kCallerStack, .value = word}, 8,
+           [&] { return fmt::format("{}, its stack word {}", kWhen, word); });
+  }
 }
 
 void CheckResult(Machine& machine) {
@@ -213,8 +219,14 @@ void Call(Machine& machine, const Word& target) {
   machine.General(kRax) = {kOpaque};
   for (int64_t below = -8; Word* cell = machine.Cell(machine.General(kRsp), below); below -= 8)
     *cell = {};
-  for (size_t i = 0; i < machine.caller.shares.size(); ++i)
-    *machine.Shared(i) = {.tag = kSpoiled, .id = machine.current->statement};
+  for (size_t i = 0; i < machine.caller.shares.size(); ++i) {
+    const auto locates_it = [&](const Instruction* effect) {
+      return effect->opcode == Opcode::kReturns && effect->a.kind == Kind::kWord &&
+             SameScalar(effect->a, machine.caller.shares[i]);
+    };
+    if (std::ranges::none_of(machine.effects, locates_it))
+      *machine.Shared(i) = {.tag = kSpoiled, .id = machine.current->statement};
+  }
   if (is_body) ReceiveResult(machine);
   ApplyEffects(machine);
 }

@@ -111,9 +111,18 @@ Word* Machine::Resolve(const Value& place, int64_t offset, bool stores) {
   if (place.kind == Kind::kSlot) {
     if (!CheckBounds(*this, place, offset + place.width, stores)) return nullptr;
   } else {
-    if (IsGeneral(place.reg)) Load(Value::Of(SizedRegister{place.reg, 8}));
+    Value named = place;
+    if (IsGeneral(place.reg)) {
+      const Word base = Load(Value::Of(SizedRegister{place.reg, 8}));
+      if (base.tag == kSymbol && base.is_whole && place.symbol == 0) {
+        named.reg = kNoRegister;
+        named.symbol = base.id;
+        named.number += base.value;
+      }
+    }
     for (size_t i = 0; i < caller.shares.size(); ++i) {
-      if (SameScalar(caller.shares[i], place)) return Shared(i);
+      if (SameScalar(caller.shares[i], place) || SameScalar(caller.shares[i], named))
+        return Shared(i);
     }
   }
   const Word address = AddressOf(place);
@@ -378,8 +387,13 @@ void Machine::Begin(Instantiator& instantiator) {
   }
   if (pushes > kMaxCells)
     throw std::length_error(fmt::format("stacks of more than {} words", kMaxCells));
+  caller_stack_words = placement->end.stack_words;
+  for (size_t i = 0; placement->variadic && i < spec.slots.size(); ++i) {
+    const int64_t words = (instance->frame.slots[i].end() - 8 - caller.return_bytes()) / 8;
+    caller_stack_words = std::clamp(words, caller_stack_words, kMaxCells);
+  }
   lowest_cell_ = -pushes - 1;
-  cells_ = -lowest_cell_ + caller.return_bytes() / 8 + placement->end.stack_words + 2;
+  cells_ = -lowest_cell_ + caller.return_bytes() / 8 + caller_stack_words + 2;
   rounded_cells_ = rounds ? cells_ : 0;
   first_rounded_ = kGenerals + cells_;
   first_shared_ = first_rounded_ + 2 * rounded_cells_;

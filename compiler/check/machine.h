@@ -76,6 +76,7 @@ class Machine {
   const Placement* placement = nullptr;
   const Instruction* current = nullptr;
   Caller caller;
+  int64_t caller_stack_words = 0;  // For a variadic function, as many as the frame describes.
   State state;
 
   // What the claims in front of a call have said, and what calls have left behind.

@@ -50,7 +50,9 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   }
   const ExprId value = Resolve(context, operand, scope);
   if (verb == "returns") {
-    if (context.TypeOf(value).kind < Kind::kResult)
+    const bool is_address = context[value].op == Op::kInput &&
+                            context.spec.inputs[context[value].number].domain.is_address;
+    if (context.TypeOf(value).kind < Kind::kResult && !is_address)
       context.Fail("type", operand.span, "expected `result`, `verdict` or a new name");
     return writer.Add(Opcode::kReturns, line.span, value);
   }
