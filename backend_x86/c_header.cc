@@ -67,8 +67,12 @@ CType Respell(std::string_view type) {
     const size_t length = std::ranges::find_if_not(type, IsNameLetter) - type.begin();
     std::string_view token = type.substr(0, std::max<size_t>(length, 1));
     type.remove_prefix(token.size());
+    if (token == "&") {  // A reference is passed as a pointer.
+      type.remove_prefix(type.starts_with('&') ? 1 : 0);
+      token = "*";
+    }
     depth += token == "(" ? 1 : token == ")" ? -1 : 0;
-    if (depth < 0 || (length == 0 && token.find_first_of(" *&()[]<>,:.") != 0)) return {};
+    if (depth < 0 || (length == 0 && token.find_first_of(" *()[]<>,:.") != 0)) return {};
     token = token == "_Bool" ? "bool" : token == "restrict" ? "__restrict" : token;
     spelled.is_built_in &= length == 0 ? token == " " || token == "*" : kBuiltIn.contains(token);
     spelled.text += token;

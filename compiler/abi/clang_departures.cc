@@ -16,6 +16,11 @@ std::string ClangDeparture(const Signature& signature, bool is_before_18) {
     if (value.size == 0) continue;
     const int64_t integers = std::ranges::count(value.classes, AbiClass::kInteger);
     const int64_t floats = std::ranges::count(value.classes, AbiClass::kSse);
+    // It leaves the register out of its count, and so misplaces what comes when they run out.
+    if (value.classes == std::vector{AbiClass::kNoClass, AbiClass::kSse}) {
+      return "clang miscounts the vector register of argument " + std::to_string(i + 1) +
+             ", whose first word is only padding";
+    }
     if (integers + floats > 0 && integers <= generals && floats <= vectors) {
       if (signature.variadic && value.size > 16) {
         return "clang passes argument " + std::to_string(i + 1) +
