@@ -13,6 +13,7 @@ trampc_library(
     srcs = [name + ".cc" for name in SHARED],
     hdrs = [name + ".h" for name in SHARED],
     visibility = [
+        "//bench:__subpackages__",
         "//cli:__subpackages__",
         "//tests:__subpackages__",
     ],

@@ -74,8 +74,9 @@ void RunSession(const Scratch& scratch, const std::string& session) {
 }
 
 TEST_CASE("the commands print what the pages show") {
-  for (const std::string page : {"README.md", "docs/tutorial.md", "docs/commands.md",
-                                 "docs/cases.md", "docs/context-views.md"}) {
+  for (const std::string page :
+       {"README.md", "docs/tutorial.md", "docs/commands.md", "docs/cases.md",
+        "docs/context-views.md", "docs/build-time.md", "docs/userspace.md"}) {
     CAPTURE(page);
     const Scratch scratch;
     scratch.Run(R"(ln -s "$ROOT"/cli/trampc "$ROOT"/examples "$ROOT"/specs "$ROOT"/tests .)");

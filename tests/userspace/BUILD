@@ -24,3 +24,17 @@ trampc_test(
     srcs = ["emit_test.cc"],
     data = PROGRAMS,
 )
+
+trampc_test(
+    name = "examples_test",
+    srcs = ["examples_test.cc"],
+    data = [
+        "//cli:trampc",
+        "//examples/wrap:files",
+        "//runtime:include/trampc/hooks.h",
+        "//tools/bazel:deps.bzl",
+        "//tools/bazel:offline.bzl",
+        "//tools/bazel:trampoline.bzl",
+        "//tools/cmake:Trampc.cmake",
+    ],
+)

@@ -197,12 +197,16 @@ TEST_CASE("output does not depend on the directory, and the depfile names what w
 
 TEST_CASE("--wrap uses the linker's name, and a prototype has the C library's types") {
   const Scratch scratch;
-  scratch.Write("lib.cc", "namespace ns { int twice(int x) { return 2 * x; } }");
+  scratch.Write("lib.cc", "namespace ns { int twice(const int& x) { return 2 * x; } }");
   CHECK(Succeed(scratch, R"(
     g++ -g -c lib.cc
     wrap --hooks fentry=on --format wrap-flags --signature 'int open(char *) __asm__("open64")'
     wrap --hooks fentry=on --format wrap-flags --function ns::twice --types lib.o)") ==
-        "--wrap=open64\n--wrap=_ZN2ns5twiceEi\n");
+        "--wrap=open64\n--wrap=_ZN2ns5twiceERKi\n");
+  CHECK(Contains(Succeed(scratch,
+                         "wrap --hooks fentry --format header --function ns::twice --types lib.o | "
+                         "tee f.h; g++ -c f.h"),
+                 "8, const int *)"));
   const std::string header = " --signature 'void f(dev_t d)' --hooks fentry --format header";
   CHECK(Contains(Succeed(scratch, "trampc emit userspace" + header), "8, dev_t"));
   CHECK(Contains(Succeed(scratch, "trampc emit linux-7.0" + header), "4, dev_t"));
@@ -252,14 +256,30 @@ TEST_CASE("where clang departs from the ABI, its functions are refused") {
     const Scratch scratch;
     scratch.Write("f.c", prototype + " {}");
     const std::string emit = "trampc emit userspace --hooks fentry ";
-    const Outcome unknown = scratch.Run(emit + "--signature '" + prototype + "'");
+    const std::string option = "--signature '" + prototype + "'";
+    const Outcome unknown = scratch.Run(emit + option);
     CHECK(unknown.status == 0);
     CHECK(Contains(unknown.err, "warning"));
-    ExpectFailure("userspace --hooks fentry --compiler clang --signature '" + prototype + "'", 1,
-                  "clang");
+    ExpectFailure("userspace --hooks fentry --compiler clang " + option, 1, "clang");
     CHECK(scratch.Run("gcc -g -mavx -c f.c && " + emit + "--function f --types f.o").status == 0);
     CHECK(Contains(scratch.Run("clang -g -mavx -c f.c && " + emit + "--function f --types f.o").err,
                    "clang"));
+  }
+}
+
+TEST_CASE("the spec passes `check`, which would notice a lost errno or unnamed argument") {
+  const Scratch scratch;
+  CHECK(Contains(Succeed(scratch, "trampc check userspace --no-waivers"), "no findings"));
+  for (const auto& [edit, finding] :
+       {std::pair("replace block restore_errno {}", "thread-local word"),
+        std::pair("replace let unnamed_places = 1..0", "its stack word")}) {
+    scratch.Write("broken.tramp", std::string(R"(extends "userspace"
+      assume small: count(function.args) <= 1 and function.ret.size == 0 and
+        count(phases.fentry) + count(phases.fmod_ret) + count(phases.fexit) <= 2  "for speed"
+      )") + edit);
+    const Outcome outcome = scratch.Run("trampc check broken.tramp");
+    CHECK(outcome.status == 1);
+    CHECK_MESSAGE(Contains(outcome.out, finding), outcome.out, outcome.err);
   }
 }
 

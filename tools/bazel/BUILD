@@ -1,1 +1,1 @@
-exports_files(["run"])
+exports_files(["run"] + glob(["*.bzl"]))

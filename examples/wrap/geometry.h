@@ -1,0 +1,5 @@
+struct point {
+  double x, y;
+};
+
+struct point scale(struct point p, double by);

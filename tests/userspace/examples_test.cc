@@ -1,0 +1,68 @@
+// examples/wrap, built from a copy by each of its build systems.
+#include <doctest/doctest.h>
+
+#include "tests/support/shell.h"
+
+namespace trampc::testing {
+namespace {
+
+// A checkout in which trampc is already built.
+constexpr const char* kInstall = R"(
+  set -e
+  mkdir examples cli
+  cp -rL "$ROOT/examples/wrap" examples
+  cp -rL "$ROOT/tools" "$ROOT/runtime" "$ROOT/cli/trampc" .
+  cd examples/wrap
+)";
+
+constexpr const char* kOutput = "scale x = 1.5 by 3\nscale returns x = 4.5\nmain got (4.5, 6)\n";
+
+std::string Run(const Scratch& scratch, const std::string& script) {
+  const Outcome outcome = scratch.Run(script);
+  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+  return outcome.out;
+}
+
+TEST_CASE("Make") {
+  CHECK(Run(Scratch(), std::string(kInstall) + "make >&2; make -q; ./demo") == kOutput);
+}
+
+TEST_CASE("CMake, which also rebuilds when an import of the spec changes") {
+  const Scratch scratch;
+  CHECK(Run(scratch, std::string(kInstall) +
+                         "cmake -B 'a build' >&2; cmake --build 'a build' >&2; './a build/demo'") ==
+        kOutput);
+  CHECK(Run(scratch, R"(
+    set -e; cd examples/wrap
+    printf 'extends "userspace"\nimport "part"\n' > own.tramp; : > part.tramp
+    sed -i 's/SIGNATURES .*/SPEC own.tramp FUNCTIONS scale TYPES described SET keep_errno=false/
+            s/^trampc_add/add_library(described SHARED geometry.c)\n&/' CMakeLists.txt
+    cmake -B 'a build' -DCMAKE_BUILD_TYPE=Debug >&2; cmake --build 'a build' >&2; './a build/demo'
+    echo 'replace block run(h, is_return) { if is_return { super } }' > part.tramp
+    cmake --build 'a build' >&2; './a build/demo')") ==
+        std::string(kOutput) + "scale returns x = 4.5\nmain got (4.5, 6)\n");
+}
+
+TEST_CASE("Bazel, whose rule declares a spec's imports and gives one output everywhere") {
+  const Scratch scratch;
+  scratch.Write("more", R"(
+trampoline_library(name = "own", spec = "own.tramp", imports = ["part.tramp"], wrap = False,
+                   signature_files = ["list"], hooks = ["fentry=on"], settings = {"keep_errno": "0"})
+trampoline_library(name = "described", functions = ["scale"], types = "geometry.elf", hooks = ["fexit=on"])
+)");
+  CHECK(Run(scratch, std::string(kInstall) + R"(
+    touch ../../WORKSPACE ../../tools/bazel/BUILD
+    cp ../../trampc ../../cli/built
+    echo 'sh_binary(name = "trampc", srcs = ["built"], visibility = ["//visibility:public"])' > ../../cli/BUILD
+    echo 'cc_library(name = "hooks_header", hdrs = ["include/trampc/hooks.h"], includes = ["include"],
+                     visibility = ["//visibility:public"])' > ../../runtime/BUILD
+    printf 'extends "userspace"\nimport "part"\n' > own.tramp; : > part.tramp
+    echo 'int f(int)' > list; gcc -g -c geometry.c -o geometry.elf; cat ../../more >> BUILD
+    HOME=$PWD/../../.. bazel --batch --output_user_root="$PWD/../../../bazel" build --nosandbox_debug :all >&2
+    trampc emit own.tramp --signatures list --hooks fentry=on --set keep_errno=0 --format object | cmp - bazel-bin/own.o
+    nm bazel-bin/described.o | grep -q 'T __wrap_scale'
+    bazel-bin/demo)") == kOutput);
+}
+
+}  // namespace
+}  // namespace trampc::testing
