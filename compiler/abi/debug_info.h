@@ -64,6 +64,7 @@ struct DebugFunction {
   Compiler compiler = Compiler::kAny;
   // If set, throws Refusal unless the machine code takes its arguments as the signature says.
   std::function<void(const Signature&)> confirm;
+  uint64_t address = 0;  // Of the symbol, if it is known.
 };
 
 // Any method may throw Refusal.

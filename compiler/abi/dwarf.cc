@@ -91,6 +91,8 @@ class DwarfFile : public DebugInfo {
     Dwarf* dwarf = dwfl_module_getdwarf(module, &bias);
     try {
       if (dwarf == nullptr) throw Refusal(dwfl_errmsg(-1));
+      module_ = module;
+      bias_ = bias;
       IndexSymbols(module, bias);
       IndexUnits(dwarf);
     } catch (const Refusal& refusal) {
@@ -266,6 +268,21 @@ class DwarfFile : public DebugInfo {
     return functions;
   }
 
+  // Under -fpatchable-function-entry, clang says where the parameters are only after the nop.
+  uint64_t PastPatchableNop(uint64_t address) const {
+    using namespace std::literals;
+    Dwarf_Addr offset = address + bias_;
+    Dwarf_Addr bias = 0;
+    Elf_Scn* section = dwfl_module_address_section(module_, &offset, &bias);
+    const Elf_Data* data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
+    if (data == nullptr || data->d_buf == nullptr || offset >= data->d_size) return address;
+    std::string_view code(static_cast<const char*>(data->d_buf) + offset, data->d_size - offset);
+    const size_t endbr = code.starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;
+    code.remove_prefix(endbr);
+    if (code.starts_with("\x66\x90")) return address + endbr + 2;
+    return code.starts_with("\x0f\x1f\x44\x00"sv) ? address + endbr + 5 : address;
+  }
+
   void RequireSystemVTypes(const Die& die) const {
     const Die origin = die.Origin();
     if (!IsC(origin) && !origin.IsCxx()) throw Refusal("it is written in neither C nor C++");
@@ -307,8 +324,10 @@ class DwarfFile : public DebugInfo {
     // clang changes a static function's parameters under its old name. It describes calls only in
     // optimised code.
     const bool optimised = die.Has(DW_AT_call_all_calls) || die.Has(DW_AT_GNU_all_call_sites);
-    FunctionEntry entry{
-        die, symbol.address, {}, is_clang && optimised && !die.Flag(DW_AT_external)};
+    FunctionEntry entry{die,
+                        is_clang ? PastPatchableNop(symbol.address) : symbol.address,
+                        {},
+                        is_clang && optimised && !die.Flag(DW_AT_external)};
 
     std::unordered_map<const void*, Die> instances;
     for (const Die& instance : ParametersOf(die)) {
@@ -332,6 +351,7 @@ class DwarfFile : public DebugInfo {
         throw Refusal("clang left an unused parameter out of the DWARF; with -O1 it keeps them");
       }
     }
+    function.address = symbol.address;
     function.confirm = [entry, is_clang,
                         is_old = IsClangBefore18(producer)](const Signature& signature) {
       if (const std::string doubt = is_clang ? ClangDeparture(signature, is_old) : "";
@@ -344,6 +364,8 @@ class DwarfFile : public DebugInfo {
   }
 
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_;
+  Dwfl_Module* module_ = nullptr;
+  Dwarf_Addr bias_ = 0;
   DwarfTypes types_;
   std::unordered_map<std::string_view, std::vector<Symbol>> symbols_named_;
   std::unordered_map<uint64_t, std::vector<Symbol>> symbols_at_;

@@ -108,9 +108,13 @@ TypeFile::TypeFile(TypeFile&&) noexcept = default;
 TypeFile& TypeFile::operator=(TypeFile&&) noexcept = default;
 TypeFile::~TypeFile() = default;
 
-Signature TypeFile::Function(std::string_view name) const {
+Signature TypeFile::Function(std::string_view name, uint64_t address) const {
   try {
-    const auto functions = state_->info->Functions(std::string(name));
+    auto functions = state_->info->Functions(std::string(name));
+    if (std::ranges::count(functions, address, &c_abi::DebugFunction::address) != 0 &&
+        address != 0) {
+      std::erase_if(functions, [&](const auto& function) { return function.address != address; });
+    }
     if (functions.empty()) state_->Fail("unknown-function", "no function `" + Clip(name) + "`");
     Signature signature = state_->types.SignatureOf(functions[0]);
     for (size_t i = 1; i < functions.size(); ++i) {

@@ -39,7 +39,8 @@ class TypeFile {
   ~TypeFile();
 
   // `name` is a symbol, or the qualified name of a C++ function that is not overloaded.
-  Signature Function(std::string_view name) const;
+  // `address`, a symbol's value, chooses among static functions of one name.
+  Signature Function(std::string_view name, uint64_t address = 0) const;
   // Sorted, each once. Function() may refuse some of them.
   std::vector<std::string> FunctionNames() const;
 
