@@ -61,5 +61,6 @@ trampc_binary(
         "//compiler/report:table",
         "//compiler/report:view",
         "//tools/capture",
+        "//runtime:launch",
     ],
 )

@@ -41,6 +41,13 @@ int Dispatch(const std::vector<Command>& commands, int argc, char** argv) {
     command->footer("Example:\n  " + commands[i].example);
     for (const Option& option : commands[i].options) Declare(*command, option, arguments[i]);
   }
+  // CLI11 would read an argument such as [a,b] as a list.
+  const int dashes = std::find(argv, argv + argc, std::string_view("--")) - argv;
+  for (size_t i = 0; i < commands.size(); ++i) {
+    if (!commands[i].takes_rest || dashes >= argc || commands[i].name != argv[1]) continue;
+    arguments[i].rest.assign(argv + dashes + 1, argv + argc);
+    argc = dashes;
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

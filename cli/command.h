@@ -25,6 +25,7 @@ struct Option {
 // What was given, by the last part of each option's name, such as "--output".
 struct Arguments {
   std::map<std::string, std::vector<std::string>> values;
+  std::vector<std::string> rest;  // See Command::takes_rest.
 
   bool Has(const std::string& name) const { return !All(name).empty(); }
   const std::vector<std::string>& All(const std::string& name) const { return values.at(name); }
@@ -37,6 +38,7 @@ struct Command {
   std::string example;
   std::vector<Option> options;
   int (*run)(const Arguments&) = nullptr;
+  bool takes_rest = false;  // All that follows `--` is passed on exactly as it is.
 };
 
 Option SpecOption();

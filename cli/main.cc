@@ -9,6 +9,7 @@ Command CheckCommand();
 Command CaptureCommand();
 Command EmitCommand();
 Command LayoutCommand();
+Command RunCommand();
 Command SpecsCommand();
 Command VerifyCommand();
 
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {
       AccessCommand(),   //
       SpecsCommand(),    //
       CaptureCommand(),  //
+      RunCommand(),     //
   };
   return RunCommandLine(commands, argc, argv);
 }

@@ -14,6 +14,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* This is C, and its macros take declarations.
+ * NOLINTBEGIN(modernize-use-nullptr, bugprone-macro-parentheses) */
+
 #define TRAMP_INLINE_ static __inline__ __attribute__((always_inline, unused))
 
 struct tramp_run_ctx {
@@ -182,5 +185,6 @@ template <typename T> struct tramp_parameter_<void(T)> { typedef T type; };
 #define TRAMP_CONVERSIONS_END_ _Pragma("GCC diagnostic pop")
 #endif
 /* clang-format on */
+/* NOLINTEND(modernize-use-nullptr, bugprone-macro-parentheses) */
 
 #endif /* TRAMPC_HOOKS_H_ */

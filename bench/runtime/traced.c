@@ -1,0 +1,21 @@
+/* The same calls for uftrace, which must start the process itself. */
+#include <stdio.h>
+#include <time.h>
+
+__attribute__((noipa, patchable_function_entry(5))) long subject(long a, long b, long c) {
+  return a * 3 + b * 5 + c;
+}
+
+int main(void) {
+  enum { kCalls = 5000 };
+  double best = 1e9;
+  for (int round = 0; round < 50; ++round) {
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (long i = 0; i < kCalls; ++i) subject(i, 1, 2);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    const double time = ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / kCalls;
+    if (time < best) best = time;
+  }
+  printf("%-20s %7.2f ns (it also takes the time and writes a log)\n", "uftrace", best);
+}

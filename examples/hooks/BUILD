@@ -1,0 +1,5 @@
+filegroup(
+    name = "hooks",
+    srcs = glob(["*.c"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -1,0 +1,39 @@
+// The nops that -fpatchable-function-entry leaves, and how to turn them into a jump and back.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/module.h"
+#include "runtime/text_patch.h"
+
+namespace trampc::runtime {
+
+struct Entry {
+  enum class Style : uint8_t {
+    kNone,
+    kPadded,     // =7,5: five bytes before the function, and two at its start.
+    kWideNop,    // =5 from clang: one instruction.
+    kSplitNops,  // =5 from gcc: five instructions, and a thread can be stopped between them.
+  };
+
+  // Where the function's own instructions begin.
+  uint64_t body() const { return nops + (style == Style::kPadded ? 2 : 5); }
+
+  uint64_t nops = 0;  // After ENDBR, if there is one.
+  Style style = Style::kNone;
+  std::array<uint8_t, 5> original{};
+};
+
+// Judges by the bytes, which must not have been patched. The compiler's table is of no use: with
+// gcc 12 the linker can drop whole parts of it.
+Entry FindEntry(const Module& module, uint64_t function);
+
+// Sends calls of `function` to `target`, or to the function itself again if `target` is 0.
+void Redirect(const Module& module, uint64_t function, const Entry& entry, uint64_t target,
+              TextPatch& patch);
+
+// Rewrites every split entry as one wide nop. No thread may be running the module's code.
+void JoinSplitNops(Module& module);
+
+}  // namespace trampc::runtime

@@ -1,0 +1,14 @@
+// Finds out from a hook's machine code which saves a trampoline can leave out.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/records.h"
+
+namespace trampc::runtime {
+
+// Follows every path from `hook` to its returns. A call, an indirect jump, a system call or a very
+// long function means that it may do anything.
+HookEffects AnalyzeHook(uint64_t hook);
+
+}  // namespace trampc::runtime

@@ -1,0 +1,125 @@
+/* Attaches hooks to the functions of the running process. Link with -ltrampc.
+ *
+ * Unless its comment says otherwise, a function here
+ *   - may be called from any thread at any time, while other threads run the hooked functions;
+ *   - takes a lock and allocates: it is not async-signal-safe, and a hook may call it only where
+ *     the hook could call malloc;
+ *   - leaves errno alone, and on failure leaves a message for tramp_error().
+ * A hooked call itself takes no lock and allocates nothing.
+ */
+#ifndef TRAMPC_RUNTIME_H_
+#define TRAMPC_RUNTIME_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "hooks.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum tramp_status {
+  TRAMP_OK = 0,
+  TRAMP_INVALID = 1,   /* A bad argument or prototype. */
+  TRAMP_NOT_FOUND = 2, /* No function has that name. */
+  TRAMP_REFUSED = 3,   /* The function cannot be hooked in that way. */
+  TRAMP_TIMED_OUT = 4,
+  TRAMP_SYSTEM = 5 /* A system call failed, or memory ran out. */
+};
+
+enum tramp_kind { TRAMP_FENTRY = 0, TRAMP_FEXIT = 1, TRAMP_FMOD_RET = 2, TRAMP_FSESSION = 3 };
+
+enum tramp_flag {
+  /* Matching nothing is no error: the function may come with a library that is loaded later. */
+  TRAMP_OPTIONAL = 1
+};
+
+/* One hook on one function, or on all that a glob matches. Fields that are not used must be 0. */
+struct tramp_request {
+  enum tramp_kind kind;
+  uint32_t flags;
+  const char* function; /* A symbol or a glob; "libfoo.so*:name" looks in one file only. */
+  const void* address;  /* The function's address, instead of `function`. */
+  union {
+    int (*hook)(uint64_t* ctx);
+    long (*modify)(uint64_t* ctx); /* For TRAMP_FMOD_RET. */
+  };
+  uint64_t cookie;       /* What tramp_attach_cookie() returns. */
+  const char* prototype; /* In C. Without it: tramp_declare(), then DWARF. */
+  uint64_t reserved[4];
+};
+
+/* What one request attached, now and in libraries that are loaded later. */
+struct tramp_link;
+
+/* Attaches all `count` requests and fills `links`, or attaches none. The strings are copied.
+ * Every call that begins after this returns runs the hooks.
+ * Threads: safe. Signal handlers: no. */
+enum tramp_status tramp_attach(const struct tramp_request* requests, size_t count,
+                               struct tramp_link** links);
+
+/* Detaches and frees `count` links. Once this returns TRAMP_OK, their hooks are not running on any
+ * other thread and never will, so their code and data may be freed. It waits for those hooks only,
+ * never for a hooked function; a call in progress loses its exit hook. A negative `timeout_ms`
+ * waits for ever. After TRAMP_TIMED_OUT or TRAMP_SYSTEM no new call runs the hooks, and the links
+ * stay valid for another try. A hook may detach its own link.
+ * Threads: safe, but only one may detach a given link. Signal handlers: no. */
+enum tramp_status tramp_detach(struct tramp_link* const* links, size_t count, int timeout_ms);
+
+/* The number of functions that the link hooks now.
+ * Threads: safe until the link is detached. Signal handlers: no. */
+size_t tramp_link_functions(const struct tramp_link* link);
+
+/* The number of calls that skipped the link's hook, because their thread was inside a hook.
+ * Threads: safe until the link is detached. Signal handlers: no. */
+uint64_t tramp_link_misses(const struct tramp_link* link);
+
+/* Gives the signature of the function that `prototype` names to later requests.
+ * Threads: safe. Signal handlers: no. */
+enum tramp_status tramp_declare(const char* prototype);
+
+/* Why this thread's last failed call failed. Valid until its next failure.
+ * Threads: safe. Signal handlers: no. */
+const char* tramp_error(void);
+
+/* Warnings, such as a function that a glob skipped, go to standard error, or to `handler` if it is
+ * not NULL. It runs on the thread that attached or loaded a library.
+ * Threads: safe. Signal handlers: no. */
+void tramp_on_warning(void (*handler)(const char* message, void* user), void* user);
+
+/* A piece of generated code. Images are never changed or freed, and their indices never move. */
+struct tramp_image {
+  const char* name;
+  const char* function;
+  uint64_t address;
+  uint64_t size;
+  uint64_t reserved[4];
+};
+
+/* Threads: safe. Signal handlers: no. */
+size_t tramp_image_count(void);
+
+/* Threads: safe. Signal handlers: no. */
+enum tramp_status tramp_image_info(size_t index, struct tramp_image* image);
+
+/* Copies up to `size` bytes from `offset` of an image, and stores how many in `copied`. An offset
+ * at or past the end is TRAMP_INVALID; a read across the end is cut short.
+ * Threads: safe. Signal handlers: no. */
+enum tramp_status tramp_image_read(size_t index, uint64_t offset, void* buffer, size_t size,
+                                   size_t* copied);
+
+/* Lists every image, past and future, in /tmp/perf-PID.map. A forked child writes its own.
+ * Threads: safe. Signal handlers: no. */
+enum tramp_status tramp_write_perf_map(void);
+
+/* Writes every image, past and future, to DIRECTORY/jit-PID.dump for `perf inject --jit`. A forked
+ * child writes its own.
+ * Threads: safe. Signal handlers: no. */
+enum tramp_status tramp_write_jitdump(const char* directory);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TRAMPC_RUNTIME_H_ */

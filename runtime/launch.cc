@@ -1,0 +1,219 @@
+#include "runtime/launch.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+
+#include "compiler/source/diagnostic.h"
+#include "compiler/source/text.h"
+#include "runtime/elf_file.h"
+#include "runtime/handover.h"
+
+// From //runtime:embed.
+extern "C" const char trampc_libtrampc_so[], trampc_libtrampc_so_end[];
+extern "C" const char trampc_hooks_h[], trampc_hooks_h_end[];
+extern "C" const char trampc_runtime_h[], trampc_runtime_h_end[];
+
+namespace trampc::runtime {
+namespace {
+namespace fs = std::filesystem;
+
+[[noreturn]] void Fail(const std::string& what) {
+  throw UsageError(fmt::format("{}: {}", what, std::strerror(errno)));
+}
+
+// Signals that would end this process wait until the directory is gone.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory() {
+    std::error_code unusable;
+    const fs::path parent = fs::temp_directory_path(unusable);
+    std::string name = (unusable ? "/tmp" : parent) / "trampc-XXXXXX";
+    sigset_t deferred;
+    sigemptyset(&deferred);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&deferred, signal);
+    sigprocmask(SIG_BLOCK, &deferred, &signals_before_);
+    if (mkdtemp(name.data()) == nullptr) Fail("cannot make " + name);
+    path_ = name;
+  }
+  ~TemporaryDirectory() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+    sigprocmask(SIG_SETMASK, &signals_before_, nullptr);
+  }
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+
+  const fs::path& path() const { return path_; }
+  const sigset_t& signals_before() const { return signals_before_; }
+
+  void Write(const fs::path& name, std::string_view text) const {
+    fs::create_directories((path_ / name).parent_path());
+    if (!(std::ofstream(path_ / name) << text << std::flush))
+      Fail("cannot write in " + path_.string());
+  }
+
+ private:
+  fs::path path_;
+  sigset_t signals_before_;
+};
+
+// The exit status of a shell command.
+int RunShell(const std::string& command, const sigset_t& blocked) {
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  // A parent that ignores SIGCHLD would otherwise lose us the status; the program inherits its
+  // wish.
+  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+  const char* argv[] = {"sh", "-c", command.c_str(), nullptr};
+  pid_t child = 0;
+  int status = 0;
+  errno = posix_spawn(&child, "/bin/sh", nullptr, &attributes, const_cast<char**>(argv), environ);
+  posix_spawnattr_destroy(&attributes);
+  if (errno != 0 || waitpid(child, &status, 0) < 0) Fail("cannot run the C compiler");
+  std::signal(SIGCHLD, inherited);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+// A file with no name, which the program inherits. It stays open there so that gdb can read it,
+// at a number that keeps the program's own descriptors what they would have been.
+int MemoryFile(const char* name, std::span<const char> content) {
+  constexpr int kOutOfTheWay = 900;
+  const int file = memfd_create(name, 0);
+  if (file < 0 || write(file, content.data(), content.size()) != std::ssize(content)) {
+    Fail("cannot make a file in memory");
+  }
+  int moved = fcntl(file, F_DUPFD, kOutOfTheWay);
+  if (moved < 0) moved = fcntl(file, F_DUPFD, STDERR_FILENO + 1);
+  if (moved < 0) Fail("cannot make a file in memory");
+  close(file);
+  return moved;
+}
+
+// Not /proc/self, which gdb would take for itself.
+std::string PathOf(int descriptor) {
+  return fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self").string(), descriptor);
+}
+
+// The descriptor of the shared library, or nothing if the compiler has reported errors.
+std::optional<int> Compile(const LaunchOptions& options) {
+  constexpr int kCommandNotFound = 127;
+  const TemporaryDirectory directory;
+  directory.Write("trampc/hooks.h", {trampc_hooks_h, trampc_hooks_h_end});
+  directory.Write("trampc/runtime.h", {trampc_runtime_h, trampc_runtime_h_end});
+  const fs::path library = directory.path() / "hooks.so";
+  const std::string source = options.hooks.starts_with('-') ? "./" + options.hooks : options.hooks;
+  // Hidden, so that the hooks' own names never bind to the program's, and are reached directly.
+  const std::string command = fmt::format(
+      "${{CC:-cc}} -O2 -g -fPIC -shared -pthread -fvisibility=hidden -I {} -o {} -x c {} -x none "
+      "{} -lm </dev/null >&2",
+      ShellQuote(directory.path().string()), ShellQuote(library.string()), ShellQuote(source),
+      options.compiler_flags);
+  const int status = RunShell(command, directory.signals_before());
+  if (status == kCommandNotFound)
+    throw UsageError("there is no C compiler: install one, or set CC");
+  if (status != 0) return std::nullopt;
+  const auto compiled = ElfFile::Open(library);
+  if (compiled == nullptr) throw UsageError("the C compiler did not make an x86-64 library");
+  return MemoryFile("hooks", compiled->bytes());
+}
+
+fs::path FindProgram(const std::string& name) {
+  const auto is_runnable = [](const fs::path& path) {
+    std::error_code ignored;
+    if (access(path.c_str(), X_OK) != 0) return false;
+    errno = EACCES;
+    return fs::is_regular_file(path, ignored);
+  };
+  if (name.find('/') != name.npos) {
+    if (!is_runnable(name)) Fail("cannot run " + name);
+    return name;
+  }
+  const char* path = std::getenv("PATH");
+  for (const std::string_view directory : Split(path != nullptr ? path : "/bin:/usr/bin", ':')) {
+    fs::path candidate = fs::path(directory.empty() ? "." : directory) / name;
+    if (is_runnable(candidate)) return candidate;
+  }
+  throw UsageError(fmt::format("cannot run {}: it is not on the PATH", name));
+}
+
+// The loader would ignore the runtime, and the program run with no hooks and no word of it.
+void RequirePreloadable(fs::path program) {
+  std::ifstream file(program);
+  if (std::string interpreter; file.get() == '#' && file.get() == '!' && file >> interpreter) {
+    program = interpreter;
+  }
+  const auto elf = ElfFile::Open(program);
+  struct stat status {};
+  const char* problem = nullptr;
+  if (elf == nullptr || stat(program.c_str(), &status) != 0) {
+    problem = "it is not a readable x86-64 program";
+  } else if (!elf->HasInterpreter()) {
+    problem = "it is linked statically; link it without -static";
+  } else if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+             ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())) {
+    problem = "it is set-user-ID or set-group-ID; run a plain copy of it";
+  }
+  if (problem != nullptr)
+    throw UsageError(fmt::format("cannot hook {}: {}", program.string(), problem));
+}
+
+}  // namespace
+
+int Launch(const LaunchOptions& options) {
+  if (access(options.hooks.c_str(), R_OK) != 0) Fail("cannot read " + options.hooks);
+  if (fs::is_directory(options.hooks)) throw UsageError(options.hooks + " is a directory");
+  const fs::path program = FindProgram(options.command.at(0));
+  RequirePreloadable(program);
+
+  std::string handover;
+  const auto hand_over = [&](HandoverItem item, const std::string& text) {
+    handover += static_cast<char>(item) + text + kHandoverSeparator;
+  };
+  if (options.hooks.ends_with(".so")) {
+    hand_over(kHookLibrary, fs::absolute(options.hooks));
+  } else {
+    const std::optional<int> hooks = Compile(options);
+    if (!hooks) return 1;
+    hand_over(kInheritedDescriptor, std::to_string(*hooks));
+    hand_over(kHookLibrary, PathOf(*hooks));
+  }
+  const int library = MemoryFile("libtrampc", {trampc_libtrampc_so, trampc_libtrampc_so_end});
+  hand_over(kInheritedDescriptor, std::to_string(library));
+  hand_over(kSourceName, options.hooks);
+  for (const std::string& prototype : options.prototypes) hand_over(kPrototype, prototype);
+  if (options.perf_map) hand_over(kPerfMap, "");
+  if (!options.jitdump_directory.empty()) hand_over(kJitdumpDirectory, options.jitdump_directory);
+
+  const char* others = std::getenv("LD_PRELOAD");
+  std::string preload = fmt::format("{}{}", kPreloadVariable, PathOf(library));
+  if (others != nullptr) preload += fmt::format(":{}", others);
+  handover.insert(0, kHandoverVariable);
+  putenv(preload.data());
+  putenv(handover.data());
+
+  std::vector<const char*> argv;
+  argv.reserve(options.command.size() + 1);
+  for (const std::string& argument : options.command) argv.push_back(argument.c_str());
+  argv.push_back(nullptr);
+  execv(program.c_str(), const_cast<char**>(argv.data()));
+  const int error = errno;
+  unsetenv("LD_PRELOAD");
+  unsetenv("TRAMPC_RUN");
+  errno = error;
+  Fail("cannot run " + program.string());
+}
+
+}  // namespace trampc::runtime

@@ -1,0 +1,74 @@
+#include "runtime/hook_effects.h"
+
+#include <doctest/doctest.h>
+
+#include <string>
+
+#include "runtime/address.h"
+
+namespace trampc::runtime {
+namespace {
+
+std::string Describe(uint64_t hook) {
+  const HookEffects effects = AnalyzeHook(hook);
+  return std::string(effects.writes_errno ? "E" : "-") + (effects.uses_vectors ? "V" : "-") +
+         (effects.reads_below_ctx ? "C" : "-");
+}
+
+// The effects of `code` followed by a return. It is never run.
+#define EFFECTS_OF(code)                              \
+  [] {                                                \
+    uint64_t start;                                   \
+    asm(".pushsection .text.hooks, \"ax\"\n 9: " code \
+        "\n ret\n .popsection\n"                      \
+        "lea 9b(%%rip), %0"                           \
+        : "=r"(start));                               \
+    return Describe(start);                           \
+  }()
+
+TEST_CASE("a counter has no effects") {
+  CHECK(EFFECTS_OF("endbr64; mov 8(%%rdi), %%rax; lock add %%rax, 9b(%%rip); xor %%eax, %%eax") ==
+        "---");
+  CHECK(EFFECTS_OF("mov (%%rdi), %%rdi; lea 9b(%%rip), %%rax; incq (%%rax,%%rdi,8)") == "---");
+  CHECK(EFFECTS_OF("push %%rbp; mov %%rsp, %%rbp; movq $0, -8(%%rbp); pop %%rbp") == "---");
+  CHECK(EFFECTS_OF("1: dec %%eax; jne 1b; jmp 2f; call *%%rax; 2:") == "---");
+}
+
+TEST_CASE("whatever leaves the visible code may do anything") {
+  CHECK(EFFECTS_OF("test %%eax, %%eax; je 1f; call 9b; 1:") == "EVC");
+  CHECK(EFFECTS_OF("jmp *%%rax") == "EVC");
+  CHECK(EFFECTS_OF("jmp *9b(%%rip)") == "EVC");
+  CHECK(EFFECTS_OF("syscall") == "EVC");
+  CHECK(EFFECTS_OF("int3") == "EVC");
+  CHECK(EFFECTS_OF(".fill 5000, 1, 0x90") == "EVC");
+}
+
+TEST_CASE("a store through a pointer of unknown origin may hit errno") {
+  CHECK(EFFECTS_OF("movl $1, %%fs:(%%rsp)") == "E--");
+  CHECK(EFFECTS_OF("mov (%%rdi), %%rax; movl $1, (%%rax)") == "E--");
+  CHECK(EFFECTS_OF("mov 9b(%%rip), %%rax; movl $1, (%%rax)") == "E--");
+  CHECK(EFFECTS_OF("mov %%rsp, %%rax; je 1f; mov (%%rax), %%rax; 1: movl $1, (%%rax)") == "E--");
+  CHECK(EFFECTS_OF("mov %%rsp, %%rax; 1: movl $1, (%%rax); mov (%%rax), %%rax; jne 1b") == "E--");
+  CHECK(EFFECTS_OF("mov %%rsp, %%rax; cmove %%rdx, %%rax; movl $1, (%%rax)") == "E--");
+  CHECK(EFFECTS_OF("mov (%%rdi), %%rdi; rep stosb") == "E--");
+}
+
+TEST_CASE("vector and x87 instructions count, even with no operands") {
+  CHECK(EFFECTS_OF("pxor %%xmm9, %%xmm9") == "-V-");
+  CHECK(EFFECTS_OF("vzeroupper") == "-V-");
+  CHECK(EFFECTS_OF("fldz") == "-V-");
+  CHECK(EFFECTS_OF("emms") == "-V-");
+  CHECK(EFFECTS_OF("fxrstor (%%rsp)") == "-V-");
+}
+
+TEST_CASE("the context may be read below its start") {
+  CHECK(EFFECTS_OF("mov -8(%%rdi), %%rax") == "--C");
+  CHECK(EFFECTS_OF("mov (%%rdi,%%rax,8), %%rax") == "--C");
+  CHECK(EFFECTS_OF("mov %%rdi, %%rax") == "--C");
+  CHECK(EFFECTS_OF("lea 8(%%rdi), %%rax") == "--C");
+  CHECK(EFFECTS_OF("je 1f; xor %%eax, %%eax; mov %%rax, %%rdi; 1: mov -8(%%rdi), %%rax") == "--C");
+  CHECK(EFFECTS_OF("sub %%rax, %%rdi; movq $0, (%%rdi)") == "--C");
+}
+
+}  // namespace
+}  // namespace trampc::runtime

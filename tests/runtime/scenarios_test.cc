@@ -1,0 +1,114 @@
+// Builds each program of programs/ in several ways against libtrampc.so, and runs its scenarios.
+#include <doctest/doctest.h>
+
+#include "compiler/source/text.h"
+#include "tests/support/shell.h"
+
+namespace trampc::testing {
+namespace {
+
+constexpr const char* kGccPadded = "gcc -fpatchable-function-entry=7,5";
+constexpr const char* kGccPaddedCet = "gcc -fpatchable-function-entry=7,5 -fcf-protection=full";
+constexpr const char* kGccFive = "gcc -fpatchable-function-entry=5 -no-pie -fno-pie";
+constexpr const char* kGccFiveCet = "gcc -fpatchable-function-entry=5 -fcf-protection=full";
+constexpr const char* kClangPadded = "clang -fpatchable-function-entry=7,5";
+constexpr const char* kClangPaddedCet = "clang -fpatchable-function-entry=7,5 -fcf-protection=full";
+constexpr const char* kClangFive = "clang -fpatchable-function-entry=5";
+constexpr const char* kClangFiveCet = "clang -fpatchable-function-entry=5 -fcf-protection=full";
+
+void Build(const Scratch& scratch, const std::string& compiler, const std::string& arguments) {
+  const Outcome built = scratch.Run("P=$ROOT/tests/runtime/programs; " + compiler +
+                                    " -O2 -g -pthread -I $ROOT/runtime/include " + arguments);
+  REQUIRE_MESSAGE(built.status == 0, built.err);
+}
+
+void RunScenarios(const Scratch& scratch, const std::string& compiler, const std::string& source) {
+  CAPTURE(compiler);
+  Build(scratch, compiler,
+        "$P/" + source + " -o program -L $ROOT/runtime -ltrampc -Wl,-rpath,$ROOT/runtime");
+  const Outcome list = scratch.Run("./program");
+  REQUIRE_MESSAGE(list.status == 0, list.err);
+  for (const std::string_view name : Split(Trim(list.out), '\n')) {
+    const Outcome outcome = scratch.Run("timeout 120 ./program " + std::string(name));
+    CHECK_MESSAGE(outcome.out == "passed\n", std::string(name), ": ", outcome.status, " ",
+                  outcome.err);
+  }
+}
+
+TEST_CASE("the API, on every kind of entry") {
+  const Scratch scratch;
+  for (const char* compiler : {kGccPadded, kGccPaddedCet, kGccFive, kGccFiveCet, kClangPadded,
+                               kClangPaddedCet, kClangFive, kClangFiveCet}) {
+    RunScenarios(scratch, compiler, "api.c");
+  }
+}
+
+TEST_CASE("registers and errno") {
+  const Scratch scratch;
+  const std::string vectors = __builtin_cpu_supports("avx") ? " -mavx" : "";
+  for (const char* compiler : {kGccPadded, kClangFiveCet}) {
+    RunScenarios(scratch, compiler + vectors, "registers.c");
+  }
+}
+
+TEST_CASE("control flow") {
+  const Scratch scratch;
+  for (const char* compiler : {kGccFive, kClangPadded})
+    RunScenarios(scratch, compiler, "control.c");
+}
+
+TEST_CASE("exceptions") {
+  const Scratch scratch;
+  for (const char* compiler :
+       {"clang++ -fpatchable-function-entry=5",
+        "g++ -fpatchable-function-entry=7,5 -static-libstdc++ -static-libgcc -DSTATIC_UNWINDER"}) {
+    RunScenarios(scratch, compiler, "exceptions.cpp");
+  }
+}
+
+TEST_CASE("libraries") {
+  const Scratch scratch;
+  for (const std::string compiler : {"gcc -fpatchable-function-entry=5 -Wl,-z,lazy",
+                                     "clang -fpatchable-function-entry=7,5 -fno-plt -Wl,-z,now"}) {
+    Build(scratch, compiler, "-shared -fPIC $P/plugin.c -DSTEP=1 -o first.so");
+    Build(scratch, compiler, "-shared -fPIC $P/plugin.c -DSTEP=2 -o second.so");
+    RunScenarios(scratch, compiler, "libraries.c");
+  }
+}
+
+TEST_CASE("attach and detach under three calling threads") {
+  const Scratch scratch;
+  for (const char* compiler : {kGccPadded, kGccFiveCet, kClangPaddedCet, kClangFive}) {
+    RunScenarios(scratch, compiler, "stress.c");
+  }
+}
+
+TEST_CASE("split nops are refused once threads may be between them") {
+  const Scratch scratch;
+  scratch.Write("late.c", R"(
+    #include <dlfcn.h>
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <trampc/runtime.h>
+    int hook(uint64_t *ctx) { return 0; }
+    void *idle(void *p) { return p; }
+    int main(int argc, char **argv) {
+      pthread_t thread;
+      pthread_create(&thread, 0, idle, 0);
+      void *library = dlopen(argv[1], RTLD_NOW);
+      struct tramp_request request = {.function = "idle", .hook = hook};
+      struct tramp_link *link;
+      int status = ((__typeof__(&tramp_attach))dlsym(library, "tramp_attach"))(&request, 1, &link);
+      puts(((__typeof__(&tramp_error))dlsym(library, "tramp_error"))());
+      return status;
+    })");
+  Build(scratch, kGccFive, "late.c -o five");
+  Build(scratch, kGccPadded, "late.c -o padded");
+  const Outcome refused = scratch.Run("./five $ROOT/runtime/libtrampc.so");
+  CHECK(refused.status == 3);
+  CHECK(Contains(refused.out, "one-byte nops at its entry; compile it with -fpatchable"));
+  CHECK(scratch.Run("./padded $ROOT/runtime/libtrampc.so").status == 0);
+}
+
+}  // namespace
+}  // namespace trampc::testing
