@@ -80,7 +80,7 @@ std::vector<Option> WithCaseOptions(std::vector<Option> own) {
            .help = "Whose way to pass the few types on which gcc and clang differ",
            .choices = {"any", "gcc", "clang"}},
           {"--function", "The function, by its name in --types", "NAME", Option::Arity::kRepeated},
-          {"--types", "BTF, or an ELF file with DWARF", "FILE"},
+          {"--types", "BTF or DWARF, for --function or a context view", "FILE"},
           {"--hooks", "KIND[+MODIFIER...][=SYMBOL][*COUNT],... in the order attached", "LIST"},
           {"--set", "Any other input of the spec", "NAME=VALUE", Option::Arity::kRepeated},
       });

@@ -2,20 +2,36 @@
 
 #include <iostream>
 
-#include "cli/command.h"
+#include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "compiler/abi/type_file.h"
+#include "compiler/check/given_case.h"
 #include "compiler/report/diagnostic_text.h"
 #include "compiler/report/findings.h"
 
 namespace trampc::cli {
 namespace {
 
+CheckReport CheckGivenCases(const Spec& spec, const Arguments& arguments,
+                            const CheckOptions& options) {
+  CheckReport report{.bounds = {"only the given cases were checked"}};
+  Examiner examiner(spec);
+  ForEachCase(spec, arguments, [&](const GivenCase& given) {
+    examiner.instantiator().Start(given.input);
+    if (const auto refusal = examiner.instantiator().FindRefusal()) ThrowRefusal(spec, *refusal);
+    CheckGivenCase(spec, examiner, given.input, options, report);
+  });
+  return report;
+}
+
 int CheckSpecs(const Arguments& arguments) {
+  const bool has_case =
+      std::ranges::any_of(std::array{"--cases", "--signature", "--function", "--hooks", "--set"},
+                          [&](const char* option) { return arguments.Has(option); });
   const bool is_json = arguments.One("--format") == "json";
   std::optional<TypeFile> types;
-  if (arguments.Has("--types")) types.emplace(arguments.One("--types"));
+  if (arguments.Has("--types") && !has_case) types.emplace(arguments.One("--types"));
   Output output(arguments.One("--output"));
   int status = kSuccess;
   for (const std::string& name : arguments.All("SPEC")) {
@@ -23,8 +39,10 @@ int CheckSpecs(const Arguments& arguments) {
       const Spec spec = LoadSpec(name);
       if (types && FindViewAtStruct(spec) == nullptr)
         throw UsageError(name + " has no view at a struct to compare with --types");
-      const CheckReport report = CheckSpec(spec, {.honours_waivers = !arguments.Has("--no-waivers"),
-                                                  .types = types ? &*types : nullptr});
+      const CheckOptions options{.honours_waivers = !arguments.Has("--no-waivers"),
+                                 .types = types ? &*types : nullptr};
+      const CheckReport report =
+          has_case ? CheckGivenCases(spec, arguments, options) : CheckSpec(spec, options);
       output.Write(is_json ? FormatCheckJson(spec, name, report)
                            : FormatCheckText(spec, name, report));
       if (!report.passes()) status = kFinding;
@@ -43,16 +61,14 @@ int CheckSpecs(const Arguments& arguments) {
 Command CheckCommand() {
   Option specs = SpecOption();
   specs.arity = Option::Arity::kMany;
-  return {"check",
-          "Check every configuration of specs",
+  return {"check", "Check every configuration of specs, or the cases given",
           "trampc check linux-7.0 --no-waivers",
-          {specs,
-           {.name = "--no-waivers",
-            .help = "Report what the specs waive too",
-            .arity = Option::Arity::kFlag},
-           {"--types", "BTF or DWARF to compare a context view with", "FILE"},
-           FormatOption({"text", "json"}),
-           OutputOption()},
+          WithCaseOptions({specs,
+                           {.name = "--no-waivers",
+                            .help = "Report what the specs waive too",
+                            .arity = Option::Arity::kFlag},
+                           FormatOption({"text", "json"}),
+                           OutputOption()}),
           CheckSpecs};
 }
 

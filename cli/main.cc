@@ -26,7 +26,7 @@ int main(int argc, char** argv) {
       AccessCommand(),   //
       SpecsCommand(),    //
       CaptureCommand(),  //
-      RunCommand(),     //
+      RunCommand(),      //
   };
   return RunCommandLine(commands, argc, argv);
 }
