@@ -26,10 +26,10 @@ bool DeclaresGlibcTypedefs(const Spec& spec) {
 Signature Parse(std::string_view text, const std::string& origin, const PrototypeOptions& options) {
   Signature signature = ParsePrototype(text, origin, options);
   const std::string doubt = ClangDeparture(signature);
-  if (doubt.empty() || !options.user_space || options.compiler == Compiler::kGcc) return signature;
+  if (doubt.empty() || !options.user_space || options.compiler == CCompiler::kGcc) return signature;
   Diagnostic diagnostic{
       "ambiguous-abi", {origin}, fmt::format("in `{}`, {}", signature.name, doubt)};
-  if (options.compiler == Compiler::kClang) throw InputError(diagnostic);
+  if (options.compiler == CCompiler::kClang) throw InputError(diagnostic);
   diagnostic.message += "; this follows the ABI, as --compiler gcc does without a warning";
   std::fputs(FormatDiagnostic(diagnostic, "warning").c_str(), stderr);
   return signature;
@@ -78,9 +78,9 @@ void ForEachSignature(const Spec& spec, const Arguments& arguments,
                       const std::function<void(const Signature&)>& visit) {
   const std::string compiler = arguments.One("--compiler");
   const PrototypeOptions options{.user_space = DeclaresGlibcTypedefs(spec),
-                                 .compiler = compiler == "gcc"     ? Compiler::kGcc
-                                             : compiler == "clang" ? Compiler::kClang
-                                                                   : Compiler::kAny};
+                                 .compiler = compiler == "gcc"     ? CCompiler::kGcc
+                                             : compiler == "clang" ? CCompiler::kClang
+                                                                   : CCompiler::kAny};
   for (const std::string& text : arguments.All("--signature"))
     visit(Parse(text, "--signature", options));
   for (const std::string& path : arguments.All("--signatures"))

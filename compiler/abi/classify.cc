@@ -48,7 +48,7 @@ Classes CleanUp(Classes classes, size_t count) {
 
 class Classifier {
  public:
-  explicit Classifier(Compiler compiler) : gcc_(compiler == Compiler::kGcc) {}
+  explicit Classifier(CCompiler compiler) : gcc_(compiler == CCompiler::kGcc) {}
 
   std::vector<AbiClass> Whole(const CType& type) {
     if (type.kind == Kind::kComplex && type.element->kind == Kind::kLongDouble) {
@@ -193,14 +193,14 @@ bool IsAllPadding(const CType& type, std::map<const CType*, bool>& known) {
 
 }  // namespace
 
-AbiValue Classify(const CType& type, Compiler compiler) {
+AbiValue Classify(const CType& type, CCompiler compiler) {
   if (type.unaligned != nullptr) return Classify(*type.unaligned, compiler);
   if (std::map<const CType*, bool> known; type.size != 0 && IsAllPadding(type, known)) {
     throw Refusal("it holds nothing but padding, which compilers pass in different ways");
   }
   std::vector<AbiClass> classes = Classifier(compiler).Whole(type);
-  if (compiler == Compiler::kAny) {
-    if (const auto gcc = Classifier(Compiler::kGcc).Whole(type); gcc != classes) {
+  if (compiler == CCompiler::kAny) {
+    if (const auto gcc = Classifier(CCompiler::kGcc).Whole(type); gcc != classes) {
       throw Refusal("gcc passes it as " + Describe(gcc) + " and clang as " + Describe(classes));
     }
   }

@@ -17,6 +17,6 @@ class Refusal : public std::runtime_error {
 
 // All of an AbiValue but its name and spelling, for a complete type or void. Wide vectors are
 // classified as code built with AVX or AVX-512 passes them. Throws Refusal.
-AbiValue Classify(const CType& type, Compiler compiler);
+AbiValue Classify(const CType& type, CCompiler compiler);
 
 }  // namespace trampc::c_abi

@@ -6,6 +6,6 @@
 namespace trampc {
 
 // gcc and clang pass a few unusual types differently. Under kAny, such a type is refused.
-enum class Compiler : uint8_t { kAny, kGcc, kClang };
+enum class CCompiler : uint8_t { kAny, kGcc, kClang };
 
 }  // namespace trampc

@@ -61,7 +61,7 @@ struct DebugFunction {
   std::vector<DebugMember> parameters;
   bool variadic = false;
   bool promotes = false;  // A K&R definition, which receives its arguments promoted.
-  Compiler compiler = Compiler::kAny;
+  CCompiler compiler = CCompiler::kAny;
   // If set, throws Refusal unless the machine code takes its arguments as the signature says.
   std::function<void(const Signature&)> confirm;
   uint64_t address = 0;  // Of the symbol, if it is known.

@@ -88,13 +88,13 @@ AbiValue DebugTypes::Value(TypeId id, const DebugFunction& function, bool is_res
       }
     }
     Require(
-        !converted.has_misplaced_record || type.size > 16 || function.compiler != Compiler::kClang,
+        !converted.has_misplaced_record || type.size > 16 || function.compiler != CCompiler::kClang,
         "the file does not say which of its nested records are packed");
     // A hole may be an unnamed bit field, which only gcc counts, or mere padding.
-    if (converted.has_holes && function.compiler != Compiler::kClang) {
-      const auto classes = Classify(type, Compiler::kGcc).classes;
+    if (converted.has_holes && function.compiler != CCompiler::kClang) {
+      const auto classes = Classify(type, CCompiler::kGcc).classes;
       Require(classes == std::vector{AbiClass::kMemory} ||
-                  classes == Classify(type, Compiler::kClang).classes,
+                  classes == Classify(type, CCompiler::kClang).classes,
               "it has a hole, and the file does not say whether an unnamed bit field fills it");
     }
     AbiValue value = Classify(type, function.compiler);

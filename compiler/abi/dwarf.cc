@@ -318,9 +318,9 @@ class DwarfFile : public DebugInfo {
                            .result = types_.IdOf(die.Type()),
                            .variadic = !is_old_style && IsVariadic(origin),
                            .promotes = is_old_style,
-                           .compiler = is_clang                       ? Compiler::kClang
-                                       : producer.starts_with("GNU ") ? Compiler::kGcc
-                                                                      : Compiler::kAny};
+                           .compiler = is_clang                       ? CCompiler::kClang
+                                       : producer.starts_with("GNU ") ? CCompiler::kGcc
+                                                                      : CCompiler::kAny};
     // clang changes a static function's parameters under its old name. It describes calls only in
     // optimised code.
     const bool optimised = die.Has(DW_AT_call_all_calls) || die.Has(DW_AT_GNU_all_call_sites);

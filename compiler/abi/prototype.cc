@@ -741,7 +741,7 @@ class Parser : public ConstantScope {
   }
 
   TokenStream tokens_;
-  Compiler compiler_;
+  CCompiler compiler_;
   TypePool pool_;
   const CType* pointer_ = pool_.Pointer();
   std::unordered_map<std::string, const CType*> well_known_;

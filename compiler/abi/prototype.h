@@ -12,7 +12,7 @@ namespace trampc {
 struct PrototypeOptions {
   // Whether dev_t, nlink_t, blkcnt_t and timer_t are glibc's types, not the kernel's.
   bool user_space = false;
-  Compiler compiler = Compiler::kAny;
+  CCompiler compiler = CCompiler::kAny;
 };
 
 // `text` declares one function, and any types that it needs. `origin` is the file named in

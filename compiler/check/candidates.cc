@@ -106,7 +106,7 @@ class Chooser {
     }
     // A constant default is the simplest value.
     if (field.fallback != kNoExpr && spec_.exprs[field.fallback].op == Op::kConstant) {
-      std::ranges::stable_partition(values, [&](const Value& value) {
+      std::stable_partition(values.begin(), values.end(), [&](const Value& value) {
         return value.number == spec_.exprs[field.fallback].number;
       });
     }

@@ -9,9 +9,9 @@ namespace {
 
 std::string DescribeCallerWord(const Machine& machine, const Word& word) {
   const std::vector<WordPlace>& words = machine.placement->words;
-  const std::string where = word.tag == Word::Tag::kEntry
-                                ? "the caller's " + RegisterName(Register(word.id))
-                                : fmt::format("the caller's stack word {}", word.value);
+  std::string where = word.tag == Word::Tag::kEntry
+                          ? "the caller's " + RegisterName(Register(word.id))
+                          : fmt::format("the caller's stack word {}", word.value);
   for (size_t i = 0; i < words.size(); ++i) {
     if (Matches(word, CallerWord(words[i]), 4))
       return fmt::format("argument word {} ({})", i, where);

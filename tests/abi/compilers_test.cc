@@ -31,7 +31,7 @@ std::string Predict(const AbiValue& value) {
   return text.str();
 }
 
-void CompareWith(const std::string& command, Compiler compiler) {
+void CompareWith(const std::string& command, CCompiler compiler) {
   const char* wanted = std::getenv("TRAMPC_RANDOM_TYPES");
   const int count = wanted != nullptr ? std::stoi(wanted) : 600;
   RandomTypes random(1);
@@ -67,8 +67,8 @@ void CompareWith(const std::string& command, Compiler compiler) {
   CHECK(refused < count / 20);
 }
 
-TEST_CASE("layout and registers are gcc's") { CompareWith("gcc", Compiler::kGcc); }
-TEST_CASE("layout and registers are clang's") { CompareWith("clang", Compiler::kClang); }
+TEST_CASE("layout and registers are gcc's") { CompareWith("gcc", CCompiler::kGcc); }
+TEST_CASE("layout and registers are clang's") { CompareWith("clang", CCompiler::kClang); }
 
 }  // namespace
 }  // namespace trampc::testing

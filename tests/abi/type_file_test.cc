@@ -244,10 +244,10 @@ TEST_CASE("random types are passed the same way whether read from DWARF or from 
     texts.back().append("void f" + number).append("(T" + number + " value) {}\n");
     source += texts.back();
   }
-  for (const Compiler compiler : {Compiler::kGcc, Compiler::kClang}) {
+  for (const CCompiler compiler : {CCompiler::kGcc, CCompiler::kClang}) {
     const Scratch scratch;
     const TypeFile file =
-        Build(scratch, source, compiler == Compiler::kGcc ? "gcc -g -c a.c" : "clang -g -c a.c");
+        Build(scratch, source, compiler == CCompiler::kGcc ? "gcc -g -c a.c" : "clang -g -c a.c");
     int compared = 0;
     for (int i = 0; i < count; ++i) {
       const std::string found = Lookup(file, "f" + std::to_string(i));

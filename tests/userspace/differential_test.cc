@@ -109,13 +109,13 @@ class RandomFunctions {
   int count_ = 0;
 };
 
-bool IsAccepted(const Function& function, Compiler compiler) {
+bool IsAccepted(const Function& function, CCompiler compiler) {
   try {
     const Signature signature = ParsePrototype(function.Whole(), "random", {true, compiler});
     uint32_t words = 0;
     for (const AbiValue& value : signature.args) words += (value.size + 7) / 8;
     return words <= 255 && signature.result.size <= 2048 &&
-           (compiler == Compiler::kGcc || ClangDeparture(signature).empty());
+           (compiler == CCompiler::kGcc || ClangDeparture(signature).empty());
   } catch (const InputError& error) {
     CHECK_MESSAGE(error.diagnostic().code == "ambiguous-abi", function.Whole(), error.what());
     return false;
@@ -200,7 +200,7 @@ int FromEnvironment(const char* name, int otherwise) {
   return text != nullptr ? std::stoi(text) : otherwise;
 }
 
-void CompareWith(const std::string& command, Compiler compiler) {
+void CompareWith(const std::string& command, CCompiler compiler) {
   const int wanted = FromEnvironment("TRAMPC_SIGNATURES", kBatch);
   int refused = 0;
   for (int done = 0, seed = FromEnvironment("TRAMPC_SEED", 1); done < wanted;
@@ -217,8 +217,8 @@ void CompareWith(const std::string& command, Compiler compiler) {
   CHECK(refused <= wanted / 4);
 }
 
-TEST_CASE("hooked calls equal plain calls, with gcc") { CompareWith("gcc", Compiler::kGcc); }
-TEST_CASE("hooked calls equal plain calls, with clang") { CompareWith("clang", Compiler::kClang); }
+TEST_CASE("hooked calls equal plain calls, with gcc") { CompareWith("gcc", CCompiler::kGcc); }
+TEST_CASE("hooked calls equal plain calls, with clang") { CompareWith("clang", CCompiler::kClang); }
 
 }  // namespace
 }  // namespace trampc::testing
