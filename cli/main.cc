@@ -5,6 +5,7 @@ namespace trampc::cli {
 // Each is defined in the file of its name.
 Command AccessCommand();
 Command CheckCommand();
+Command DiffCommand();
 Command EmitCommand();
 Command LayoutCommand();
 Command SpecsCommand();
@@ -20,6 +21,7 @@ int main(int argc, char** argv) {
       LayoutCommand(),  //
       VerifyCommand(),  //
       AccessCommand(),  //
+      DiffCommand(),    //
       SpecsCommand(),   //
   };
   return RunCommandLine(commands, argc, argv);

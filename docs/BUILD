@@ -1,4 +1,7 @@
-exports_files(glob(["*.md"]))
+exports_files(glob([
+    "*.md",
+    "*.svg",
+]))
 
 filegroup(
     name = "pages",

@@ -74,3 +74,46 @@ trampc_library(
         "@trampc_deps//:nlohmann",
     ],
 )
+
+trampc_library(
+    name = "pictures",
+    srcs = [
+        "frame_comment.cc",
+        "frame_rows.cc",
+        "frame_rows.h",
+        "frame_svg.cc",
+        "markup.cc",
+    ],
+    hdrs = [
+        "frame_comment.h",
+        "frame_svg.h",
+        "markup.h",
+    ],
+    deps = [
+        ":layout",
+        ":table",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:utf8cpp",
+    ],
+)
+
+trampc_library(
+    name = "diff",
+    srcs = [
+        "diff_github.cc",
+        "diff_html.cc",
+        "diff_json.cc",
+        "diff_markdown.cc",
+        "diff_text.cc",
+        "diff_words.cc",
+        "diff_words.h",
+    ],
+    hdrs = ["diff_report.h"],
+    deps = [
+        ":json",
+        ":pictures",
+        "//compiler/diff",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
+)

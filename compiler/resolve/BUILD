@@ -13,6 +13,7 @@ trampc_library(
     visibility = [
         "//bench:__pkg__",
         "//cli:__subpackages__",
+        "//compiler/diff:__pkg__",
         "//specs:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -1,0 +1,150 @@
+#include "compiler/diff/comparer.h"
+
+#include <fmt/core.h>
+
+#include "compiler/diff/calls.h"
+
+namespace trampc::diff {
+
+Comparer::Comparer(const Spec& shared, const Spec& old_spec, const Spec& new_spec)
+    : before(shared, old_spec, new_spec),
+      after(shared, new_spec, old_spec),
+      frames(old_spec, new_spec),
+      old_traits(old_spec),
+      new_traits(new_spec) {}
+
+// A case that depends on an input of only one spec says nothing else about the two.
+bool Comparer::FindOwnInputs(const Case& input, Differences& differences) {
+  for (Side* side : {&before, &after}) {
+    const bool is_old = side == &before;
+    for (const Field* field : side->OwnInputsThatMatter(input)) {
+      const std::string name = QualifiedName(side->spec, *field);
+      if (side->obstacle) return true;
+      differences.Add({is_old ? "input removed" : "input added", name,
+                       is_old ? Impact::kBreaking : Impact::kCompatible,
+                       fmt::format("input `{}` is {}", name, is_old ? "removed" : "added"),
+                       field->span, is_old});
+    }
+    if (!differences.all.empty()) return true;
+  }
+  return false;
+}
+
+void Comparer::CompareOneTaker(bool taker_is_old, Differences& differences) {
+  const Side& taker = taker_is_old ? before : after;
+  const Side& other = taker_is_old ? after : before;
+  const Obstacle obstacle = other.obstacle.value_or(other.too_large.value_or(Obstacle{}));
+  const Difference cause{taker_is_old ? "refused" : "accepted",
+                         obstacle.subject,
+                         taker_is_old ? Impact::kBreaking : Impact::kCompatible,
+                         taker_is_old
+                             ? fmt::format("`{}` refuses cases that were accepted ({})",
+                                           obstacle.subject, obstacle.reason)
+                             : fmt::format("cases that `{}` refused are accepted (it said {})",
+                                           obstacle.subject, obstacle.reason),
+                         obstacle.span,
+                         !taker_is_old};
+  differences.Add(cause);
+  FindUnmatchedPromises(taker, other, taker_is_old, cause.key(), differences);
+  const Frame& frame = taker.instance().frame;
+  for (size_t i = 0; i < frame.slots.size(); ++i) {
+    const Slot& slot = taker.spec.slots[i];
+    if (frame.slots[i].size == 0 || IndexOf(other.spec.slots, slot.name) != kNoIndex) continue;
+    differences.Add(
+        {taker_is_old ? "slot gone with" : "slot came with", slot.name, Impact::kCompatible,
+         fmt::format("slot `{}` is {} {}, {} bytes", slot.name,
+                     taker_is_old ? "removed from" : "added at",
+                     DescribeOffset(taker.spec, frame, frame.slots[i].offset), frame.slots[i].size),
+         slot.span, taker_is_old, cause.key()});
+  }
+}
+
+bool Comparer::HaveSameCode() const {
+  const Code& a = before.code();
+  const Code& b = after.code();
+  const auto fields = [](const Relocation& it) {
+    return std::tie(it.offset, it.kind, it.symbol, it.addend);
+  };
+  return a.bytes == b.bytes && a.entry == b.entry &&
+         std::ranges::equal(a.relocations, b.relocations, {}, fields, fields);
+}
+
+void Comparer::CompareCallers(Differences& differences) {
+  constexpr std::array kNames = {"patch_site", "has_body", "passes", "shares", "stack_alignment"};
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    const auto key = static_cast<Setting>(static_cast<size_t>(Setting::kPatchSite) + i);
+    const Value was = before.evaluator().Evaluate(before.spec.setting(key).value);
+    const Value now = after.evaluator().Evaluate(after.spec.setting(key).value);
+    if (was.kind == Kind::kList
+            ? std::ranges::is_permutation(was.elements(), now.elements(), SameScalar)
+            : SameScalar(was, now))
+      continue;
+    differences.Add({kCallerTopic, kNames[i], Impact::kCompatible,
+                     fmt::format("`caller` says otherwise of `{}`", kNames[i])});
+  }
+}
+
+void Comparer::CompareInstances(Comparison& comparison) {
+  Differences& differences = comparison.differences;
+  const bool same_code = HaveSameCode();
+  comparison.is_visible = !same_code;
+  frames.Start(before.instance().frame, after.instance().frame);
+  // Code that is the same has only had its slots renamed.
+  const bool only_names_differ = same_code && !before.spec.code.empty() && frames.HaveSameShape();
+  if (!only_names_differ) frames.FindCauses(differences);
+  ComparePromises(before, after, frames, differences);
+  const bool may_break_promises =
+      !waivers_of_promises || (WaiversInForce(after.evaluator()) & *waivers_of_promises) != 0;
+  if (!only_names_differ && may_break_promises)
+    FindBrokenPromises(before, after, frames, differences);
+  if (!same_code) {
+    differences.Add({kCodeTopic,
+                     "code",
+                     Impact::kBytesOnly,
+                     "the instructions differ",
+                     {},
+                     false,
+                     differences.all.empty() ? "" : differences.all[0].key()});
+  }
+  CompareCallers(differences);
+  if (!after.too_large) return;
+  differences.Add(
+      {kGrowthTopic, "max_size", Impact::kBytesOnly,
+       fmt::format(
+           "the code grows, and some of the largest trampolines now pass the limit of {} bytes",
+           after.instance().encoding.max_size)});
+}
+
+// Whether the side whose code is too large would have fitted under the other's limit.
+bool Comparer::LimitDecides() const {
+  const Side& large = before.too_large ? before : after;
+  const Side& other = before.too_large ? after : before;
+  return std::ssize(large.code().bytes) <= other.instance().encoding.max_size;
+}
+
+Comparison Comparer::Compare(const Case& input, bool however_long) {
+  using enum Comparison::Takers;
+  before.however_long = after.however_long = however_long;
+  before.Observe(input);
+  after.Observe(input);
+  Comparison comparison{.is_visible = true};
+  const bool old_takes = !before.obstacle && !before.too_large;
+  const bool new_takes = !after.obstacle && !after.too_large;
+  if (!old_takes && !new_takes) return comparison;
+  if (FindOwnInputs(input, comparison.differences)) {
+    comparison.takers = kOwnInput;
+    return comparison;
+  }
+  if (old_takes && !however_long) comparison.old_traits = old_traits.Measure(before.evaluator());
+  if (new_takes && !however_long) comparison.new_traits = new_traits.Measure(after.evaluator());
+  if (before.obstacle || after.obstacle || (old_takes != new_takes && LimitDecides())) {
+    comparison.takers = old_takes ? kOld : kNew;
+    CompareOneTaker(old_takes, comparison.differences);
+  } else if (old_takes) {
+    comparison.takers = kBoth;
+    CompareInstances(comparison);
+  }
+  return comparison;
+}
+
+}  // namespace trampc::diff

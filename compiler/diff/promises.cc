@@ -1,0 +1,251 @@
+#include "compiler/diff/promises.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/instantiate/names.h"
+
+namespace trampc::diff {
+namespace {
+
+// A slot is reached through the register that the same call points at it.
+Position PositionOf(const Instance& instance, const Value& place,
+                    std::span<const Instruction> claims) {
+  Position position{.width = static_cast<uint8_t>(8 * std::min<int>(place.width, 8))};
+  if (place.kind == Kind::kSlot) {
+    const auto pointer = std::ranges::find_if(claims, [&](const Instruction& claim) {
+      return claim.a.kind == Kind::kRegister && claim.b.kind == Kind::kSlotAddress &&
+             claim.b.slot == place.slot;
+    });
+    const bool has_pointer = pointer != claims.end();
+    position.base = has_pointer ? Position::Base::kPointer : Position::Base::kSlot;
+    position.reg = has_pointer ? pointer->a.reg : kNoRegister;
+    position.offset =
+        place.number - (has_pointer ? pointer->b.number : instance.frame.slots[place.slot].offset);
+  } else if (place.kind == Kind::kRegister || place.kind == Kind::kMemory) {
+    position.base =
+        place.kind == Kind::kRegister ? Position::Base::kRegister : Position::Base::kMemory;
+    position.reg = place.reg;
+    position.segment = place.segment;
+    position.symbol = place.symbol;
+    position.offset = place.number;
+  }
+  return position;
+}
+
+}  // namespace
+
+bool NamesRow(const Statement& statement) {
+  return statement.kind == Statement::Kind::kInstruction && statement.opcode >= Opcode::kHolds &&
+         statement.opcode <= Opcode::kOwns && statement.detail != kNoIndex;
+}
+
+Promises::Promises(const Spec& spec, const Spec& other)
+    : spec_(spec),
+      field_names_(spec.rows.size()),
+      field_is_claimed_(spec.bit_fields.size()),
+      field_is_index_(spec.bit_fields.size()),
+      token_names_(spec.names.size()) {
+  for (size_t row = 0; row < spec.rows.size(); ++row) {
+    if (spec.rows[row].bits == kNoIndex) continue;
+    for (const BitField& field : spec.bit_fields)
+      field_names_[row].push_back(spec.rows[row].name + "." + field.name);
+  }
+  for (const Slot& slot : spec.slots) {
+    const bool is_shared = std::ranges::count(other.slots, slot.name, &Slot::name) > 0;
+    slot_names_.push_back(is_shared ? slot.name : std::string_view());
+  }
+  for (const View& view : spec.views) {
+    if (view.base != kNoIndex) slot_names_[view.base] = view.name;
+  }
+  std::vector<int64_t> tokens;
+  for (const Statement& statement : spec.code) {
+    if (NamesRow(statement) && spec.rows[statement.detail].field != kNoIndex) {
+      const ViewRow& row = spec.rows[statement.detail];
+      (row.is_bit_field() ? field_is_claimed_ : field_is_index_)[row.field] = true;
+    }
+    if (statement.kind != Statement::Kind::kInstruction) continue;
+    if (statement.opcode == Opcode::kReturns && spec.exprs[statement.a].type.kind == Kind::kToken)
+      tokens.push_back(spec.exprs[statement.a].number);
+    if (IsClaim(statement.opcode) || statement.detail == kNoIndex) continue;
+    for (const int64_t token : tokens) token_names_[token] = spec.callees[statement.detail].name;
+    tokens.clear();
+  }
+}
+
+Meaning Promises::MeaningOf(const Instance& instance, const Instruction& claim) {
+  const Value& value = claim.opcode == Opcode::kReturns ? claim.a : claim.b;
+  Meaning meaning{claim.opcode, value.kind, 0, value.number};
+  if (claim.opcode == Opcode::kGates || claim.opcode == Opcode::kOwes) {
+    meaning.name = spec_.callees[instance.SourceOf(claim).detail].name;
+  } else if (claim.opcode == Opcode::kOwns) {
+    // Only who shares a word with whom matters, so owners are numbered as they appear.
+    meaning.number = std::ranges::find(owners_, value.number) - owners_.begin();
+    if (meaning.number == std::ssize(owners_)) owners_.push_back(value.number);
+  } else if (value.kind == Kind::kToken) {
+    meaning.number = 0;
+    meaning.name = token_names_[value.number];
+  } else if (value.kind == Kind::kSlotAddress) {
+    meaning.number -= instance.frame.slots[value.slot].offset;
+    meaning.name = slot_names_[value.slot];
+  } else if (value.kind != Kind::kNone && value.kind <= Kind::kWord) {
+    meaning.kind = Kind::kWord;
+    meaning.symbol = value.symbol;
+  }
+  return meaning;
+}
+
+void Promises::AddField(uint32_t row, uint32_t field, Promise promise) {
+  const View& view = spec_.views[spec_.rows[row].view];
+  promise.name = field_names_[row][field];
+  promise.position = {.base = Position::Base::kView,
+                      .shift = spec_.bit_fields[field].shift,
+                      .width = spec_.bit_fields[field].width,
+                      .offset = int64_t{8} * spec_.rows[row].word,
+                      .view = view.name};
+  promise.span = spec_.bit_fields[field].span;
+  promise.is_bit_field = true;
+  promises_.push_back(promise);
+}
+
+void Promises::ReadRow(const Instance& instance, uint32_t index, Promise promise) {
+  const ViewRow& row = spec_.rows[index];
+  if (row.is_bit_field()) return AddField(row.other, row.field, promise);
+  const View& view = spec_.views[row.view];
+  const int64_t context = instance.frame.slots[view.base].offset;
+  promise.name = row.name;
+  promise.position = {.base = Position::Base::kView,
+                      .width = 64,
+                      .index_sign = row.index_sign,
+                      .offset = *promise.address - context,
+                      .view = view.name};
+  if (row.index_sign != 0) promise.position.index_field = spec_.bit_fields[row.field].name;
+  promises_.push_back(promise);
+
+  // A field that no row gives a value is promised all the same, to those that read it.
+  promise.meaning = {};
+  if (row.index_sign != 0 && !field_is_claimed_[row.field]) {
+    promise.address = context + int64_t{8} * spec_.rows[row.other].word;
+    AddField(row.other, row.field, promise);
+  }
+  for (uint32_t field = 0; row.bits != kNoIndex && field < spec_.bit_fields.size(); ++field) {
+    if (spec_.bit_fields[field].bits == row.bits && !field_is_claimed_[field] &&
+        !field_is_index_[field])
+      AddField(index, field, promise);
+  }
+}
+
+void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t call) {
+  const size_t begin = promises_.size();
+  const auto claims = std::span(instance.code).subspan(first_claim, call - first_claim);
+  for (uint32_t i = first_claim; i < call; ++i) {
+    const Instruction& claim = instance.code[i];
+    const Statement& source = instance.SourceOf(claim);
+    if (claim.opcode == Opcode::kSpoils) continue;
+    Promise promise{.meaning = MeaningOf(instance, claim), .span = source.span, .instruction = i};
+    if (claim.a.kind == Kind::kSlot) promise.address = claim.a.number;
+    if (NamesRow(source)) {
+      ReadRow(instance, source.detail, promise);
+    } else {
+      promise.position = PositionOf(instance, claim.a, claims);
+      promises_.push_back(promise);
+    }
+  }
+  const auto own = std::span(promises_).subspan(begin);
+  for (Promise& promise : own) {
+    if (promise.position.index_sign == 0) continue;
+    const ViewRow& row = spec_.rows[instance.SourceOf(instance.code[promise.instruction]).detail];
+    const auto index = std::ranges::find(own, field_names_[row.other][row.field], &Promise::name);
+    const bool is_known = index != own.end() && index->meaning.opcode == Opcode::kHolds &&
+                          index->meaning.number == static_cast<int32_t>(index->meaning.number);
+    promise.address = is_known ? std::optional(promise.address.value_or(0) +
+                                               index->meaning.number * 8 * row.index_sign)
+                               : std::nullopt;
+  }
+}
+
+void Promises::Read(const Instance& instance) {
+  calls_.clear();
+  promises_.clear();
+  owners_.clear();
+  bool follows_body = false;
+  uint32_t first_claim = 0;
+  for (uint32_t i = 0; i < instance.code.size(); ++i) {
+    const Instruction& instruction = instance.code[i];
+    if (IsClaim(instruction.opcode)) continue;
+    if (instruction.opcode == Opcode::kCall || instruction.opcode == Opcode::kJmp) {
+      const Statement& source = instance.SourceOf(instruction);
+      const Callee* callee = source.detail != kNoIndex ? &spec_.callees[source.detail] : nullptr;
+      if (callee != nullptr && !callee->is_original()) {
+        const auto begin = static_cast<uint32_t>(promises_.size());
+        ReadCall(instance, first_claim, i);
+        calls_.push_back({callee, instruction.a, follows_body, source.span, begin,
+                          static_cast<uint32_t>(promises_.size())});
+      } else if (callee != nullptr || instruction.a.kind == Kind::kRegister ||
+                 instruction.a.is_memory()) {
+        follows_body = true;
+      }
+    }
+    first_claim = i + 1;
+  }
+}
+
+std::string DescribeBits(uint8_t shift, uint8_t width) {
+  return width == 1 ? fmt::format("bit {}", shift)
+                    : fmt::format("bits {}..{}", shift, shift + width - 1);
+}
+
+std::string Describe(const Position& position, bool is_bit_field) {
+  switch (position.base) {
+    case Position::Base::kNone: return "";
+    case Position::Base::kRegister: return RegisterName(position.reg, position.width / 8);
+    case Position::Base::kPointer:
+      return fmt::format("[{}{:+}]", RegisterName(position.reg), position.offset);
+    case Position::Base::kSlot: return fmt::format("byte {} of its slot", position.offset);
+    case Position::Base::kMemory: return fmt::format("memory at offset {}", position.offset);
+    case Position::Base::kView: break;
+  }
+  std::string index = std::to_string(position.offset / 8);
+  if (position.index_sign != 0) {
+    index = fmt::format("{}{}{}", position.index_sign < 0 ? "-" : "", position.index_field,
+                        position.offset != 0 ? fmt::format("{:+}", position.offset / 8) : "");
+  }
+  return fmt::format("{}{}[{}]",
+                     is_bit_field ? DescribeBits(position.shift, position.width) + " of " : "",
+                     position.view, index);
+}
+
+std::string Describe(const Meaning& meaning, const Case& input) {
+  switch (meaning.opcode) {
+    case Opcode::kReads: return "any written value";
+    case Opcode::kWrites: return "room for the callee to write";
+    case Opcode::kOwns: return fmt::format("the word of owner {}", meaning.number);
+    case Opcode::kGates: return fmt::format("a say in whether `{}` is called", meaning.name);
+    case Opcode::kOwes: return fmt::format("a later call of `{}`", meaning.name);
+    case Opcode::kReturns:
+      return meaning.kind == Kind::kVerdict  ? "that what it returns can replace the call"
+             : meaning.kind == Kind::kResult ? "that what it returns is the result"
+                                             : "that what it returns is kept";
+    default: break;
+  }
+  switch (meaning.kind) {
+    case Kind::kCallerWord: return fmt::format("argument word {}", meaning.number);
+    case Kind::kResult:
+      return meaning.number == 0 ? "the result"
+                                 : fmt::format("word {} of the result", meaning.number);
+    case Kind::kToken: return fmt::format("what `{}` returned", meaning.name);
+    case Kind::kSlotAddress:
+      return (meaning.name.empty() ? "the address of a slot"
+                                   : fmt::format("the address of `{}`", meaning.name)) +
+             (meaning.number != 0 ? fmt::format("{:+}", meaning.number) : "");
+    default: break;
+  }
+  if (meaning.symbol == 0 && meaning.number >= 0 && meaning.number < 4096)
+    return std::to_string(meaning.number);
+  Value word = Value::Of(Kind::kWord, meaning.number);
+  word.symbol = meaning.symbol;
+  return WordName(input, word);
+}
+
+}  // namespace trampc::diff

@@ -1,0 +1,110 @@
+// What the callees of one instance are promised, in terms that two specs can share.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/instantiate/instance.h"
+
+namespace trampc::diff {
+
+// Where a callee looks.
+struct Position {
+  enum class Base : uint8_t { kNone, kView, kRegister, kPointer, kSlot, kMemory };
+
+  Base base = Base::kNone;
+  Register reg = kNoRegister;
+  Segment segment = Segment::kNone;
+  uint8_t shift = 0;
+  uint8_t width = 0;  // In bits.
+  int8_t index_sign = 0;
+  uint32_t symbol = 0;
+  int64_t offset = 0;
+  std::string_view view;
+  std::string_view index_field;
+
+  bool operator==(const Position&) const = default;
+};
+
+// What it finds there.
+struct Meaning {
+  Opcode opcode = Opcode::kReads;
+  Kind kind = Kind::kNone;
+  uint32_t symbol = 0;
+  int64_t number = 0;
+  std::string_view name;
+
+  bool operator==(const Meaning&) const = default;
+};
+
+struct Promise {
+  std::string_view name;  // "ret" or "func_meta.count"; empty for a claim of an extern.
+  Position position;
+  Meaning meaning;
+  Span span;
+  uint32_t instruction = 0;  // The claim.
+  std::optional<int64_t>
+      address;  // From rbp, if it is in the frame and known before the code runs.
+  bool is_bit_field = false;
+
+  bool SaysTheSame(const Promise& other) const {
+    return position == other.position && meaning == other.meaning && name == other.name;
+  }
+};
+
+// A call of an address that has a contract.
+struct Call {
+  const Callee* callee = nullptr;
+  Value target;
+  bool follows_body = false;
+  Span span;
+  uint32_t begin = 0;  // Its promises.
+  uint32_t end = 0;
+};
+
+// Reuse one for many instances.
+class Promises {
+ public:
+  // `other` is the spec that this one is compared with.
+  Promises(const Spec& spec, const Spec& other);
+
+  // The instance must have been made with its claims.
+  void Read(const Instance& instance);
+
+  const std::vector<Call>& calls() const { return calls_; }
+  std::span<const Promise> Of(const Call& call) const {
+    return std::span(promises_).subspan(call.begin, call.end - call.begin);
+  }
+  // "func_meta.count", for a row that is declared `as` a `bits`.
+  const std::string& FieldName(uint32_t row, uint32_t field) const {
+    return field_names_[row][field];
+  }
+
+ private:
+  void ReadCall(const Instance& instance, uint32_t first_claim, uint32_t call);
+  void ReadRow(const Instance& instance, uint32_t row, Promise promise);
+  void AddField(uint32_t row, uint32_t field, Promise promise);
+  Meaning MeaningOf(const Instance& instance, const Instruction& claim);
+
+  const Spec& spec_;
+  std::vector<std::vector<std::string>> field_names_;
+  std::vector<bool> field_is_claimed_;  // A row gives its value.
+  std::vector<bool> field_is_index_;
+  std::vector<std::string_view> slot_names_;   // Empty for a name that only this spec has.
+  std::vector<std::string_view> token_names_;  // The callee that returns each.
+  std::vector<int64_t> owners_;
+  std::vector<Call> calls_;
+  std::vector<Promise> promises_;
+};
+
+// Whether it is a claim whose `detail` is a row of a view.
+bool NamesRow(const Statement& statement);
+
+// "ctx[-1]", "bit 63 of ctx[-1]" or "rsi+8".
+std::string Describe(const Position& position, bool is_bit_field);
+std::string Describe(const Meaning& meaning, const Case& input);
+std::string DescribeBits(uint8_t shift, uint8_t width);
+
+}  // namespace trampc::diff

@@ -1,0 +1,17 @@
+// `diff --against`: which specs a repository has, then and now, and which of them belong together.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/diff/diff.h"
+#include "compiler/diff/git.h"
+
+namespace trampc {
+
+// Each of `wanted` is a file, a directory or a spec's name; none means all. `bundled` are the files
+// that imports fall back on. Throws InputError and UsageError.
+std::vector<Diff> DiffRepository(GitRevision& revision, const std::vector<std::string>& wanted,
+                                 const std::vector<SourceFile>& bundled);
+
+}  // namespace trampc

@@ -1,0 +1,132 @@
+#include "compiler/diff/translate.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "compiler/diff/difference.h"
+
+namespace trampc::diff {
+
+Translator::Translator(const Spec& from, const Spec& to) : from_(from), to_(to) {
+  for (const Field& input : to.inputs) sources_.push_back(IndexOf(from.inputs, input.name));
+  for (const std::string& name : from.names)
+    names_.push_back(std::ranges::find(to.names, name) - to.names.begin());
+  for (const Record& record : to.records) {
+    auto& by_source = field_sources_.emplace_back();
+    for (const Record& source : from.records) {
+      std::vector<uint32_t>& fields = by_source.emplace_back();
+      for (const Field& field : record.fields) fields.push_back(IndexOf(source.fields, field.name));
+    }
+  }
+}
+
+void Translator::Fail(const Field& field, const std::string& owner, const std::string& reason) {
+  const std::string name = owner.empty() ? field.name : owner + "." + field.name;
+  if (!misfit_) misfit_ = Misfit{name, fmt::format("`{}` {}", name, reason), field.span};
+}
+
+Value Translator::Keep(Kind kind, std::vector<Value> items) {
+  if (keeper_ == nullptr) return Value::Of(kind, items_.emplace_back(std::move(items)));
+  return kind == Kind::kList ? keeper_->MakeList(std::move(items))
+                             : keeper_->MakeRecord(std::move(items));
+}
+
+Value Translator::Absent(const Field& field, const std::string& owner) {
+  if (field.fallback != kNoExpr || field.is_offset) return {};
+  if (keeper_ != nullptr && field.domain.is_address && field.domain.type.kind == Kind::kWord)
+    return keeper_->MakeSymbol(owner.empty() ? field.name : owner + "." + field.name);
+  if (keeper_ == nullptr) Fail(field, owner, "must be given");
+  return {};
+}
+
+Value Translator::Convert(const Value& value, const Field& source, const Field& to,
+                          const std::string& owner) {
+  const Domain& from = source.domain;
+  const Domain& domain = to.domain;
+  if (value.kind == Kind::kNone || &to == ignored) return Absent(to, owner);
+  if (std::ranges::count(watched, &to) > std::ranges::count(given, &to)) {
+    const bool is_default = value.kind <= Kind::kInt && to.fallback != kNoExpr &&
+                            to_.exprs[to.fallback].op == Op::kConstant &&
+                            to_.exprs[to.fallback].number == value.number;
+    if (!is_default) given.push_back(&to);
+  }
+  if (from.type.kind != domain.type.kind || from.type.element != domain.type.element) {
+    const bool is_number = value.kind == Kind::kInt && value.number >= 0;
+    if (is_number && domain.type.kind == Kind::kWord) return Value::Of(Kind::kWord, value.number);
+    Fail(to, owner, "has another type");
+    return {};
+  }
+  switch (value.kind) {
+    case Kind::kBool:
+      if (keeper_ == nullptr && value.number != 0 && !source.spelling.empty() &&
+          source.spelling != to.spelling)
+        Fail(to, owner, "is not spelled " + source.spelling);
+      return value;
+    case Kind::kInt:
+      if (value.number < domain.low || value.number > domain.high)
+        Fail(to, owner, fmt::format("is from {} to {}", domain.low, domain.high));
+      return value;
+    case Kind::kEnum:
+      if (std::ranges::count(domain.members, names_[value.number]) == 0)
+        Fail(to, owner, fmt::format("cannot be {}", from_.names[value.number]));
+      return Value::Of(Kind::kEnum, names_[value.number]);
+    case Kind::kList: {
+      if (!owner.empty() && value.size > domain.max_length)
+        Fail(to, owner, fmt::format("holds at most {} items", domain.max_length));
+      std::vector<Value> items;
+      items.reserve(value.size);
+      for (const Value& item : value.elements()) items.push_back(Convert(item, source, to, owner));
+      return Keep(Kind::kList, std::move(items));
+    }
+    case Kind::kRecord: {
+      const Record& record = to_.records[domain.type.detail];
+      const std::vector<uint32_t>& sources = field_sources_[domain.type.detail][from.type.detail];
+      std::vector<Value> fields(sources.size());
+      for (size_t i = 0; i < sources.size(); ++i) {
+        fields[i] = sources[i] == kNoIndex
+                        ? Absent(record.fields[i], record.name)
+                        : Convert(value.items[sources[i]],
+                                  from_.records[from.type.detail].fields[sources[i]],
+                                  record.fields[i], record.name);
+      }
+      return Keep(Kind::kRecord, std::move(fields));
+    }
+    default: return value;
+  }
+}
+
+std::optional<Misfit> Translator::Translate(const Case& input, Case& output) {
+  items_.clear();
+  misfit_.reset();
+  given.clear();
+  output = input;
+  output.inputs.assign(to_.inputs.size(), {});
+  const uint32_t hooks = FindHooksInput(to_);
+  for (uint32_t i = 0; i < to_.inputs.size(); ++i) {
+    if (sources_[i] != kNoIndex && input.inputs[sources_[i]].kind != Kind::kNone) {
+      output.inputs[i] =
+          Convert(input.inputs[sources_[i]], from_.inputs[sources_[i]], to_.inputs[i], "");
+    } else if (i != hooks) {
+      output.inputs[i] = Absent(to_.inputs[i], "");
+    }
+  }
+  // A set is given as a list, in which a name that the spec does not know is an error.
+  for (uint32_t i = 0; i < from_.inputs.size(); ++i) {
+    const Field& member = from_.inputs[i];
+    if (!member.in_set || input.inputs[i].number == 0) continue;
+    const auto twin = std::ranges::find(sources_, i);
+    if (twin == sources_.end()) Fail({member.name}, "", "is not known");
+  }
+  return misfit_;
+}
+
+std::optional<Case> Translator::Copy(const Case& input) {
+  Case output = input;
+  keeper_ = &output;
+  const bool fits = !Translate(input, output);
+  keeper_ = nullptr;
+  return fits ? std::optional(output) : std::nullopt;
+}
+
+}  // namespace trampc::diff

@@ -1,0 +1,50 @@
+load("//tools/bazel:cc.bzl", "trampc_test")
+load("//tools/bazel:diff_test.bzl", "trampoline_diff_test")
+
+trampc_test(
+    name = "diff_test",
+    timeout = "long",
+    srcs = [
+        "command_test.cc",
+        "page_test.cc",
+    ],
+    data = [
+        "page_driver.html",
+        "toy.tramp",
+        ":unaccepted_break",
+        "//cli:trampc",
+        "//docs:diff.md",
+        "//docs:frame.svg",
+    ],
+    deps = ["@trampc_deps//:nlohmann"],
+)
+
+trampc_test(
+    name = "mutation_test",
+    timeout = "long",
+    srcs = ["mutation_test.cc"],
+    data = ["toy.tramp"],
+    deps = [
+        "//backend_x86:encoder",
+        "//compiler/diff",
+        "//compiler/instantiate:case_io",
+        "//compiler/report:diff",
+        "//compiler/report:json",
+        "//compiler/resolve",
+        "//specs:bundled",
+        "@trampc_deps//:nlohmann",
+    ],
+)
+
+# diff_test runs this, and expects it to fail.
+trampoline_diff_test(
+    name = "unaccepted_break",
+    baseline = "//examples/diff:baseline/probe.tramp",
+    spec = "//examples/diff:probe.tramp",
+    tags = ["manual"],
+)
+
+test_suite(
+    name = "example",
+    tests = ["//examples/diff:probe_test"],
+)
