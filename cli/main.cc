@@ -7,6 +7,7 @@ namespace trampc::cli {
 Command AccessCommand();
 Command CheckCommand();
 Command CaptureCommand();
+Command DiffCommand();
 Command EmitCommand();
 Command LayoutCommand();
 Command RunCommand();
@@ -27,6 +28,7 @@ int main(int argc, char** argv) {
       SpecsCommand(),    //
       CaptureCommand(),  //
       RunCommand(),      //
+      DiffCommand(),    //
   };
   return RunCommandLine(commands, argc, argv);
 }
