@@ -30,11 +30,19 @@ trampc_library(
     ],
 )
 
+trampc_library(
+    name = "explanations",
+    srcs = ["explanations.cc"],
+    hdrs = ["explanations.h"],
+    visibility = ["//cli:__subpackages__"],
+    deps = ["//compiler/source"],
+)
+
 trampc_binary(
     name = "trampc",
     srcs = glob(
         ["*.cc"],
-        exclude = [name + ".cc" for name in SHARED],
+        exclude = [name + ".cc" for name in SHARED] + ["explanations.cc"],
     ) + [
         "depfile.h",
         "linkable_output.h",
@@ -42,12 +50,14 @@ trampc_binary(
     ],
     visibility = ["//visibility:public"],
     deps = [
+        ":explanations",
         ":shared",
         "//backend_x86:encoder",
         "//backend_x86:header",
         "//backend_x86:linkable",
         "//backend_x86:listing",
         "//backend_x86:view_header",
+        "//cli/lsp",
         "//compiler/access:access_case",
         "//compiler/access:typed_offsets",
         "//compiler/report:findings",
@@ -55,5 +65,6 @@ trampc_binary(
         "//compiler/report:layout",
         "//compiler/report:table",
         "//compiler/report:view",
+        "//compiler/syntax:format",
     ],
 )

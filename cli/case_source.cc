@@ -87,6 +87,11 @@ std::vector<Option> WithCaseOptions(std::vector<Option> own) {
   return own;
 }
 
+void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,
+               const std::function<void(const GivenCase&)>& visit) {
+  Visit(spec, object, origin, nullptr, visit);
+}
+
 void ForEachCase(const Spec& spec, const Arguments& arguments,
                  const std::function<void(const GivenCase&)>& visit) {
   const bool has_prototypes = arguments.Has("--signature") || arguments.Has("--signatures");

@@ -23,6 +23,9 @@ struct GivenCase {
   std::string symbol;  // The linker's name for the function; empty if the case has none.
 };
 
+void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,
+               const std::function<void(const GivenCase&)>& visit);
+
 // Options given beside --cases apply to every case of the files.
 void ForEachCase(const Spec& spec, const Arguments& arguments,
                  const std::function<void(const GivenCase&)>& visit);

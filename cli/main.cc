@@ -6,7 +6,10 @@ namespace trampc::cli {
 Command AccessCommand();
 Command CheckCommand();
 Command EmitCommand();
+Command ExplainCommand();
+Command FmtCommand();
 Command LayoutCommand();
+Command LspCommand();
 Command SpecsCommand();
 Command VerifyCommand();
 
@@ -15,12 +18,15 @@ Command VerifyCommand();
 int main(int argc, char** argv) {
   using namespace trampc::cli;
   const std::vector<Command> commands = {
-      CheckCommand(),   //
-      EmitCommand(),    //
-      LayoutCommand(),  //
-      VerifyCommand(),  //
-      AccessCommand(),  //
-      SpecsCommand(),   //
+      CheckCommand(),    //
+      EmitCommand(),     //
+      LayoutCommand(),   //
+      VerifyCommand(),   //
+      AccessCommand(),   //
+      SpecsCommand(),    //
+      ExplainCommand(),  //
+      FmtCommand(),      //
+      LspCommand(),      //
   };
   return RunCommandLine(commands, argc, argv);
 }

@@ -18,6 +18,8 @@ namespace {
 
 constexpr size_t kPendingBytes = 1 << 20;
 
+}  // namespace
+
 bool WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());
@@ -26,8 +28,6 @@ bool WriteAll(int descriptor, std::string_view bytes) {
   }
   return true;
 }
-
-}  // namespace
 
 Output::Output(std::string path) : path_(path == "-" ? "" : std::move(path)) {
   // A closed pipe or a size limit is then a failed write, which gets a message.

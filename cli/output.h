@@ -8,6 +8,9 @@
 
 namespace trampc::cli {
 
+// False, with errno set, if it cannot.
+bool WriteAll(int descriptor, std::string_view bytes);
+
 // Its methods throw UsageError.
 class Output {
  public:

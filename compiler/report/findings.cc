@@ -15,18 +15,6 @@
 namespace trampc {
 namespace {
 
-std::string Command(const Spec& spec, const std::string& argument, const Finding& finding) {
-  const std::string options = AsOptions(spec, *finding.witness);
-  if (const std::optional<Access>& access = finding.access) {
-    return fmt::format("trampc access {} --offset {} --size {}{} --format text{}",
-                       ShellQuote(argument), access->offset, access->size,
-                       access->is_write ? " --write" : "",
-                       std::ranges::all_of(spec.inputs, &Field::is_offset) ? "" : options);
-  }
-  return fmt::format("trampc {} {}{}", spec.code.empty() ? "layout" : "emit", ShellQuote(argument),
-                     options);
-}
-
 Json WitnessJson(const Spec& spec, const Finding& finding) {
   Json witness = CaseToJson(spec, Complete(spec, *finding.witness));
   if (const std::optional<Access>& access = finding.access) {
@@ -53,8 +41,9 @@ std::string DrawFrame(const Spec& spec, const Finding& finding) {
 std::string FormatFinding(const Spec& spec, const std::string& argument, const Finding& finding) {
   std::string text = FormatDiagnostic(AsDiagnostic(spec, finding));
   if (finding.witness && finding.check != Check::kUnusedWaiver) {
-    text += fmt::format("{}\n  witness: {}\n  as JSON: {}", DrawFrame(spec, finding),
-                        Command(spec, argument, finding), JsonLine(WitnessJson(spec, finding)));
+    text +=
+        fmt::format("{}\n  witness: {}\n  as JSON: {}", DrawFrame(spec, finding),
+                    WitnessCommand(spec, argument, finding), JsonLine(WitnessJson(spec, finding)));
   }
   return text + "\n";
 }
@@ -85,6 +74,18 @@ Json ReportJson(const std::string& argument, const CheckReport& report) {
 }
 
 }  // namespace
+
+std::string WitnessCommand(const Spec& spec, const std::string& argument, const Finding& finding) {
+  const std::string options = AsOptions(spec, *finding.witness);
+  if (const std::optional<Access>& access = finding.access) {
+    return fmt::format("trampc access {} --offset {} --size {}{} --format text{}",
+                       ShellQuote(argument), access->offset, access->size,
+                       access->is_write ? " --write" : "",
+                       std::ranges::all_of(spec.inputs, &Field::is_offset) ? "" : options);
+  }
+  return fmt::format("trampc {} {}{}", spec.code.empty() ? "layout" : "emit", ShellQuote(argument),
+                     options);
+}
 
 Diagnostic AsDiagnostic(const Spec& spec, const Finding& finding) {
   Diagnostic diagnostic{std::string(CheckName(finding.check)), spec.Locate(finding.span),
@@ -133,7 +134,7 @@ std::string FormatCheckJson(const Spec& spec, const std::string& argument,
     entry["waiver"] = finding.waiver != kNoIndex ? Json(spec.waivers[finding.waiver].name) : Json();
     if (finding.witness) {
       entry["witness"] = WitnessJson(spec, finding);
-      entry["command"] = Command(spec, argument, finding);
+      entry["command"] = WitnessCommand(spec, argument, finding);
     }
     object["findings"].push_back(std::move(entry));
   }

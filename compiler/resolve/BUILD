@@ -1,5 +1,10 @@
 load("//tools/bazel:cc.bzl", "trampc_library")
 
+PUBLIC = [
+    "declarations.h",
+    "resolve.h",
+]
+
 trampc_library(
     name = "resolve",
     srcs = glob(
@@ -7,9 +12,9 @@ trampc_library(
             "*.cc",
             "*.h",
         ],
-        exclude = ["resolve.h"],
+        exclude = PUBLIC,
     ),
-    hdrs = ["resolve.h"],
+    hdrs = PUBLIC,
     visibility = [
         "//bench:__pkg__",
         "//cli:__subpackages__",

@@ -17,6 +17,8 @@ class ParseTree : private antlr4::BaseErrorListener {
   ParseTree(const std::vector<SourceFile>& files, uint32_t index);
 
   trampc_grammar::TrampParser::FileContext* root() const { return root_; }
+  // Comments and hidden line breaks too.
+  std::vector<antlr4::Token*> Tokens() { return tokens_.getTokens(); }
   Span SpanOf(const antlr4::Token* first, const antlr4::Token* last) const;
   [[noreturn]] void Fail(const std::string& code, Span span, const std::string& message) const;
 

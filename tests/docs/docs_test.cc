@@ -37,6 +37,7 @@ std::vector<Block> ReadBlocks(const fs::path& page) {
 
 // The line numbers of a listing move with every edit to a spec, so they are not compared.
 std::string_view WithoutLineNumber(std::string_view line) {
+  if (line.starts_with("specs/") && Contains(line, ": error: ")) return line.substr(line.find(' '));
   const std::string_view rest = line.substr(0, line.find_last_not_of("0123456789") + 1);
   return rest.ends_with(".tramp:") ? rest : line;
 }

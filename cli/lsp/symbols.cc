@@ -1,0 +1,309 @@
+#include "cli/lsp/symbols.h"
+
+#include <algorithm>
+
+#include "cli/lsp/salvage.h"
+#include "compiler/source/text.h"
+#include "compiler/spec/checks.h"
+#include "compiler/spec/opcodes.h"
+#include "compiler/spec/registers.h"
+
+namespace trampc::lsp {
+namespace {
+
+using resolve::Definition;
+using syntax::Declaration;
+using syntax::Member;
+using syntax::Term;
+
+constexpr std::string_view kFunctions = "all any count earlier high index low reverse sum";
+constexpr std::string_view kValueWords = "and false for frame_size if in it not or true where";
+constexpr std::string_view kTypes =
+    "address bool code enum list offsets pad pointer set signature text u8 u16 u32 u64";
+constexpr std::string_view kClauses =
+    "above aligned as at below else from holds owner plus reads spelled to writes";
+constexpr std::string_view kClaims = "gates owes reads returns writes";
+constexpr std::string_view kSignatureMembers =
+    "args name packed_words result_in_memory result_words ret stack_align stack_words variadic "
+    "words";
+constexpr std::string_view kArgumentAndWordFields =
+    "align argument classes in_register index lane name part register signed size stack struct "
+    "type union";
+constexpr std::string_view kEncodingKeys =
+    "max_distance max_size nops origin sign_extend zero_with_xor";
+constexpr std::string_view kCallerKeys = "has_body passes patch_site shares stack_alignment";
+
+const Declaration* FindEnclosing(const Outline& outline, const Cursor& cursor) {
+  const Declaration* enclosing = nullptr;
+  for (const Declaration& declaration : outline.tree.declarations) {
+    if (declaration.keyword.span.line <= cursor.location.line) enclosing = &declaration;
+  }
+  return enclosing;
+}
+
+bool IsUnder(const Outline& outline, const Cursor& cursor, Span span) {
+  return span.file == outline.index && span.line == cursor.location.line &&
+         span.column == cursor.location.column;
+}
+
+class Collector {
+ public:
+  Collector(const Outline& outline, const Cursor& cursor)
+      : declarations_(outline.declarations),
+        cursor_(cursor),
+        enclosing_(FindEnclosing(outline, cursor)) {}
+
+  void AddLikely() {
+    if (cursor_.qualifier) return AddAfterDot(*cursor_.qualifier);
+    if (cursor_.depth == 0 && AddInHeading()) return;
+    if (cursor_.callee == "code") return AddDeclarations("extern");
+    if (const Definition* bits = declarations_.Find("bits", cursor_.callee))
+      return AddMembers(bits);
+    const std::string keyword = enclosing_ != nullptr ? enclosing_->keyword.text : "";
+    if (keyword == "view" && cursor_.previous == "from") return AddContextMembers();
+    if (cursor_.depth > 0 && cursor_.item.empty()) {
+      if (keyword == "block") return AddStatements();
+      if (keyword == "extern") AddBuiltIn(kClaims, "keyword");
+      if (keyword == "encoding") return AddBuiltIn(kEncodingKeys, "setting");
+      if (keyword == "caller") return AddBuiltIn(kCallerKeys, "setting");
+    }
+    if (cursor_.depth > 0 && keyword != "block" && keyword != "extern" &&
+        (cursor_.item.empty() || cursor_.previous == "above" || cursor_.previous == "below" ||
+         cursor_.previous == "remove")) {
+      return AddOwnMembers();
+    }
+    AddValues();
+    if (keyword == "block" || keyword == "extern") return AddRegisters();
+    AddBuiltIn(kTypes, "keyword");
+    AddBuiltIn(kClauses, "keyword");
+  }
+
+  void AddUnlikely() {
+    if (cursor_.qualifier) return;
+    AddValues();
+    AddOwnMembers();
+    for (const std::string& keyword : DeclarationKeywords()) AddDeclarations(keyword);
+  }
+
+  std::vector<Symbol> symbols;
+
+ private:
+  void Add(const syntax::Name& name, const std::string& kind) {
+    if (!name.text.empty()) symbols.push_back({name.text, kind, name.span});
+  }
+
+  void AddBuiltIn(std::string_view names, const std::string& kind, Span span = {}) {
+    for (const std::string_view name : Split(names, ' ')) Add({std::string(name), span}, kind);
+  }
+
+  void AddDeclarations(const std::string& keyword) {
+    for (const Definition* definition : declarations_.All(keyword)) Add(definition->name, keyword);
+  }
+
+  void AddMembers(const Declaration* owner) {
+    if (owner == nullptr) return;
+    for (const Member& member : owner->members) {
+      if (member.kind == Member::Kind::kDefinition)
+        Add(member.name, owner->keyword.text == "frame" ? "slot" : "field");
+    }
+  }
+
+  void AddOwnMembers() {
+    if (enclosing_ != nullptr)
+      AddMembers(declarations_.Find(enclosing_->keyword.text, enclosing_->name.text));
+  }
+
+  void AddContextMembers() {
+    const Definition* view = declarations_.Find("view", enclosing_->name.text);
+    const syntax::Clause* at = view != nullptr ? resolve::FindClause(view->clauses, "at") : nullptr;
+    if (at != nullptr) AddMembers(declarations_.Find("struct", at->value.text));
+  }
+
+  // False if the cursor is past the heading of its declaration.
+  bool AddInHeading() {
+    if (cursor_.item.empty() || cursor_.item == "replace" || cursor_.item == "amend" ||
+        cursor_.item == "remove") {
+      for (const std::string& keyword : DeclarationKeywords()) Add({keyword}, "keyword");
+    } else if (std::ranges::count(DeclarationKeywords(), cursor_.previous) > 0) {
+      AddDeclarations(cursor_.previous);
+    } else if (cursor_.previous == "above") {
+      AddDeclarations("require");
+    } else if (cursor_.item.find("waive ") != std::string::npos &&
+               cursor_.item.find(" if") == std::string::npos) {
+      for (size_t i = 0; i < static_cast<size_t>(Check::kEvaluation); ++i)
+        AddBuiltIn(kCheckNames[i], "check");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void AddStatements() {
+    if (cursor_.precedes_colon) AddLocals();
+    AddDeclarations("block");
+    for (const InstructionShape& shape : InstructionShapes())
+      AddBuiltIn(Split(shape.mnemonic, '.')[0], "instruction");
+    AddBuiltIn("for if super", "keyword");
+  }
+
+  // The name of the type that `name` is declared with, as a row, a slot or an input.
+  std::string TypeOf(const std::string& name) const {
+    const Declaration* view =
+        enclosing_ != nullptr ? declarations_.Find("view", enclosing_->name.text) : nullptr;
+    const Declaration* frame = declarations_.Find("frame");
+    for (const Declaration* owner : {view, frame}) {
+      if (owner == nullptr) continue;
+      for (const Member& member : owner->members) {
+        if (member.name.text != name) continue;
+        const syntax::Clause* as = resolve::FindClause(member.clauses, "as");
+        if (as != nullptr || owner == frame) return (as != nullptr ? as->value : member.value).text;
+      }
+    }
+    const Definition* input = declarations_.Find("input", name);
+    return input != nullptr && input->value ? input->value->text : "";
+  }
+
+  void AddAfterDot(const std::string& qualifier) {
+    const std::string type = TypeOf(qualifier);
+    const Definition* input = declarations_.Find("input", qualifier);
+    AddMembers(input);
+    if (input != nullptr && type == "signature")
+      AddBuiltIn(kSignatureMembers, "field", input->name.span);
+    for (const char* keyword : {"record", "struct", "bits"})
+      AddMembers(declarations_.Find(keyword, type));
+    for (const InstructionShape& shape : InstructionShapes()) {
+      if (cursor_.item == qualifier + "." && shape.mnemonic.starts_with(cursor_.item))
+        AddBuiltIn(shape.mnemonic.substr(cursor_.item.size()), "instruction");
+    }
+    if (!symbols.empty()) return;
+    // A parameter has no type of its own, so any field may follow.
+    for (const Definition* record : declarations_.All("record")) AddMembers(record);
+    AddBuiltIn(kArgumentAndWordFields, "field");
+    for (const Definition* layout : declarations_.All("struct")) AddMembers(layout);
+  }
+
+  void AddVariables(const Term& term) {
+    if (term.kind == Term::Kind::kComprehension) Add({term.text, term.span}, "local");
+    for (const Term& child : term.children) AddVariables(child);
+  }
+
+  // A statement reaches to the next one.
+  void AddVariables(const std::vector<syntax::Statement>& body) {
+    using Kind = syntax::Statement::Kind;
+    const syntax::Statement* current = nullptr;
+    for (const syntax::Statement& statement : body) {
+      if (statement.kind == Kind::kLabel) Add(statement.name, "label");
+      if (std::pair(statement.span.line, statement.span.column) <=
+          std::pair(cursor_.location.line, cursor_.location.column)) {
+        current = &statement;
+      }
+    }
+    if (current == nullptr) return;
+    if (current->kind == Kind::kFor) Add(current->name, "local");
+    for (const Term& operand : current->operands) AddVariables(operand);
+    AddVariables(current->body);
+    AddVariables(current->otherwise);
+  }
+
+  void AddLocals() {
+    if (enclosing_ == nullptr) return;
+    const auto first = std::ssize(symbols);
+    if (enclosing_->keyword.text != "require" && enclosing_->keyword.text != "waive") {
+      for (const syntax::Name& parameter : enclosing_->words) Add(parameter, "local");
+    }
+    if (enclosing_->value) AddVariables(*enclosing_->value);
+    AddVariables(enclosing_->body);
+    for (const Member& member : enclosing_->members) {
+      if (member.name.span.line != cursor_.location.line) continue;
+      AddVariables(member.value);
+      for (const syntax::Clause& clause : member.clauses) Add(clause.variable, "local");
+    }
+    // The innermost first, and before all those of the cursor's own line.
+    std::reverse(symbols.begin() + first, symbols.end());
+    std::stable_partition(symbols.begin() + first, symbols.end(), [&](const Symbol& local) {
+      return local.span.line == cursor_.location.line;
+    });
+  }
+
+  void AddEnumWords(const Term& type) {
+    if (type.kind != Term::Kind::kCall) return;
+    for (const Term& argument : std::span(type.children).subspan(1)) {
+      if (type.children[0].text == "enum") Add({argument.text, argument.span}, "enum");
+      AddEnumWords(argument);
+    }
+  }
+
+  void AddReturnedNames(const std::vector<syntax::Statement>& body) {
+    for (const syntax::Statement& claim : body) {
+      if (claim.name.text == "returns" && !claim.operands.empty())
+        Add({claim.operands[0].text, claim.operands[0].span}, "local");
+      AddReturnedNames(claim.body);
+      AddReturnedNames(claim.otherwise);
+    }
+  }
+
+  void AddValues() {
+    AddLocals();
+    AddMembers(declarations_.Find("frame"));
+    for (const char* keyword : {"let", "input", "bits", "struct", "record", "view"})
+      AddDeclarations(keyword);
+    for (const char* keyword : {"input", "record"}) {
+      for (const Definition* definition : declarations_.All(keyword)) {
+        if (definition->value) AddEnumWords(*definition->value);
+        for (const Member& member : definition->members) AddEnumWords(member.value);
+      }
+    }
+    AddBuiltIn(kFunctions, "function");
+    AddBuiltIn(kValueWords, "keyword");
+    if (enclosing_ == nullptr || enclosing_->keyword.text != "extern") return;
+    AddBuiltIn("holds result verdict", "keyword");
+    for (const Definition* contract : declarations_.All("extern")) AddReturnedNames(contract->body);
+  }
+
+  void AddRegisters() {
+    for (uint8_t id = kRax; id <= kR15; ++id)
+      AddBuiltIn(RegisterName(static_cast<Register>(id)), "register");
+  }
+
+  const resolve::Declarations& declarations_;
+  const Cursor& cursor_;
+  const Declaration* enclosing_;
+};
+
+}  // namespace
+
+std::vector<Symbol> SymbolsAt(const Outline& outline, const Cursor& cursor) {
+  if (cursor.in_comment || cursor.in_string) return {};
+  Collector collector(outline, cursor);
+  collector.AddLikely();
+  return std::move(collector.symbols);
+}
+
+std::optional<Symbol> FindSymbol(const Outline& outline, const Cursor& cursor) {
+  if (cursor.in_comment || cursor.in_string) return std::nullopt;
+  Collector collector(outline, cursor);
+  collector.AddLikely();
+  collector.AddUnlikely();
+  // A keyword of one place, such as `code`, can be the name of something else.
+  std::stable_partition(collector.symbols.begin(), collector.symbols.end(),
+                        [](const Symbol& symbol) { return symbol.kind != "keyword"; });
+  const auto found = std::ranges::find(collector.symbols, cursor.word, &Symbol::name);
+  return found != collector.symbols.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::optional<Span> FindDefinition(const Outline& outline, const Cursor& cursor) {
+  const std::optional<Symbol> symbol = FindSymbol(outline, cursor);
+  const Declaration* enclosing = FindEnclosing(outline, cursor);
+  const bool is_super = cursor.word == "super" && !cursor.in_comment;
+  if (enclosing != nullptr && (is_super || IsUnder(outline, cursor, enclosing->name.span))) {
+    const Definition* definition =
+        outline.declarations.Find(enclosing->keyword.text, enclosing->name.text);
+    for (; definition != nullptr; definition = definition->replaced.get()) {
+      if (definition->name.span == enclosing->name.span && definition->replaced)
+        return definition->replaced->name.span;
+    }
+  }
+  return symbol && symbol->span.line != 0 ? std::optional(symbol->span) : std::nullopt;
+}
+
+}  // namespace trampc::lsp

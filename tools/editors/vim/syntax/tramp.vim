@@ -1,0 +1,39 @@
+if exists('b:current_syntax')
+  finish
+endif
+let b:current_syntax = 'tramp'
+
+" Few words are reserved, so most are told by their place. Of two matches, the later wins.
+syntax match trampCall /\v((^|[{;])\s*)@<=\h\w*(\.\h\w*)?>([:.[(]|\s+holds>)@!/ contained
+syntax match trampType /\v\.@1<!<(address|bool|code|enum|list|offsets|pad|pointer|set|signature|text|u8|u16|u32|u64)>/
+syntax match trampClause /\v\.@1<!<(above|aligned|as|at|below|from|gates|holds|owes|owner|plus|reads|remove|returns|spelled|super|to|writes)>/
+syntax match trampFunction /\v<(all|any|count|earlier|high|index|low|reverse|sum)\ze\(/
+syntax match trampRegister /\v\.@1<!<([re]([abcd]x|[sd]i|[sbi]p)|r([89]|1[0-5])d?|[xyz]mm\d+|st[01])>/
+syntax match trampNumber /\v<\d\w*>/
+syntax match trampMember /\v<\h\w*\ze:/
+syntax match trampRule /\v-{3,}\s*\h\w*\s*-{3,}/
+syntax keyword trampControl else for if
+syntax keyword trampOperator and in not or where
+syntax keyword trampConstant false frame_size it true
+syntax match trampString /\v"([^"\\]|\\.)*"?/
+syntax match trampComment /#.*/ contains=@Spell
+
+syntax match trampDeclaration /\v^\s*((amend|remove|replace)\s+)?(assume|bits|block|caller|confirmed|encoding|extends|extern|frame|import|input|language|let|record|require|struct|view|waive)>/
+syntax cluster trampValues contains=trampType,trampClause,trampFunction,trampRegister,trampNumber,trampMember,trampRule,trampControl,trampOperator,trampConstant,trampString,trampComment
+syntax region trampBraces start=/{/ end=/}/ contains=@trampValues,trampCall,trampBraces
+syntax sync fromstart
+
+highlight default link trampCall Function
+highlight default link trampClause Keyword
+highlight default link trampComment Comment
+highlight default link trampConstant Constant
+highlight default link trampControl Conditional
+highlight default link trampDeclaration Statement
+highlight default link trampFunction Function
+highlight default link trampMember Identifier
+highlight default link trampNumber Number
+highlight default link trampOperator Operator
+highlight default link trampRegister Special
+highlight default link trampRule PreProc
+highlight default link trampString String
+highlight default link trampType Type
