@@ -31,11 +31,19 @@ trampc_library(
     ],
 )
 
+trampc_library(
+    name = "explanations",
+    srcs = ["explanations.cc"],
+    hdrs = ["explanations.h"],
+    visibility = ["//cli:__subpackages__"],
+    deps = ["//compiler/source"],
+)
+
 trampc_binary(
     name = "trampc",
     srcs = glob(
         ["*.cc"],
-        exclude = [name + ".cc" for name in SHARED],
+        exclude = [name + ".cc" for name in SHARED] + ["explanations.cc"],
     ) + [
         "case_check.h",
         "depfile.h",
@@ -46,12 +54,14 @@ trampc_binary(
     visibility = ["//visibility:public"],
     deps = [
         "@trampc_deps//:quick_start",  # First, for the order of linking.
+        ":explanations",
         ":shared",
         "//backend_x86:encoder",
         "//backend_x86:header",
         "//backend_x86:linkable",
         "//backend_x86:listing",
         "//backend_x86:view_header",
+        "//cli/lsp",
         "//compiler/access:access_case",
         "//compiler/access:typed_offsets",
         "//compiler/check",
@@ -65,5 +75,6 @@ trampc_binary(
         "//compiler/report:view",
         "//tools/capture",
         "//runtime:launch",
+        "//compiler/syntax:format",
     ],
 )

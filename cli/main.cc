@@ -9,8 +9,11 @@ Command CheckCommand();
 Command CaptureCommand();
 Command DiffCommand();
 Command EmitCommand();
+Command ExplainCommand();
+Command FmtCommand();
 Command LayoutCommand();
 Command RunCommand();
+Command LspCommand();
 Command SpecsCommand();
 Command VerifyCommand();
 
@@ -29,6 +32,9 @@ int main(int argc, char** argv) {
       CaptureCommand(),  //
       RunCommand(),      //
       DiffCommand(),    //
+      ExplainCommand(),  //
+      FmtCommand(),      //
+      LspCommand(),      //
   };
   return RunCommandLine(commands, argc, argv);
 }
