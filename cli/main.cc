@@ -5,8 +5,8 @@ namespace trampc::cli {
 
 // Each is defined in the file of its name.
 Command AccessCommand();
-Command CheckCommand();
 Command CaptureCommand();
+Command CheckCommand();
 Command DiffCommand();
 Command EmitCommand();
 Command ExplainCommand();
@@ -23,18 +23,9 @@ int main(int argc, char** argv) {
   using namespace trampc::cli;
   ReturnToLauncherIfStale(argv);
   const std::vector<Command> commands = {
-      CheckCommand(),    //
-      EmitCommand(),     //
-      LayoutCommand(),   //
-      VerifyCommand(),   //
-      AccessCommand(),   //
-      SpecsCommand(),    //
-      CaptureCommand(),  //
-      RunCommand(),      //
-      DiffCommand(),    //
-      ExplainCommand(),  //
-      FmtCommand(),      //
-      LspCommand(),      //
+      CheckCommand(),   EmitCommand(),   LayoutCommand(), VerifyCommand(),
+      DiffCommand(),    AccessCommand(), RunCommand(),    CaptureCommand(),
+      ExplainCommand(), FmtCommand(),    LspCommand(),    SpecsCommand(),
   };
   return RunCommandLine(commands, argc, argv);
 }
