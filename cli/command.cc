@@ -71,9 +71,9 @@ Option OutputOption() {
 }
 
 Option FormatOption(std::vector<std::string> formats) {
-  return {.name = "--format",
-          .help = "The default is " + formats.front(),
-          .choices = std::move(formats)};
+  Option option{.name = "--format", .help = "The default is " + formats.front()};
+  option.choices = std::move(formats);
+  return option;
 }
 
 int RunCommandLine(const std::vector<Command>& commands, int argc, char** argv) {

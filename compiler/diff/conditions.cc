@@ -58,7 +58,8 @@ void TraitList::AddList(const Spec& spec, const std::string& name,
   for (uint32_t i = 0; record != kNoIndex && i < spec.records[record].fields.size(); ++i) {
     const Field& field = spec.records[record].fields[i];
     const auto add = [&](const std::string& test, int64_t wanted) {
-      traits_.push_back({Trait::Kind::kCount, name + " where " + test, [=](Evaluator& evaluator) {
+      traits_.push_back({Trait::Kind::kCount, std::string(name).append(" where ").append(test),
+                         [=](Evaluator& evaluator) {
                            return CountItems(evaluator, inputs, [&](const Value& item) {
                              return evaluator.FieldOf(item, record, i).number == wanted;
                            });
@@ -159,7 +160,7 @@ std::string TraitList::Separate(const std::vector<const TraitValues*>& showing,
         candidates.push_back({i, is_lower, (*(is_lower ? low : high))[i]});
       }
     }
-    std::ranges::stable_partition(candidates, &Bound::is_yes_or_no);
+    std::stable_partition(candidates.begin(), candidates.end(), std::mem_fn(&Bound::is_yes_or_no));
     std::vector<Bound> bounds;
     while (!outside.empty() && !candidates.empty() && bounds.size() < kLongestCondition) {
       const auto let_in = [&](const Bound& bound) -> size_t {

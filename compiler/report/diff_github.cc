@@ -37,7 +37,8 @@ std::string FormatDiffGithub(const Review& review) {
     for (const Change& change : diff.changes) {
       std::vector<std::string> lines = Consequences(change);
       lines.insert(lines.begin(), change.summary);
-      for (const auto& [name, value] : Facts(change)) lines.push_back(name + ": " + value);
+      for (const auto& [name, value] : Facts(change))
+        lines.push_back(std::string(name).append(": ").append(value));
       if (!change.witness.options.empty()) lines.push_back("witness: " + change.witness.options);
       const bool fails = change.impact == Impact::kBreaking && change.accepted.empty();
       text += Annotation(

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace trampc {
 namespace {
@@ -11,8 +10,9 @@ namespace {
 void AddElement(const Spec& spec, FrameRow row, std::vector<FrameRow>& rows) {
   const Slot& slot = spec.slots[row.slot];
   if (slot.type.detail != kNoIndex) {
-    for (const StructMember& member :
-         spec.structs[slot.type.detail].members | std::views::reverse) {
+    const std::vector<StructMember>& members = spec.structs[slot.type.detail].members;
+    for (size_t i = members.size(); i-- > 0;) {
+      const StructMember& member = members[i];
       rows.push_back(
           {row.slot, row.offset + member.offset, member.size, row.label + "." + member.name});
     }

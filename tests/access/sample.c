@@ -8,14 +8,14 @@
 struct perf_sample_data {
   uint64_t addr;
   char unrelated[200];
-  struct perf_callchain_entry *callchain;
+  struct perf_callchain_entry* callchain;
   uint64_t period;
 } data;
 
 struct bpf_perf_event_data_kern {
-  void *event;
-  struct perf_sample_data *data;
-  struct pt_regs *regs;
+  void* event;
+  struct perf_sample_data* data;
+  struct pt_regs* regs;
 } context;
 
 int main(void) {
@@ -40,7 +40,7 @@ int main(void) {
   assert(bpf_perf_event_data_read_addr_u8_at0(&context) == 0x80);
   assert(bpf_perf_event_data_read_addr_u8_at7(&context) == 0xf0);
 
-  const struct perf_callchain_entry *chain = bpf_perf_event_data_read_callchain(&context);
+  const struct perf_callchain_entry* chain = bpf_perf_event_data_read_callchain(&context);
   uint64_t digits = 0;
   for (uint64_t i = 0; i < chain->nr; ++i) digits = 10 * digits + chain->ip[i];
   assert(digits == 123);
