@@ -16,7 +16,7 @@
 namespace trampc {
 namespace {
 
-constexpr size_t kSuspectsKept = 3;
+constexpr size_t kSuspectsKept = 4;
 constexpr size_t kDoubt = 1 << 20;  // Outweighs any case.
 constexpr unsigned kMostThreads = 8;
 
@@ -24,7 +24,9 @@ struct Tally {
   void Suspect(const FaultKey& key, size_t weight, const Case& input) {
     std::multimap<size_t, Case>& lightest = suspects[key];
     if (lightest.size() == kSuspectsKept && weight >= lightest.rbegin()->first) return;
+    if (lightest.contains(weight)) return;  // Most likely the same case again.
     lightest.emplace(weight, input);
+    ++suspects_kept;
     if (lightest.size() > kSuspectsKept) lightest.erase(std::prev(lightest.end()));
   }
 
@@ -41,6 +43,7 @@ struct Tally {
   uint64_t configurations = 0;
   Bounds bounds;
   bool has_stopped = false;
+  size_t suspects_kept = 0;
   std::array<uint64_t, kCheckNames.size()> fired =
       {};  // By check: the waivers in force at a fault.
   Suspects suspects;
@@ -85,6 +88,7 @@ class SettingChecker {
       was_plain_ = is_plain;
     }
     if (!tally_.first_case) tally_.first_case = batch.cases[0];
+    if (simplest_.size() < kSuspectsKept && is_plain) simplest_.push_back(batch.cases[0]);
     tally_.configurations += batch.cases.size();
     const std::span<const Widening> widenings = is_plain ? std::span<const Widening>()
                                                 : batch.purpose == Batch::Purpose::kHooks
@@ -138,10 +142,24 @@ class SettingChecker {
   void Note(const Case& input) {
     const uint64_t in_force = WaiversInForce(examiner_.instantiator().evaluator());
     const size_t weight = Weight(spec_, input);
-    if (Record(input, in_force, weight, kDoubt)) return;
+    const size_t kept_before = tally_.suspects_kept;
+    const bool is_waived = Record(input, in_force, weight, kDoubt) || RecordExactly(input);
+    if (!is_waived && options_.stops_at_first) throw FoundOne();
+    if (tally_.suspects_kept == kept_before || spec_.signature.group.empty()) return;
+    // Signatures are tried beside many kinds of hook, of which a witness seldom needs more than
+    // one.
+    for (Case simpler : simplest_) {
+      simpler.inputs[spec_.signature.args] = input.inputs[spec_.signature.args];
+      exact_.instantiator().Start(simpler);
+      if (IsAllowed(exact_.instantiator().evaluator())) RecordExactly(simpler);
+    }
+  }
+
+  bool RecordExactly(const Case& input) {
     faults_.found.clear();
     exact_.Examine(input, faults_);
-    if (!Record(input, in_force, weight, 0) && options_.stops_at_first) throw FoundOne();
+    return Record(input, WaiversInForce(exact_.instantiator().evaluator()), Weight(spec_, input),
+                  0);
   }
 
   const Spec& spec_;
@@ -155,6 +173,7 @@ class SettingChecker {
   bool has_fallible_rule_ = plan_.has_fallible_rule();
   bool was_plain_ = false;
   Faults faults_;
+  std::vector<Case> simplest_;
   std::set<std::vector<int64_t>> frames_;
   Tally tally_;
 };

@@ -18,5 +18,8 @@ trampc_test(
 trampc_test(
     name = "swept_test",
     srcs = ["swept_test.cc"],
-    data = glob(["swept/*.jsonl"]) + ["//cli:trampc"],
+    data = [
+        "//cli:trampc",
+        "//tests/golden:captures",
+    ],
 )

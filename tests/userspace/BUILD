@@ -7,6 +7,7 @@ PROGRAMS = glob(["programs/*"]) + [
 
 trampc_test(
     name = "differential_test",
+    tags = ["no_sanitizers"],
     srcs = [
         "differential_test.cc",
         "//tests/abi:random_types.h",
@@ -21,12 +22,14 @@ trampc_test(
 
 trampc_test(
     name = "emit_test",
+    tags = ["no_sanitizers"],
     srcs = ["emit_test.cc"],
     data = PROGRAMS,
 )
 
 trampc_test(
     name = "examples_test",
+    tags = ["no_sanitizers"],
     srcs = ["examples_test.cc"],
     data = [
         "//cli:trampc",

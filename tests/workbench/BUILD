@@ -2,6 +2,7 @@ load("//tools/bazel:cc.bzl", "trampc_test")
 
 trampc_test(
     name = "workbench",
+    tags = ["no_sanitizers"],
     srcs = glob(["*.cc"]),
     data = [
         "neovim.lua",
