@@ -126,6 +126,7 @@ class Chooser {
     if (compared.contains(domain.low) && domain.low < domain.high) numbers.insert(domain.low + 1);
     if (compared.contains(domain.high) && domain.low < domain.high) numbers.insert(domain.high - 1);
     std::vector<Value> values;
+    values.reserve(numbers.size());
     for (const int64_t number : numbers) values.push_back(Value::Int(number));
     return values;
   }
