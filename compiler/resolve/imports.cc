@@ -44,10 +44,10 @@ class Loader {
 
     bool extends = false;
     for (syntax::Declaration& declaration : syntax::Parse(spec_.files, index).declarations) {
-      const std::string& keyword = declaration.keyword.text;
-      if (declaration.edit != syntax::Declaration::Edit::kNone) {
-        declarations_.Apply(std::move(declaration), spec_.files);
-      } else if (keyword == "language") {
+      // `remove import` names no header, and is an error for Apply to report.
+      const bool is_edit = declaration.edit != syntax::Declaration::Edit::kNone;
+      const std::string keyword = is_edit ? "" : declaration.keyword.text;
+      if (keyword == "language") {
         CheckVersion(declaration.message[0]);
       } else if (keyword == "confirmed") {
         for (const syntax::Term& release : declaration.message) {

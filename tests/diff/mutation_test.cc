@@ -98,7 +98,8 @@ __attribute__((no_sanitize("address", "undefined"), force_align_arg_pointer)) vo
 
 void WriteStubs() {
   auto* const stubs = reinterpret_cast<uint8_t*>(kStubs);
-  std::memcpy(stubs, "\xb8\x51\x51\x00\x00\xc3", 6);  // mov eax, kResult; ret
+  // mov eax, kResult; ret
+  std::copy_n("\xb8\x51\x51\x00\x00\xc3", 6, reinterpret_cast<char*>(stubs));
   for (uint8_t i = 0; i < 3; ++i) {
     // mov esi, i; mov rax, Hook; jmp rax
     std::array<uint8_t, 17> stub = {0xbe, i, 0, 0, 0, 0x48, 0xb8, 0,   0,
