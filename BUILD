@@ -1,4 +1,5 @@
 exports_files([
+    "MODULE.bazel",
     "README.md",
     "setup",
     "trampc",

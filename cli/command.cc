@@ -9,8 +9,6 @@
 namespace trampc::cli {
 namespace {
 
-constexpr const char* kVersion = "0.1.0";
-
 void Declare(CLI::App& app, const Option& option, Arguments& arguments) {
   std::vector<std::string>& values = arguments.values[std::string(Split(option.name, ',').back())];
   if (option.arity == Option::Arity::kFlag) {
@@ -32,8 +30,9 @@ void Declare(CLI::App& app, const Option& option, Arguments& arguments) {
 }
 
 int Dispatch(const std::vector<Command>& commands, int argc, char** argv) {
-  CLI::App app("Checks a trampoline's frame and emits its x86-64 code, from one spec.", "trampc");
+  CLI::App app(kSummary, "trampc");
   app.set_version_flag("--version", std::string("trampc ") + kVersion);
+  app.footer("`trampc COMMAND --help` gives the options of a command, and an example.");
   app.require_subcommand(0, 1);
   std::vector<Arguments> arguments(commands.size());
   for (size_t i = 0; i < commands.size(); ++i) {

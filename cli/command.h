@@ -7,6 +7,10 @@
 
 namespace trampc::cli {
 
+inline constexpr const char* kVersion = "0.1.0";
+inline constexpr const char* kSummary =
+    "Check a trampoline's frame and emit its x86-64 code, from one spec";
+
 inline constexpr int kSuccess = 0;
 inline constexpr int kFinding = 1;
 inline constexpr int kWrongUsage = 2;
@@ -20,6 +24,8 @@ struct Option {
   Arity arity = Arity::kOne;
   bool required = false;
   std::vector<std::string> choices;  // The first is the default.
+
+  bool is_positional() const { return !name.starts_with('-'); }
 };
 
 // What was given, by the last part of each option's name, such as "--output".

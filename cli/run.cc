@@ -22,7 +22,7 @@ Command RunCommand() {
   using enum Option::Arity;
   return {"run",
           "Run the program that follows `--` with hooks written in C",
-          "trampc run examples/hooks/latency.c -- ./shop 3 4",
+          "trampc run hooks.c -- ./program ARGUMENT",
           {{"HOOKS", "A C file with SEC() functions, or a .so built from one", "FILE", kOne, true},
            {"--prototype", "The signature of a function that has no DWARF", "C", kRepeated},
            {"--cflags", "More arguments for $CC, such as '-DVERBOSE -lz'", "FLAGS"},

@@ -6,5 +6,5 @@ exports_files(glob([
 filegroup(
     name = "pages",
     srcs = glob(["*.md"]),
-    visibility = ["//tests:__subpackages__"],
+    visibility = ["//:__subpackages__"],
 )

@@ -23,7 +23,7 @@ cc_library(
     visibility = ["//visibility:public"],
 )
 
-# The C API, linked into the program. libtrampc.so is the same as a shared library.
+# The C API, linked into the program. libtrampc.so.0 is the same as a shared library.
 trampc_library(
     name = "runtime",
     srcs = [
@@ -37,7 +37,7 @@ trampc_library(
 )
 
 trampc_binary(
-    name = "libtrampc.so",
+    name = "libtrampc.so.0",
     srcs = [
         "handover.h",
         "hook_file.cc",
@@ -47,7 +47,7 @@ trampc_binary(
     additional_linker_inputs = ["exports.lds"],
     linkopts = [
         "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,-soname,libtrampc.so",
+        "-Wl,-soname,libtrampc.so.0",
         "-Wl,-Bsymbolic,-z,nodelete,-z,now,--as-needed",
     ],
     linkshared = True,
@@ -75,7 +75,7 @@ trampc_library(
 genrule(
     name = "embed",
     srcs = [
-        ":libtrampc.so",
+        ":libtrampc.so.0",
         HOOKS_H,
         RUNTIME_H,
     ],

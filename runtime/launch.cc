@@ -20,7 +20,7 @@
 #include "runtime/handover.h"
 
 // From //runtime:embed.
-extern "C" const char trampc_libtrampc_so[], trampc_libtrampc_so_end[];
+extern "C" const char trampc_libtrampc_so_0[], trampc_libtrampc_so_0_end[];
 extern "C" const char trampc_hooks_h[], trampc_hooks_h_end[];
 extern "C" const char trampc_runtime_h[], trampc_runtime_h_end[];
 
@@ -190,7 +190,7 @@ int Launch(const LaunchOptions& options) {
     hand_over(kInheritedDescriptor, std::to_string(*hooks));
     hand_over(kHookLibrary, PathOf(*hooks));
   }
-  const int library = MemoryFile("libtrampc", {trampc_libtrampc_so, trampc_libtrampc_so_end});
+  const int library = MemoryFile("libtrampc", {trampc_libtrampc_so_0, trampc_libtrampc_so_0_end});
   hand_over(kInheritedDescriptor, std::to_string(library));
   hand_over(kSourceName, options.hooks);
   for (const std::string& prototype : options.prototypes) hand_over(kPrototype, prototype);

@@ -1,5 +1,5 @@
 filegroup(
     name = "hooks",
     srcs = glob(["*.c"]),
-    visibility = ["//tests:__subpackages__"],
+    visibility = ["//:__subpackages__"],
 )

@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
 project(demo C)
 
-set(TRAMPC_ROOT "${CMAKE_CURRENT_SOURCE_DIR}/../.." CACHE PATH "A checkout of trampc")
-include("${TRAMPC_ROOT}/tools/cmake/Trampc.cmake")
+# The checkout that this example lies in, or else the installed trampc.
+find_package(trampc REQUIRED HINTS "${CMAKE_CURRENT_SOURCE_DIR}/../../tools/cmake")
 
 trampc_add_library(traced
   SIGNATURES "struct point { double x, y; }; struct point scale(struct point p, double by)"

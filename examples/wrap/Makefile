@@ -1,7 +1,12 @@
-TRAMPC_ROOT ?= ../..
-TRAMPC ?= $(TRAMPC_ROOT)/trampc
+# The checkout that this example lies in, or else the installed trampc.
+ifneq ($(wildcard ../../runtime/include/trampc),)
+TRAMPC ?= ../../trampc
+CPPFLAGS += -I../../runtime/include
+else
+TRAMPC ?= trampc
+CPPFLAGS += $(shell pkg-config --cflags trampc)
+endif
 CFLAGS ?= -O2 -g
-CPPFLAGS += -I$(TRAMPC_ROOT)/runtime/include
 
 # The signature comes from the DWARF of geometry.o.
 EMIT = $(TRAMPC) emit userspace --function scale --types geometry.o --hooks fsession=on_scale --wrap

@@ -90,7 +90,7 @@ TEST_CASE("BTF, in a section and raw") {
     void bare(v4 v) {}
     void held(struct holder h) {}
     int print(const char *format, ...) { return 0; })";
-  const std::string compile = "gcc -g -c a.c && pahole -J a.o && strip -g a.o";
+  const std::string compile = "gcc -g -c a.c && LLVM_OBJCOPY=objcopy pahole -J a.o && strip -g a.o";
   CheckPlainC(Build(scratch, source, compile));
   REQUIRE(scratch.Run("objcopy --dump-section .BTF=raw out").status == 0);
   const TypeFile raw(scratch.path() / "raw");

@@ -6,14 +6,14 @@ trampc_test(
     deps = ["//runtime:core"],
 )
 
-# The rest load libtrampc.so into programs that have no sanitizer runtime.
+# The rest load libtrampc.so.0 into programs that have no sanitizer runtime.
 trampc_test(
     name = "scenarios_test",
     srcs = ["scenarios_test.cc"],
     data = glob(["programs/*"]) + [
         "//runtime:include/trampc/hooks.h",
         "//runtime:include/trampc/runtime.h",
-        "//runtime:libtrampc.so",
+        "//runtime:libtrampc.so.0",
     ],
     tags = ["no_sanitizers"],
 )

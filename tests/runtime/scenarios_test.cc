@@ -1,4 +1,4 @@
-// Builds each program of programs/ in several ways against libtrampc.so, and runs its scenarios.
+// Builds each program of programs/ in several ways against libtrampc.so.0, and runs its scenarios.
 #include <doctest/doctest.h>
 
 #include "compiler/source/text.h"
@@ -25,7 +25,7 @@ void Build(const Scratch& scratch, const std::string& compiler, const std::strin
 void RunScenarios(const Scratch& scratch, const std::string& compiler, const std::string& source) {
   CAPTURE(compiler);
   Build(scratch, compiler,
-        "$P/" + source + " -o program -L $ROOT/runtime -ltrampc -Wl,-rpath,$ROOT/runtime");
+        "$P/" + source + " -o program $ROOT/runtime/libtrampc.so.0 -Wl,-rpath,$ROOT/runtime");
   const Outcome list = scratch.Run("./program");
   REQUIRE_MESSAGE(list.status == 0, list.err);
   for (const std::string_view name : Split(Trim(list.out), '\n')) {
@@ -104,10 +104,10 @@ TEST_CASE("split nops are refused once threads may be between them") {
     })");
   Build(scratch, kGccFive, "late.c -o five");
   Build(scratch, kGccPadded, "late.c -o padded");
-  const Outcome refused = scratch.Run("./five $ROOT/runtime/libtrampc.so");
+  const Outcome refused = scratch.Run("./five $ROOT/runtime/libtrampc.so.0");
   CHECK(refused.status == 3);
   CHECK(Contains(refused.out, "one-byte nops at its entry; compile it with -fpatchable"));
-  CHECK(scratch.Run("./padded $ROOT/runtime/libtrampc.so").status == 0);
+  CHECK(scratch.Run("./padded $ROOT/runtime/libtrampc.so.0").status == 0);
 }
 
 }  // namespace

@@ -48,4 +48,10 @@ Outcome Scratch::Run(const std::string& command) const {
           .err = Read("../err")};
 }
 
+std::string Scratch::Output(const std::string& script) const {
+  const Outcome outcome = Run("set -e; " + script);
+  if (outcome.status != 0) throw std::runtime_error(script + "\nfailed:\n" + outcome.err);
+  return outcome.out;
+}
+
 }  // namespace trampc::testing

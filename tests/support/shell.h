@@ -32,6 +32,8 @@ class Scratch {
   void Write(const std::string& name, std::string_view text) const;
   std::string Read(const std::string& name) const { return ReadText(path_ / name); }
   Outcome Run(const std::string& command) const;
+  // What a script prints. Throws if any of its commands fails.
+  std::string Output(const std::string& script) const;
 
  private:
   std::filesystem::path path_;

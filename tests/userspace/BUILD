@@ -38,6 +38,6 @@ trampc_test(
         "//tools/bazel:deps.bzl",
         "//tools/bazel:offline.bzl",
         "//tools/bazel:trampoline.bzl",
-        "//tools/cmake:Trampc.cmake",
+        "//tools/cmake",
     ],
 )

@@ -8,7 +8,6 @@ namespace {
 
 // A checkout in which trampc is already built.
 constexpr const char* kInstall = R"(
-  set -e
   mkdir examples cli
   cp -rL "$ROOT/examples/wrap" examples
   cp -rL "$ROOT/tools" "$ROOT/runtime" "$ROOT/cli/trampc" .
@@ -17,23 +16,17 @@ constexpr const char* kInstall = R"(
 
 constexpr const char* kOutput = "scale x = 1.5 by 3\nscale returns x = 4.5\nmain got (4.5, 6)\n";
 
-std::string Run(const Scratch& scratch, const std::string& script) {
-  const Outcome outcome = scratch.Run(script);
-  REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
-  return outcome.out;
-}
-
 TEST_CASE("Make") {
-  CHECK(Run(Scratch(), std::string(kInstall) + "make >&2; make -q; ./demo") == kOutput);
+  CHECK(Scratch().Output(std::string(kInstall) + "make >&2; make -q; ./demo") == kOutput);
 }
 
 TEST_CASE("CMake, which also rebuilds when an import of the spec changes") {
   const Scratch scratch;
-  CHECK(Run(scratch, std::string(kInstall) +
+  CHECK(scratch.Output(std::string(kInstall) +
                          "cmake -B 'a build' >&2; cmake --build 'a build' >&2; './a build/demo'") ==
         kOutput);
-  CHECK(Run(scratch, R"(
-    set -e; cd examples/wrap
+  CHECK(scratch.Output(R"(
+    cd examples/wrap
     printf 'extends "userspace"\nimport "part"\n' > own.tramp; : > part.tramp
     sed -i 's/SIGNATURES .*/SPEC own.tramp FUNCTIONS scale TYPES described SET keep_errno=false/
             s/^trampc_add/add_library(described SHARED geometry.c)\n&/' CMakeLists.txt
@@ -50,7 +43,7 @@ trampoline_library(name = "own", spec = "own.tramp", imports = ["part.tramp"], w
                    signature_files = ["list"], hooks = ["fentry=on"], settings = {"keep_errno": "0"})
 trampoline_library(name = "described", functions = ["scale"], types = "geometry.elf", hooks = ["fexit=on"])
 )");
-  CHECK(Run(scratch, std::string(kInstall) + R"(
+  CHECK(scratch.Output(std::string(kInstall) + R"(
     touch ../../WORKSPACE ../../tools/bazel/BUILD
     cp ../../trampc ../../cli/built
     echo 'sh_binary(name = "trampc", srcs = ["built"], visibility = ["//visibility:public"])' > ../../cli/BUILD

@@ -2,7 +2,11 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
-_COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-Wno-missing-field-initializers"]
+# A warning of some later compiler must not stop the build of a workspace that depends on trampc.
+_COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Wshadow"] + select({
+    "//tools/bazel:strict": ["-Werror"],
+    "//conditions:default": [],
+}) + ["-Wno-missing-field-initializers"]
 
 def trampc_library(copts = [], **kwargs):
     cc_library(copts = _COPTS + copts, **kwargs)

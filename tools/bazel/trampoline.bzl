@@ -1,5 +1,7 @@
 """trampoline_library: trampolines made at build time. docs/build-time.md describes it."""
 
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
 def _trampolines_impl(ctx):
     inputs = ctx.files.spec_file + ctx.files.imports + ctx.files.signature_files + \
              ctx.files.types + ctx.files.cases
@@ -92,7 +94,7 @@ def trampoline_library(
         wrap = wrap,
         **{key: kwargs[key] for key in ["tags", "testonly"] if key in kwargs}
     )
-    native.cc_library(
+    cc_library(
         name = name,
         srcs = [name + ".o"] + kwargs.pop("srcs", []),
         hdrs = [name + ".h"] + kwargs.pop("hdrs", []),

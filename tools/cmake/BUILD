@@ -1,1 +1,5 @@
-exports_files(["Trampc.cmake"])
+filegroup(
+    name = "cmake",
+    srcs = glob(["*.cmake*"]),
+    visibility = ["//:__subpackages__"],
+)

@@ -2,11 +2,15 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.20)
 
-# It runs on the build machine, so a cross-compiler's root is not searched.
-find_program(TRAMPC_EXECUTABLE trampc HINTS "${CMAKE_CURRENT_LIST_DIR}/../.."
-             REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-find_path(TRAMPC_INCLUDE_DIR trampc/hooks.h HINTS "${CMAKE_CURRENT_LIST_DIR}/../../runtime/include"
-          REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+# This file lies in a checkout's tools/cmake, or in PREFIX/lib/cmake/trampc. The program runs on the
+# build machine, so a cross-compiler's root is not searched.
+find_program(TRAMPC_EXECUTABLE trampc
+             PATHS "${CMAKE_CURRENT_LIST_DIR}/../.." "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
+             REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+find_path(TRAMPC_INCLUDE_DIR trampc/hooks.h
+          PATHS "${CMAKE_CURRENT_LIST_DIR}/../../runtime/include"
+                "${CMAKE_CURRENT_LIST_DIR}/../../../include"
+          REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 
 function(trampc_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg NO_WRAP "SPEC;TYPES;COMPILER"

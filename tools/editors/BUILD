@@ -4,5 +4,5 @@ filegroup(
         "vim/**",
         "vscode/*.json",
     ]),
-    visibility = ["//tests:__subpackages__"],
+    visibility = ["//:__subpackages__"],
 )

@@ -1,0 +1,27 @@
+#include "cli/commands.h"
+
+namespace trampc::cli {
+
+// Each is defined in the file of its name.
+Command AccessCommand();
+Command CaptureCommand();
+Command CheckCommand();
+Command CompleteCommand();
+Command DiffCommand();
+Command EmitCommand();
+Command ExplainCommand();
+Command FmtCommand();
+Command LayoutCommand();
+Command LspCommand();
+Command ManualCommand();
+Command RunCommand();
+Command SpecsCommand();
+Command VerifyCommand();
+
+std::vector<Command> Commands() {
+  return {CheckCommand(),  EmitCommand(),  LayoutCommand(),  VerifyCommand(),  DiffCommand(),
+          AccessCommand(), RunCommand(),   CaptureCommand(), ExplainCommand(), FmtCommand(),
+          LspCommand(),    SpecsCommand(), ManualCommand(),  CompleteCommand()};
+}
+
+}  // namespace trampc::cli

@@ -1,0 +1,21 @@
+# The scripts, and all that they install.
+filegroup(
+    name = "install",
+    srcs = glob(["*"]) + [
+        "//:README.md",
+        "//cli:trampc",
+        "//docs:frame.svg",
+        "//docs:pages",
+        "//examples:timed.tramp",
+        "//examples/hooks",
+        "//examples/wrap:files",
+        "//runtime:include/trampc/hooks.h",
+        "//runtime:include/trampc/runtime.h",
+        "//runtime:libtrampc.so.0",
+        "//specs:files",
+        "//tools/cmake",
+        "//tools/editors",
+        "//tools/packages:build.txt",
+    ],
+    visibility = ["//tests:__subpackages__"],
+)
