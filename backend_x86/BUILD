@@ -1,6 +1,6 @@
 load("//tools/bazel:cc.bzl", "trampc_library")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//compiler:after_backend_x86"])
 
 trampc_library(
     name = "encoder",

@@ -1,6 +1,6 @@
 load("//tools/bazel:cc.bzl", "trampc_binary", "trampc_library")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//compiler:after_specs"])
 
 # What `trampc specs` lists. The other files are only imported.
 LISTED = glob([

@@ -5,7 +5,7 @@ trampc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     linkopts = ["-pthread"],
-    visibility = ["//visibility:public"],
+    visibility = ["//compiler:after_check"],
     deps = [
         "//backend_x86:encoder",
         "//compiler/access",

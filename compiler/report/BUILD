@@ -1,9 +1,14 @@
 load("//tools/bazel:cc.bzl", "trampc_library")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//compiler:after_report"])
 
 trampc_library(
     name = "diagnostic",
+    # The tool that embeds the bundled specs prints their errors.
+    visibility = [
+        "//compiler:after_report",
+        "//specs:__pkg__",
+    ],
     srcs = ["diagnostic_text.cc"],
     hdrs = ["diagnostic_text.h"],
     deps = [

@@ -4,6 +4,6 @@ trampc_library(
     name = "source",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//visibility:public"],
+    visibility = ["//compiler:after_source"],
     deps = ["@trampc_deps//:fmt"],
 )

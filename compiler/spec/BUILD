@@ -5,7 +5,7 @@ trampc_library(
     name = "spec",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//visibility:public"],
+    visibility = ["//compiler:after_spec"],
     deps = [
         "//compiler/source",
         "@trampc_deps//:cereal",
