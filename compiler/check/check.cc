@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <future>
-#include <thread>
 
 #include "compiler/check/confirm.h"
 #include "compiler/check/examiner.h"
+#include "compiler/check/parallel.h"
 #include "compiler/check/plan.h"
 #include "compiler/check/questions.h"
 #include "compiler/check/view_questions.h"
@@ -18,7 +17,6 @@ namespace {
 
 constexpr size_t kSuspectsKept = 4;
 constexpr size_t kDoubt = 1 << 20;  // Outweighs any case.
-constexpr unsigned kMostThreads = 8;
 
 struct Tally {
   void Suspect(const FaultKey& key, size_t weight, const Case& input) {
@@ -44,8 +42,8 @@ struct Tally {
   Bounds bounds;
   bool has_stopped = false;
   size_t suspects_kept = 0;
-  std::array<uint64_t, kCheckNames.size()> fired =
-      {};  // By check: the waivers in force at a fault.
+  // By check: the waivers in force at a fault.
+  std::array<uint64_t, kCheckNames.size()> fired = {};
   Suspects suspects;
   std::optional<Case> first_case;
 };
@@ -181,18 +179,13 @@ class SettingChecker {
 // The tallies are merged in the order of the settings, so the threads leave no trace.
 Tally ExamineAll(const Spec& spec, const Plan& plan, const CheckOptions& options) {
   std::vector<Tally> tallies(plan.settings());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t setting = next++; setting < tallies.size(); setting = next++) {
+  std::atomic<bool> has_stopped = false;
+  ShareTasks(tallies.size(), [&](const auto& next) {
+    for (size_t setting = 0; !has_stopped && (setting = next()) < tallies.size();) {
       tallies[setting] = SettingChecker(spec, plan, setting, options).Run();
-      if (tallies[setting].has_stopped) next = tallies.size();
+      if (tallies[setting].has_stopped) has_stopped = true;
     }
-  };
-  std::vector<std::future<void>> helpers;
-  while (helpers.size() + 1 < std::min(std::thread::hardware_concurrency(), kMostThreads))
-    helpers.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  });
   Tally total{.bounds = plan.bounds()};
   for (Tally& tally : tallies) total.Absorb(std::move(tally));
   return total;
@@ -236,10 +229,11 @@ bool CheckReport::passes() const { return std::ranges::all_of(findings, &Finding
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
   Tally tally;
   try {
-    tally = ExamineAll(spec, Plan(spec), options);
+    tally = ExamineAll(spec, Plan(spec, options.effort), options);
   } catch (const std::length_error& limit) {
-    return {.bounds = {
-                fmt::format("nothing was checked: the checker does not handle {}", limit.what())}};
+    throw InputError({"limit",
+                      {spec.files[0].path, 1, 1},
+                      fmt::format("the checker does not handle {}", limit.what())});
   }
   CheckReport report{.configurations = tally.configurations};
   if (tally.configurations == 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/access/flat_view.h"
+#include "compiler/check/effort.h"
 #include "compiler/check/fault.h"
 #include "compiler/instantiate/case.h"
 
@@ -34,11 +35,13 @@ struct CheckReport {
 
 struct CheckOptions {
   bool honours_waivers = true;
-  bool stops_at_first =
-      false;  // At the first finding that is not waived; then it is not exhaustive.
+  // At the first finding that is not waived; then it is not exhaustive.
+  bool stops_at_first = false;
   const TypeFile* types = nullptr;  // To compare a view at a struct with.
+  Effort effort;
 };
 
+// Throws InputError for a spec that is too large to check at all.
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options = {});
 
 }  // namespace trampc

@@ -10,13 +10,11 @@
 namespace trampc {
 namespace {
 
-constexpr size_t kMostCombinations = 200'000;
-
 class GroupPlanner {
  public:
-  GroupPlanner(const Spec& spec, const Traits& traits, const GroupUse& use, const Case& base,
-               Bounds& bounds)
-      : use_(use), bounds_(bounds), case_(base), evaluator_(spec) {
+  GroupPlanner(const Spec& spec, const Traits& traits, const GroupUse& use, const Effort& effort,
+               const Case& base, Bounds& bounds)
+      : use_(use), effort_(effort), bounds_(bounds), case_(base), evaluator_(spec) {
     for (const auto& [input, list_use] : use.lists) {
       int64_t longest = spec.inputs[input].domain.max_length;
       for (const LengthLimit& limit : use.length_limits) {
@@ -24,7 +22,7 @@ class GroupPlanner {
           longest = std::clamp<int64_t>(limit.most, 0, longest);
       }
       ListAutomaton& automaton =
-          automata_.emplace_back(spec, traits, input, list_use, longest, base, bounds);
+          automata_.emplace_back(spec, traits, input, list_use, longest, effort, base, bounds);
       inputs_.push_back(input);
       std::vector<Value>& shortest = shortest_.emplace_back();
       for (size_t state = 0; state < automaton.states(); ++state)
@@ -110,10 +108,11 @@ class GroupPlanner {
   }
 
   void Combine(std::vector<uint32_t>& states) {
-    if (!FitsLimits(states)) return;
-    if (++tried_ > kMostCombinations) {
-      bounds_.insert(fmt::format(
-          "only the first {} combinations of the lists' summaries were tried", kMostCombinations));
+    if (tried_ > effort_.combinations || !FitsLimits(states)) return;
+    if (++tried_ > effort_.combinations) {
+      bounds_.insert(
+          fmt::format("only the first {} combinations of the lists' summaries were tried",
+                      effort_.combinations));
     } else if (states.size() < automata_.size()) {
       for (states.push_back(0); states.back() < automata_[states.size() - 1].states();
            ++states.back())
@@ -145,6 +144,7 @@ class GroupPlanner {
   }
 
   const GroupUse& use_;
+  const Effort& effort_;
   Bounds& bounds_;
   Case case_;
   Evaluator evaluator_;
@@ -165,8 +165,9 @@ void Assign(const Lists& lists, Case& input) {
 }
 
 std::vector<Context> PlanGroup(const Spec& spec, const Traits& traits, Group group,
-                               const GroupUse& use, const Case& base, Bounds& bounds) {
-  GroupPlanner planner(spec, traits, use, base, bounds);
+                               const GroupUse& use, const Effort& effort, const Case& base,
+                               Bounds& bounds) {
+  GroupPlanner planner(spec, traits, use, effort, base, bounds);
   return group == kSignature && !use.lists.empty() ? planner.PlanSignature() : planner.PlanHooks();
 }
 

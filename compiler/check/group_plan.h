@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "compiler/check/effort.h"
 #include "compiler/check/survey.h"
 
 namespace trampc {
@@ -23,6 +24,7 @@ struct Context {
 
 // Only accepted contexts, the smallest first.
 std::vector<Context> PlanGroup(const Spec& spec, const Traits& traits, Group group,
-                               const GroupUse& use, const Case& base, Bounds& bounds);
+                               const GroupUse& use, const Effort& effort, const Case& base,
+                               Bounds& bounds);
 
 }  // namespace trampc

@@ -8,26 +8,25 @@
 namespace trampc {
 namespace {
 
-constexpr size_t kMostSteps = 40'000;
-constexpr size_t kLongestList = 64;
 constexpr size_t kLongestCoarseList = 16;
 constexpr uint32_t kUnreached = UINT32_MAX / 4;
 
 }  // namespace
 
 ListAutomaton::ListAutomaton(const Spec& spec, const Traits& traits, uint32_t input,
-                             const ListUse& use, size_t max_length, Case base, Bounds& bounds)
+                             const ListUse& use, size_t max_length, const Effort& effort, Case base,
+                             Bounds& bounds)
     : spec_(spec),
       input_(input),
       use_(use),
-      max_length_(std::min(max_length, kLongestList)),
+      max_length_(std::min(max_length, effort.longest_list)),
       is_signature_(GroupOf(spec, input) == kSignature),
       case_(std::move(base)),
       evaluator_(spec) {
   ChooseLetters(traits, bounds);
   ClassifyLetters();
   const std::string& name = spec.inputs[input].name;
-  if (Explore(kMostSteps)) {
+  if (Explore(effort.automaton_steps)) {
     // Two more elements leave room for every step after the longest of the shortest paths.
     if (max_length > max_length_ && states_.back().shortest.size() * 2 + 2 > max_length_) {
       bounds.insert(fmt::format("`{}` was tried with up to {} items", name, max_length_));
@@ -35,12 +34,14 @@ ListAutomaton::ListAutomaton(const Spec& spec, const Traits& traits, uint32_t in
   } else if (is_signature_) {
     is_coarse_ = true;
     max_length_ = std::min(max_length_, kLongestCoarseList);
-    Explore(SIZE_MAX);
     bounds.insert(
-        fmt::format("each of {} classes of argument was tried after every count of general and "
-                    "vector registers used and at both parities "
-                    "of the stack, in signatures of up to {} arguments",
-                    letters_.size(), max_length_));
+        !Explore(effort.automaton_steps)
+            ? "only some signatures were tried"
+            : fmt::format(
+                  "each of {} classes of argument was tried after every count of general and "
+                  "vector registers used and at both parities "
+                  "of the stack, in signatures of up to {} arguments",
+                  letters_.size(), max_length_));
   } else {
     bounds.insert(fmt::format("`{}` was tried with up to {} items, and not in every combination",
                               name, states_.back().shortest.size()));

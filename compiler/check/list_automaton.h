@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "compiler/check/effort.h"
 #include "compiler/check/survey.h"
 
 namespace trampc {
@@ -14,7 +15,7 @@ class ListAutomaton {
 
   // `base` has the scalars; its storage receives the lists that are made.
   ListAutomaton(const Spec& spec, const Traits& traits, uint32_t input, const ListUse& use,
-                size_t max_length, Case base, Bounds& bounds);
+                size_t max_length, const Effort& effort, Case base, Bounds& bounds);
 
   // States are numbered from the empty list's, in order of their shortest paths' length.
   size_t states() const { return states_.size(); }

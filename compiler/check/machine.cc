@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/check/questions.h"
+#include "compiler/instantiate/work_limit.h"
 
 namespace trampc {
 namespace {
@@ -14,6 +15,7 @@ using enum Word::Tag;
 
 constexpr size_t kGenerals = 16;
 constexpr int64_t kMaxCells = 1 << 16;
+constexpr size_t kMaxWordsCopied = 1 << 23;
 constexpr uint64_t kHighHalf = 0xffffffff00000000;
 
 Word LowHalf(Word word) {
@@ -377,9 +379,11 @@ void Machine::Begin(Instantiator& instantiator) {
   keeps_vectors_ = uses_vectors_ || placement->variadic || placement->end.vector > 0 ||
                    std::ranges::any_of(placement->result_words, is_vector);
   int64_t pushes = 0;
+  size_t transfers = 0;  // Each of them reads or copies the whole state.
   bool rounds = false;
   for (const Instruction& instruction : instance->code) {
     pushes += instruction.opcode == Opcode::kPush ? 1 : 0;
+    transfers += instruction.a.kind == Kind::kLabel || instruction.opcode == Opcode::kCall ? 1 : 0;
     if (instruction.a.kind != Kind::kRegister || instruction.a.reg != kRsp) continue;
     rounds |= instruction.opcode == Opcode::kAnd;
     if (instruction.opcode == Opcode::kSub && instruction.b.is_constant())
@@ -399,7 +403,14 @@ void Machine::Begin(Instantiator& instantiator) {
   first_shared_ = first_rounded_ + 2 * rounded_cells_;
   first_lane_ = first_shared_ + caller.shares.size();
 
-  state.words.assign(first_lane_ + (keeps_vectors_ ? (kRip - kXmm0) * kLanes : 0), {});
+  const size_t words = first_lane_ + (keeps_vectors_ ? (kRip - kXmm0) * kLanes : 0);
+  if (transfers * words > kMaxWordsCopied) {
+    throw std::length_error(
+        fmt::format("code whose jumps, labels and calls, times the words of its stack, pass {}",
+                    kMaxWordsCopied));
+  }
+  WorkLimit::Charge(instance->code.size() + (transfers + 1) * words / 8);
+  state.words.assign(words, {});
   state = {.is_reachable = true, .forbidden = callees_that_wait_, .words = std::move(state.words)};
   for (uint32_t id = 0; id < (keeps_vectors_ ? kSt0 : kXmm0); ++id) {
     for (int64_t lane = 0; lane < (id < kXmm0 ? 1 : int64_t{kLanes}); ++lane)

@@ -5,39 +5,54 @@
 
 #include <algorithm>
 
+#include "compiler/instantiate/work_limit.h"
+
 namespace trampc {
 namespace {
 
-constexpr size_t kMostSettings = 2000;
-constexpr size_t kMostDecisions = 200'000;
-constexpr size_t kMostCases = 120'000;  // For each of the passes over signatures, hooks and frames.
+constexpr size_t kDecisionsPerSetting = 100;
+constexpr size_t kStepsToSurveyAStatement = 20;
 
 }  // namespace
 
-Plan::Plan(const Spec& spec)
-    : spec_(spec), traits_(spec), base_(spec), candidates_(spec.inputs.size()) {
-  for (size_t i = 0; i < spec.inputs.size(); ++i) {
-    const Field& input = spec.inputs[i];
+Plan::Plan(const Spec& spec, const Effort& effort)
+    : spec_(spec), effort_(effort), traits_(spec), base_(spec), candidates_(spec.inputs.size()) {
+  try {
+    const WorkLimit limit(limits::kPlanningSteps);
+    ChooseSettings();
+    ChooseLists();
+  } catch (const WorkLimit::Reached&) {
+    throw std::length_error(
+        fmt::format("specs whose cases take more than {} steps to choose", limits::kPlanningSteps));
+  }
+}
+
+void Plan::ChooseSettings() {
+  for (size_t i = 0; i < spec_.inputs.size(); ++i) {
+    const Field& input = spec_.inputs[i];
     if (input.domain.type.kind == Kind::kList) {
       base_.inputs[i] = base_.MakeList({});
       continue;
     }
-    candidates_[i] = Candidates(spec, traits_, input, base_, bounds_);
+    candidates_[i] = Candidates(spec_, traits_, input, base_, bounds_);
     for (Value& value : candidates_[i])
-      value = NameUnknownWords(spec, value, input.domain.type.detail, input.name, base_);
+      value = NameUnknownWords(spec_, value, input.domain.type.detail, input.name, base_);
     if (input.fallback == kNoExpr) base_.inputs[i] = candidates_[i][0];
   }
   ChooseResults();
-  must_encode_ = !EncodingAlwaysFits(spec, bounds_);
+  must_encode_ = !EncodingAlwaysFits(spec_, bounds_);
 
   Case scalars = base_;
-  std::vector<uint32_t> choices(spec.inputs.size(), kNoIndex);
-  Evaluator evaluator(spec);
+  std::vector<uint32_t> choices(spec_.inputs.size(), kNoIndex);
+  Evaluator evaluator(spec_);
   Decide(scalars, choices, evaluator);
   MarkDominated();
+}
 
+void Plan::ChooseLists() {
+  Evaluator evaluator(spec_);
   for (ScalarSetting& setting : settings_) {
-    setting.separation = Separate(spec, traits_, setting.survey, bounds_);
+    setting.separation = Separate(spec_, traits_, setting.survey, bounds_);
     evaluator.Start(setting.scalars);
     for (const Group group : {kSignature, kHooks}) {
       GroupUse use = setting.survey.groups[group];
@@ -45,7 +60,8 @@ Plan::Plan(const Spec& spec)
         use.scalars[kNoIndex] = evaluator.placement().result_in_memory ? 1 : 0;
       const auto [plan, is_new] = group_plans_[group].try_emplace(std::move(use));
       if (is_new)
-        plan->second = PlanGroup(spec, traits_, group, plan->first, setting.scalars, bounds_);
+        plan->second =
+            PlanGroup(spec_, traits_, group, plan->first, effort_, setting.scalars, bounds_);
       setting.contexts[group] = &plan->second;
     }
   }
@@ -77,7 +93,8 @@ void Plan::ChooseResults() {
 }
 
 void Plan::Decide(Case& scalars, std::vector<uint32_t>& choices, Evaluator& evaluator) {
-  if (settings_.size() == kMostSettings || ++decisions_ > kMostDecisions) {
+  if (settings_.size() == effort_.settings ||
+      ++decisions_ > kDecisionsPerSetting * effort_.settings) {
     bounds_.insert(fmt::format("only the first {} settings of the scalar inputs were tried",
                                settings_.size()));
     return;
@@ -89,6 +106,7 @@ void Plan::Decide(Case& scalars, std::vector<uint32_t>& choices, Evaluator& eval
   }
   try {
     if (next == kNoIndex) {
+      WorkLimit::Charge(kStepsToSurveyAStatement * spec_.code.size());
       evaluator.Start(scalars);
       Survey survey = SurveySpec(traits_, choices, evaluator);
       bounds_.merge(survey.bounds);
@@ -155,9 +173,8 @@ bool Plan::has_fallible_rule() const {
   });
 }
 
-size_t Plan::share() const {
-  return kMostCases /
-         std::max<size_t>(1, std::ranges::count(settings_, false, &ScalarSetting::is_dominated));
+size_t Plan::full_settings() const {
+  return std::max<size_t>(1, std::ranges::count(settings_, false, &ScalarSetting::is_dominated));
 }
 
 }  // namespace trampc

@@ -25,13 +25,16 @@ struct Batch {
 
 class Plan {
  public:
-  // The spec must outlive the plan.
-  explicit Plan(const Spec& spec);
+  // The spec must outlive the plan. Throws std::length_error for one that is past a limit.
+  explicit Plan(const Spec& spec, const Effort& effort = {});
 
   // A setting is one choice of the scalars that matter. Threads may visit different ones at once.
   size_t settings() const { return settings_.size(); }
-  // Returns the bounds that only the visit could find.
-  Bounds ForEachBatch(size_t setting, const std::function<void(const Batch&)>& visit) const;
+  // Returns the bounds that only the visit could find. Of a group in `only_smallest`, each context
+  // gives just its smallest lists.
+  Bounds ForEachBatch(size_t setting, const std::function<void(const Batch&)>& visit,
+                      std::array<bool, kGroups> only_smallest = {}) const;
+  const Survey& survey(size_t setting) const { return settings_[setting].survey; }
   const Separation& separation(size_t setting) const { return settings_[setting].separation; }
 
   // If these and those of every visit are empty, the cases stand for every input that is allowed.
@@ -51,12 +54,16 @@ class Plan {
   };
   class Visit;
 
+  void ChooseSettings();
+  void ChooseLists();
   void ChooseResults();
   void Decide(Case& scalars, std::vector<uint32_t>& choices, Evaluator& evaluator);
   void MarkDominated();
-  size_t share() const;
+  size_t full_settings() const;
+  size_t share() const { return effort_.cases / full_settings(); }
 
   const Spec& spec_;
+  Effort effort_;
   Traits traits_;
   Case base_;
   Bounds bounds_;

@@ -5,6 +5,7 @@
 
 #include "compiler/check/examiner.h"
 #include "compiler/check/plan.h"
+#include "compiler/instantiate/work_limit.h"
 
 namespace trampc {
 namespace {
@@ -45,15 +46,29 @@ std::vector<const Lists*> ChooseRepresentatives(std::vector<Merit> candidates) {
 
 class Plan::Visit {
  public:
-  Visit(const Plan& plan, size_t index, const std::function<void(const Batch&)>& visit)
+  Visit(const Plan& plan, size_t index, const std::function<void(const Batch&)>& visit,
+        std::array<bool, kGroups> only_smallest)
       : plan_(plan),
         index_(index),
         setting_(plan.settings_[index]),
         visit_(visit),
+        only_smallest_(only_smallest),
         case_(setting_.scalars),
         instantiator_(plan.spec_) {}
 
   Bounds Run() && {
+    try {
+      const WorkLimit limit(limits::kCheckingSteps / plan_.full_settings());
+      VaryAll();
+    } catch (const WorkLimit::Reached&) {
+      bounds_.insert(fmt::format("the cases take more than {} steps to run, so only some were",
+                                 limits::kCheckingSteps));
+    }
+    return std::move(bounds_);
+  }
+
+ private:
+  void VaryAll() {
     const std::vector<const Lists*> signatures = ChooseSignatures();
     const std::vector<const Lists*> hooks = ChooseHooks();
     // The smallest pairs come first, and make the best witnesses.
@@ -64,16 +79,18 @@ class Plan::Visit {
     if (setting_.is_dominated) {
       for (const Lists* signature : signatures)
         One(Batch::Purpose::kSignature, *signature, *hooks[0]);
-      return bounds_;
+      return;
     }
     VarySignature(hooks);
     VaryHooks(signatures);
     VaryFrame();
     VaryEncoding(*signatures.back(), *hooks[0]);
-    return bounds_;
   }
 
- private:
+  std::span<const Lists> CoverOf(Group group, const Context& context) const {
+    return only_smallest_[group] ? std::span<const Lists>() : context.cover;
+  }
+
   std::span<const Context> contexts(Group group) const { return *setting_.contexts[group]; }
 
   // False if a rule that reads both groups refuses the pair.
@@ -181,7 +198,7 @@ class Plan::Visit {
     std::vector<const Lists*> signatures;
     for (const Context& context : contexts(kSignature)) {
       signatures.push_back(&context.smallest);
-      for (const Lists& lists : context.cover) signatures.push_back(&lists);
+      for (const Lists& lists : CoverOf(kSignature, context)) signatures.push_back(&lists);
     }
     const size_t pairs = signatures.size() * hooks.size();
     Thin(pairs, pairs, "signatures", [&](size_t i) {
@@ -197,8 +214,8 @@ class Plan::Visit {
     Thin(pairs, 16 * pairs, "hook lists", [&](size_t i) {
       const Context& context = contexts(kHooks)[i % contexts(kHooks).size()];
       if (!Pair(*signatures[i / contexts(kHooks).size()], context.smallest)) return;
-      std::vector<Case> cases(1 + context.cover.size(), case_);
-      for (size_t k = 0; k < context.cover.size(); ++k) Assign(context.cover[k], cases[k + 1]);
+      std::vector<Case> cases = {case_};
+      for (const Lists& lists : CoverOf(kHooks, context)) Assign(lists, cases.emplace_back(case_));
       visit_({Batch::Purpose::kHooks, cases});
     });
   }
@@ -250,13 +267,15 @@ class Plan::Visit {
   size_t index_;
   const ScalarSetting& setting_;
   const std::function<void(const Batch&)>& visit_;
+  std::array<bool, kGroups> only_smallest_;
   Case case_;
   Instantiator instantiator_;
   Bounds bounds_;
 };
 
-Bounds Plan::ForEachBatch(size_t setting, const std::function<void(const Batch&)>& visit) const {
-  return Visit(*this, setting, visit).Run();
+Bounds Plan::ForEachBatch(size_t setting, const std::function<void(const Batch&)>& visit,
+                          std::array<bool, kGroups> only_smallest) const {
+  return Visit(*this, setting, visit, only_smallest).Run();
 }
 
 }  // namespace trampc

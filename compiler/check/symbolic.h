@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 namespace trampc {
@@ -29,6 +30,7 @@ struct Word {
   Tag tag = Tag::kUnwritten;
   bool is_whole = true;    // Otherwise the tag speaks only of the low 4 bytes.
   bool is_certain = true;  // Otherwise, on some path it has not been written.
+  bool unused = false;     // With no padding, two words compare as plain bytes.
   uint32_t id = 0;
   int64_t value = 0;
   uint64_t unknown = 0;
@@ -37,7 +39,7 @@ struct Word {
   bool is_known() const { return tag == Tag::kConstant && unknown == 0 && is_certain; }
   bool is_zero() const { return is_known() && value == 0; }
   bool is_undefined() const { return tag <= Tag::kSpoiled || !is_certain; }
-  bool operator==(const Word&) const = default;
+  bool operator==(const Word& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 };
 
 // What is true of the word on both of two paths.

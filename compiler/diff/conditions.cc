@@ -152,24 +152,30 @@ std::string TraitList::Separate(const std::vector<const TraitValues*>& showing,
   // Bounds that hold of all of `inside`, each chosen to shut out most of what is left of `outside`.
   const auto fence = [&](const std::vector<const TraitValues*>& inside,
                          std::vector<const TraitValues*>& outside) {
+    TraitValues lowest = *inside[0];
+    TraitValues highest = lowest;
+    for (const TraitValues* values : inside) {
+      for (size_t i = 0; i < traits_.size(); ++i) {
+        lowest[i] = std::min(lowest[i], (*values)[i]);
+        highest[i] = std::max(highest[i], (*values)[i]);
+      }
+    }
     std::vector<Bound> candidates;
     for (const bool is_lower : {true, false}) {
-      for (size_t i = 0; i < traits_.size(); ++i) {
-        const auto [low, high] =
-            std::ranges::minmax(inside, {}, [&](const TraitValues* it) { return (*it)[i]; });
-        candidates.push_back({i, is_lower, (*(is_lower ? low : high))[i]});
-      }
+      for (size_t i = 0; i < traits_.size(); ++i)
+        candidates.push_back({i, is_lower, (is_lower ? lowest : highest)[i]});
     }
     std::stable_partition(candidates.begin(), candidates.end(), std::mem_fn(&Bound::is_yes_or_no));
     std::vector<Bound> bounds;
     while (!outside.empty() && !candidates.empty() && bounds.size() < kLongestCondition) {
-      const auto let_in = [&](const Bound& bound) -> size_t {
-        return std::ranges::count_if(outside,
-                                     [&](const TraitValues* it) { return bound.Holds(it); });
-      };
-      const Bound best = std::ranges::min(candidates, {}, let_in);
+      std::vector<size_t> admitted(candidates.size());
+      for (const TraitValues* values : outside) {
+        for (size_t i = 0; i < candidates.size(); ++i) admitted[i] += candidates[i].Holds(values);
+      }
+      const auto fewest = std::ranges::min_element(admitted);
+      const Bound best = candidates[fewest - admitted.begin()];
       // One that does little is more likely an accident of the cases than a condition.
-      if (5 * let_in(best) > 4 * outside.size()) break;
+      if (5 * *fewest > 4 * outside.size()) break;
       std::erase_if(outside, [&](const TraitValues* it) { return !best.Holds(it); });
       bounds.push_back(best);
     }

@@ -2,22 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <bit>
-#include <future>
 #include <map>
-#include <thread>
 #include <utility>
 
+#include "compiler/check/parallel.h"
 #include "compiler/check/plan.h"
 #include "compiler/check/witness.h"
 #include "compiler/diff/calls.h"
+#include "compiler/diff/element_code.h"
 #include "compiler/diff/probes.h"
 
 namespace trampc::diff {
 namespace {
 
-constexpr unsigned kMostThreads = 8;
 constexpr size_t kCasesPerTask = 64;
 constexpr size_t kMostBases = 64;
 constexpr size_t kMostSamplesOfARule = 200;
@@ -62,11 +60,13 @@ std::vector<int64_t> FrameRelation(Comparer& comparer, const Case& input) {
 
 class Explorer {
  public:
-  Explorer(const Spec& shared, const Spec& before, const Spec& after, const CheckReport& verified)
+  Explorer(const Spec& shared, const Spec& before, const Spec& after, const CheckReport& verified,
+           const Effort& effort)
       : shared_(shared),
         before_(before),
         after_(after),
         verified_(verified),
+        effort_(effort),
         joint_(Join(before, after)),
         waivers_(WaiversOfPromises(after, verified)) {
     for (const Requirement& rule : shared.requirements) {
@@ -82,9 +82,7 @@ class Explorer {
     VisitRules(reversed, true);
     VisitFindings();
     VisitProbes();
-    if (!joint_.unpaired.empty() &&
-        !Saw([](const Difference& it) { return it.topic == kCodeTopic; }))
-      VisitUnpairedCode();
+    if (!Saw([](const Difference& it) { return it.topic == kCodeTopic; })) VisitUnpairedCode();
     ShortenLongCases();
     NoteWhatWasSampled();
     return std::move(total_.coverage);
@@ -93,18 +91,11 @@ class Explorer {
  private:
   void RunTasks(size_t count, const std::function<void(size_t, Comparer&, Harvest&)>& task) {
     std::vector<Harvest> harvests(count);
-    std::atomic<size_t> next = 0;
-    const auto work = [&] {
+    ShareTasks(count, [&](const auto& next) {
       Comparer comparer(shared_, before_, after_);
       comparer.waivers_of_promises = waivers_;
-      for (size_t i = next++; i < count; i = next++) task(i, comparer, harvests[i]);
-    };
-    std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 <
-           std::min<size_t>({std::thread::hardware_concurrency(), kMostThreads, count}))
-      helpers.push_back(std::async(std::launch::async, work));
-    work();
-    for (std::future<void>& helper : helpers) helper.get();
+      for (size_t i = next(); i < count; i = next()) task(i, comparer, harvests[i]);
+    });
     for (Harvest& harvest : harvests) {
       std::ranges::move(harvest.coverage.samples, std::back_inserter(total_.coverage.samples));
       total_.coverage.configurations += harvest.coverage.configurations;
@@ -154,8 +145,11 @@ class Explorer {
   // The cases that both accept.
   void VisitPlan(const Spec& planned) {
     Guard([&] {
-      const Plan plan(planned);
+      const Plan plan(planned, effort_);
       total_.coverage.bounds.insert(plan.bounds().begin(), plan.bounds().end());
+      // Only the checker can say that code which is the same still does the same.
+      std::optional<ElementCode> elements;
+      if (waivers_ && joint_.new_types.empty()) elements.emplace(planned, before_, after_);
       RunTasks(plan.settings(), [&](size_t setting, Comparer& comparer, Harvest& harvest) {
         std::set<std::vector<int64_t>> relations;
         const auto visit = [&](const Batch& batch) {
@@ -173,20 +167,33 @@ class Explorer {
             }
           }
         };
-        harvest.coverage.bounds.merge(plan.ForEachBatch(setting, visit));
+        harvest.coverage.bounds.merge(plan.ForEachBatch(
+            setting, visit,
+            elements ? elements->AreAlike(plan.survey(setting)) : std::array<bool, kGroups>()));
       });
     });
+  }
+
+  bool IsSkipped(const Traits& traits, uint32_t index) const {
+    for (uint32_t outer = 0; outer <= index; ++outer) {
+      if (joint_.spec.code[outer].end > index && traits.is_cosmetic[outer]) return true;
+    }
+    return false;
   }
 
   // The plan skips instructions that change nothing but the bytes. Those that only one spec has
   // are made to count, if nothing else has shown the code to differ.
   void VisitUnpairedCode() {
     Spec marked = joint_.spec;
+    const Traits traits(marked);
+    bool has_mark = false;
     for (const uint32_t index : joint_.unpaired) {
+      if (!IsSkipped(traits, index)) continue;
+      has_mark = true;
       marked.code[index].opcode = Opcode::kInt3;
       marked.code[index].detail = index;
     }
-    VisitPlan(marked);
+    if (has_mark) VisitPlan(marked);
   }
 
   // The cases that the lead of `joint` accepts, and a `require` of the other refuses.
@@ -221,7 +228,7 @@ class Explorer {
   bool TakeSomeOf(const Spec& planned, Translator& translator, Bounds& bounds) {
     std::vector<Case> cases;
     Guard([&] {
-      const Plan plan(planned);
+      const Plan plan(planned, effort_);
       bounds = plan.bounds();
       for (size_t setting = 0; setting < plan.settings(); ++setting) {
         const size_t most = cases.size() + kMostSamplesOfARule / plan.settings() + 1;
@@ -342,6 +349,7 @@ class Explorer {
   const Spec& before_;
   const Spec& after_;
   const CheckReport& verified_;
+  const Effort& effort_;
   const Joint joint_;
   const std::optional<uint64_t> waivers_;
   std::vector<LengthLimit> limits_;
@@ -352,8 +360,8 @@ class Explorer {
 }  // namespace
 
 Coverage Cover(const Spec& shared, const Spec& before, const Spec& after,
-               const CheckReport& verified) {
-  return Explorer(shared, before, after, verified).Run();
+               const CheckReport& verified, const Effort& effort) {
+  return Explorer(shared, before, after, verified, effort).Run();
 }
 
 }  // namespace trampc::diff

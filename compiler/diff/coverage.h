@@ -18,6 +18,6 @@ struct Coverage {
 
 // `shared` is SharedInputs(before, after), and `verified` the checker's report on `after`.
 Coverage Cover(const Spec& shared, const Spec& before, const Spec& after,
-               const CheckReport& verified);
+               const CheckReport& verified, const Effort& effort);
 
 }  // namespace trampc::diff

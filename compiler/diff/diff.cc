@@ -16,6 +16,8 @@ namespace {
 
 using diff::IndexOf;
 
+constexpr size_t kFewInputs = 10;
+
 Diff Begin(Spec before, Spec after) {
   Diff result{.before_name = before.name, .after_name = after.name};
   result.before = std::make_shared<const Spec>(std::move(before));
@@ -107,6 +109,35 @@ Diff Finish(Diff result) {
   return result;
 }
 
+// Every configuration of such a pair would take minutes, to give the same verdict.
+bool AreStrangers(const Spec& before, const Spec& after) {
+  size_t own = 0;
+  size_t shared = 0;
+  for (const auto& [spec, other] : {std::pair(&before, &after), {&after, &before}}) {
+    for (const Field& input : spec->inputs)
+      ++(IndexOf(other->inputs, input.name) == kNoIndex ? own : shared);
+  }
+  return own > std::max(shared, kFewInputs);
+}
+
+Diff CompareAll(Diff result, const Effort& effort) {
+  const Spec& old_spec = *result.before;
+  const Spec& new_spec = *result.after;
+  std::future<CheckReport> old_report =
+      std::async(std::launch::async, [&] { return CheckSpec(old_spec, {.effort = effort}); });
+  const CheckReport new_report = CheckSpec(new_spec, {.effort = effort});
+  const Spec shared = SharedInputs(old_spec, new_spec);
+  diff::Coverage coverage = diff::Cover(shared, old_spec, new_spec, new_report, effort);
+  result.configurations = coverage.configurations;
+  result.bounds.assign(coverage.bounds.begin(), coverage.bounds.end());
+  diff::GatherChanges(shared, std::move(coverage.samples), true, result);
+  AddStructViews(shared, result);
+  AddDeclarationNotes(result);
+  AddUnshownViews(result);
+  result.findings = diff::CompareFindings(shared, old_spec, old_report.get(), new_spec, new_report);
+  return Finish(std::move(result));
+}
+
 }  // namespace
 
 Spec SharedInputs(const Spec& before, const Spec& after) {
@@ -117,23 +148,13 @@ Spec SharedInputs(const Spec& before, const Spec& after) {
 
 Diff DiffSpecs(Spec before, Spec after) {
   Diff result = Begin(std::move(before), std::move(after));
-  const Spec& old_spec = *result.before;
-  const Spec& new_spec = *result.after;
-  if (diff::AreTheSame(old_spec, new_spec)) return result;
-
-  std::future<CheckReport> old_report =
-      std::async(std::launch::async, [&] { return CheckSpec(old_spec); });
-  const CheckReport new_report = CheckSpec(new_spec);
-  const Spec shared = SharedInputs(old_spec, new_spec);
-  diff::Coverage coverage = diff::Cover(shared, old_spec, new_spec, new_report);
-  result.configurations = coverage.configurations;
-  result.bounds.assign(coverage.bounds.begin(), coverage.bounds.end());
-  diff::GatherChanges(shared, std::move(coverage.samples), true, result);
-  AddStructViews(shared, result);
-  AddDeclarationNotes(result);
-  AddUnshownViews(result);
-  result.findings = diff::CompareFindings(shared, old_spec, old_report.get(), new_spec, new_report);
-  return Finish(std::move(result));
+  if (diff::AreTheSame(*result.before, *result.after)) return result;
+  if (AreStrangers(*result.before, *result.after)) {
+    Diff glance = CompareAll(result, kGlance);
+    glance.bounds = {"the specs share few inputs, so only a sample was compared"};
+    if (glance.verdict == Impact::kBreaking) return glance;
+  }
+  return CompareAll(std::move(result), {});
 }
 
 Diff DiffCases(Spec before, Spec after, const std::vector<Case>& cases) {
@@ -166,7 +187,7 @@ Diff DiffOfWholeSpec(const Spec& spec, Diff::Status status) {
       {spec.name, {}, static_cast<ExprId>(spec.exprs.size()), "ENOENT", "there is no such spec"}};
   nothing.exprs.push_back({.type = {Kind::kBool}});
   std::vector<Case> first;
-  if (const Plan plan(spec); plan.settings() > 0) {
+  if (const Plan plan(spec, kGlance); plan.settings() > 0) {
     plan.ForEachBatch(0, [&](const Batch& batch) {
       if (first.empty()) first.push_back(batch.cases[0]);
     });

@@ -32,7 +32,10 @@ class Differences {
         all, [&](const Difference& it) { return it.subject == subject && it.topic == topic; });
   }
   const Difference* Find(const std::string& key) const {
-    const auto found = std::ranges::find(all, key, &Difference::key);
+    const auto found = std::ranges::find_if(all, [&](const Difference& it) {
+      return key.size() == it.topic.size() + 1 + it.subject.size() && key.ends_with(it.subject) &&
+             key.starts_with(it.topic);
+    });
     return found != all.end() ? &*found : nullptr;
   }
 

@@ -11,6 +11,7 @@ trampc_library(
         "instantiate.cc",
         "names.cc",
         "placement.cc",
+        "work_limit.cc",
     ],
     hdrs = [
         "case.h",
@@ -20,6 +21,7 @@ trampc_library(
         "instantiate.h",
         "names.h",
         "placement.h",
+        "work_limit.h",
     ],
     deps = [
         "//compiler/abi:signature",

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/instantiate/work_limit.h"
+
 namespace trampc {
 namespace {
 
@@ -27,6 +29,8 @@ Evaluator::Evaluator(const Spec& spec)
 }
 
 void Evaluator::Start(const Case& input) {
+  // The steps of the last case, and at most one more for each term outside a loop.
+  WorkLimit::Charge(steps_ + spec_.exprs.size());
   input_ = &input;
   ++epoch_;
   steps_ = chunk_ = chunk_used_ = 0;
@@ -139,12 +143,15 @@ Value Evaluator::AbiValue(AbiFact fact) {
   return WordList(packed_words_, arguments);
 }
 
-Value Evaluator::Calculate(Op op, int64_t a, int64_t b) const {
+void Evaluator::FailOnArithmetic(int64_t a, int64_t b) const {
+  Fail(Check::kEvaluation,
+       fmt::format("arithmetic on {} and {} overflows 64 bits or divides by zero", a, b));
+}
+
+inline int64_t Evaluator::Calculate(Op op, int64_t a, int64_t b) const {
   const std::optional<int64_t> result = Arithmetic(op, a, b);
-  if (!result)
-    Fail(Check::kEvaluation,
-         fmt::format("arithmetic on {} and {} overflows 64 bits or divides by zero", a, b));
-  return Value::Int(*result);
+  if (!result) FailOnArithmetic(a, b);
+  return *result;
 }
 
 Value Evaluator::SetBits(const Expr& expr) {
@@ -169,7 +176,7 @@ Value Evaluator::Reduce(const Expr& expr) {
     loops[expr.level] = {list.items, i};
     const int64_t term = Number(expr.operands[1]);
     if (kept != nullptr && term != 0) kept[total] = list.items[i];
-    total = Calculate(Op::kAdd, total, term).number;
+    total = Calculate(Op::kAdd, total, term);
   }
   loops[expr.level] = outer;
   return expr.op == Op::kFilter ? Value::Of(Kind::kList, {kept, static_cast<size_t>(total)})
@@ -196,7 +203,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
   }
   int64_t length = int64_t{a.size} + b.size;
   if (expr.op == Op::kRange) {
-    length = std::clamp<int64_t>(Calculate(Op::kSubtract, b.number, a.number).number, -1,
+    length = std::clamp<int64_t>(Calculate(Op::kSubtract, b.number, a.number), -1,
                                  limits::kEvaluationSteps) +
              1;
   }
@@ -211,29 +218,45 @@ Value Evaluator::ApplyToList(const Expr& expr) {
   return Value::Of(Kind::kList, items);
 }
 
+// From kNot to kShiftRight.
+[[gnu::always_inline]] inline int64_t Evaluator::ApplyToNumbers(const Expr& expr) {
+  const ExprId* const operands = expr.operands.data();
+  switch (expr.op) {
+    case Op::kNot: return !Holds(operands[0]);
+    case Op::kAnd: return Holds(operands[0]) && Holds(operands[1]);
+    case Op::kOr: return Holds(operands[0]) || Holds(operands[1]);
+    case Op::kEqual:
+      if (const Kind kind = spec_.exprs[operands[0]].type.kind;
+          (kind == Kind::kInt || kind == Kind::kBool || kind == Kind::kEnum) &&
+          kind == spec_.exprs[operands[1]].type.kind)
+        return Number(operands[0]) == Number(operands[1]);
+      return SameScalar(Evaluate(operands[0]), Evaluate(operands[1]));
+    case Op::kLess: return Number(operands[0]) < Number(operands[1]);
+    default:
+      const int64_t left = Number(operands[0]);
+      return Calculate(expr.op, left, Number(operands[1]));
+  }
+}
+
+[[gnu::always_inline]] inline Value Evaluator::ApplyField(const Expr& expr) {
+  // Most fields are read straight from a loop's variable.
+  const Expr& base = spec_.exprs[expr.operands[0]];
+  const Value record = base.op == Op::kVariable ? loops[base.level].list[loops[base.level].position]
+                                                : Evaluate(expr.operands[0]);
+  const Value& given = record.items[expr.number];
+  return given.kind != Kind::kNone ? given : FieldOf(record, base.type.detail, expr.number);
+}
+
 [[gnu::always_inline]] inline Value Evaluator::Apply(const Expr& expr) {
   const ExprId* const operands = expr.operands.data();
   switch (expr.op) {
     case Op::kVariable: return loops[expr.level].list[loops[expr.level].position];
-    case Op::kField: {
-      // Most fields are read straight from a loop's variable.
-      const Expr& base = spec_.exprs[operands[0]];
-      const Value record = base.op == Op::kVariable
-                               ? loops[base.level].list[loops[base.level].position]
-                               : Evaluate(operands[0]);
-      const Value& given = record.items[expr.number];
-      return given.kind != Kind::kNone ? given : FieldOf(record, base.type.detail, expr.number);
-    }
+    case Op::kField: return ApplyField(expr);
     case Op::kInput: return Input(expr.number);
     case Op::kAbi: return AbiValue(static_cast<AbiFact>(expr.number));
     case Op::kPosition: return Value::Int(loops[expr.level].position);
     case Op::kEarlier:
       return Value::Of(Kind::kList, {loops[expr.level].list, loops[expr.level].position});
-    case Op::kNot: return Value::Bool(!Holds(operands[0]));
-    case Op::kAnd: return Value::Bool(Holds(operands[0]) && Holds(operands[1]));
-    case Op::kOr: return Value::Bool(Holds(operands[0]) || Holds(operands[1]));
-    case Op::kEqual: return Value::Bool(SameScalar(Evaluate(operands[0]), Evaluate(operands[1])));
-    case Op::kLess: return Value::Bool(Number(operands[0]) < Number(operands[1]));
     case Op::kConditional: return Evaluate(operands[Holds(operands[0]) ? 1 : 2]);
     case Op::kFilter:
     case Op::kSum: return Reduce(expr);
@@ -242,14 +265,15 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     case Op::kRetag: return Value::Of(expr.type.kind, Number(operands[0]));
     case Op::kSetBits: return SetBits(expr);
     case Op::kFrameSize: return Value::Int(frame->size);
-    case Op::kDistance: return Calculate(Op::kSubtract, Number(operands[0]), Number(operands[1]));
+    case Op::kDistance:
+      return Value::Int(Calculate(Op::kSubtract, Number(operands[0]), Number(operands[1])));
     case Op::kDisplace: {
       Value place = Evaluate(operands[0]);
       const int64_t bytes = Number(operands[1]);
       // Addresses wrap, as they do in the machine.
       place.number = place.kind == Kind::kWord
                          ? static_cast<int64_t>(static_cast<uint64_t>(place.number) + bytes)
-                         : Calculate(Op::kAdd, place.number, bytes).number;
+                         : Calculate(Op::kAdd, place.number, bytes);
       return place;
     }
     case Op::kSlot: {
@@ -276,8 +300,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     }
     default:
       if (expr.op > Op::kShiftRight) return ApplyToList(expr);
-      const int64_t left = Number(operands[0]);
-      return Calculate(expr.op, left, Number(operands[1]));
+      return Value::Of(expr.op <= Op::kLess ? Kind::kBool : Kind::kInt, ApplyToNumbers(expr));
   }
 }
 
@@ -290,6 +313,15 @@ Value Evaluator::Compute(ExprId id) {
     stamps_[id] = epoch_;
   }
   return value;
+}
+
+// Most of the work in a loop is on numbers, and is much quicker with no Value around them.
+int64_t Evaluator::ComputeNumber(ExprId id) {
+  const Expr& expr = spec_.exprs[id];
+  if (expr.free_levels == 0 || expr.op < Op::kField || expr.op > Op::kShiftRight)
+    return Compute(id).number;
+  Spend(1);
+  return expr.op == Op::kField ? ApplyField(expr).number : ApplyToNumbers(expr);
 }
 
 }  // namespace trampc

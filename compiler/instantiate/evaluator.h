@@ -47,7 +47,9 @@ class Evaluator {
 
   // An expression that reads no loop variable is worked out once for a case.
   Value Evaluate(ExprId id) { return stamps_[id] >= epoch_ ? values_[id] : Compute(id); }
-  int64_t Number(ExprId id) { return Evaluate(id).number; }
+  int64_t Number(ExprId id) {
+    return stamps_[id] >= epoch_ ? values_[id].number : ComputeNumber(id);
+  }
   bool Holds(ExprId id) { return Number(id) != 0; }
 
   // With the default filled in.
@@ -69,15 +71,19 @@ class Evaluator {
 
  private:
   Value Compute(ExprId id);
+  int64_t ComputeNumber(ExprId id);
   Value Apply(const Expr& expr);
+  int64_t ApplyToNumbers(const Expr& expr);
+  Value ApplyField(const Expr& expr);
   Value ApplyToList(const Expr& expr);
-  Value Calculate(Op op, int64_t a, int64_t b) const;
+  int64_t Calculate(Op op, int64_t a, int64_t b) const;
   Value Reduce(const Expr& expr);
   Value SetBits(const Expr& expr);
   Value AbiValue(AbiFact fact);
   Value WordList(const std::vector<WordPlace>& words, std::span<const Value> owners);
   Value* Allocate(size_t count);
   [[noreturn]] void FailOnEffort() const;
+  [[noreturn]] void FailOnArithmetic(int64_t a, int64_t b) const;
 
   const Spec& spec_;
   const Case* input_ = nullptr;

@@ -39,9 +39,8 @@ const std::vector<Spec>& BundledSpecs() {
 
 // Whether any of the specs accepts them.
 bool IsAcceptedBySome(const auto& read) {
-  return std::ranges::count_if(BundledSpecs(), [&](const Spec& spec) {
-           return IsAccepted([&] { read(spec); });
-         }) > 0;
+  return std::ranges::count_if(
+             BundledSpecs(), [&](const Spec& spec) { return IsAccepted([&] { read(spec); }); }) > 0;
 }
 
 // As `trampc emit` does.

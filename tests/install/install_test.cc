@@ -73,7 +73,8 @@ TEST_CASE_FIXTURE(Installed, "every place that gives the version gives the same"
 }
 
 TEST_CASE_FIXTURE(Installed, "the manual page has every command, with the example of its --help") {
-  const std::string page = Use(R"(MANWIDTH=200 man --warnings -M "$P/share/man" trampc 2>problems)");
+  const std::string page =
+      Use(R"(MANWIDTH=200 man --warnings -M "$P/share/man" trampc 2>problems)");
   CHECK(Read("problems").empty());
   const std::string commands = Use("trampc complete");
   REQUIRE(Contains(commands, "emit\n"));
@@ -108,10 +109,12 @@ TEST_CASE_FIXTURE(Installed, "the list of installed files removes them all") {
 
 TEST_CASE("the Debian package holds a working tree, and names the libraries that it needs") {
   const Scratch scratch;
-  scratch.Output(R"sh(cp "$("$ROOT"/tools/install/deb "$ROOT" .)" p.deb; dpkg-deb -x p.deb root)sh");
+  scratch.Output(
+      R"sh(cp "$("$ROOT"/tools/install/deb "$ROOT" .)" p.deb; dpkg-deb -x p.deb root)sh");
   CHECK(Contains(scratch.Output("dpkg-deb -f p.deb Depends"), "libzydis"));
   CHECK(Contains(scratch.Output(R"("$ROOT"/tests/install/use_installed "$PWD/root/usr")"), kDemo));
-  CHECK(scratch.Output("dpkg-deb -c p.deb | awk '$2 != \"root/root\" || $1 ~ /^[-d].{7}w/'").empty());
+  CHECK(
+      scratch.Output("dpkg-deb -c p.deb | awk '$2 != \"root/root\" || $1 ~ /^[-d].{7}w/'").empty());
 }
 
 }  // namespace

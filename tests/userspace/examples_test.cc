@@ -23,7 +23,7 @@ TEST_CASE("Make") {
 TEST_CASE("CMake, which also rebuilds when an import of the spec changes") {
   const Scratch scratch;
   CHECK(scratch.Output(std::string(kInstall) +
-                         "cmake -B 'a build' >&2; cmake --build 'a build' >&2; './a build/demo'") ==
+                       "cmake -B 'a build' >&2; cmake --build 'a build' >&2; './a build/demo'") ==
         kOutput);
   CHECK(scratch.Output(R"(
     cd examples/wrap

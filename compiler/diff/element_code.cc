@@ -1,0 +1,131 @@
+#include "compiler/diff/element_code.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "compiler/diff/promises.h"
+
+namespace trampc::diff {
+namespace {
+
+template <class Key>
+uint32_t Number(std::map<Key, uint32_t>& numbers, Key key) {
+  return numbers.emplace(std::move(key), numbers.size()).first->second;
+}
+
+std::string Describe(const BitField& field) {
+  return fmt::format("{} {} {};", field.name, field.shift, field.width);
+}
+
+// The two specs share no slot and no bit field, so these go by name.
+std::vector<uint32_t> NumberExpressions(const Spec& joint) {
+  std::map<std::string, uint32_t> numbers;
+  std::vector<uint32_t> meanings;
+  meanings.reserve(joint.exprs.size());
+  for (const Expr& expr : joint.exprs) {
+    std::string key = fmt::format("{} {} {} ", static_cast<int>(expr.op),
+                                  static_cast<int>(expr.type.kind), expr.level);
+    key += expr.op == Op::kSlot             ? joint.slots[expr.number].name
+           : expr.op == Op::kSetBits        ? Describe(joint.bit_fields[expr.number])
+           : expr.type.kind == Kind::kLabel ? ""
+                                            : std::to_string(expr.number);
+    for (const ExprId operand : expr.operands) key += fmt::format(" {}", meanings[operand]);
+    meanings.push_back(Number(numbers, std::move(key)));
+  }
+  return meanings;
+}
+
+// The row or the callee that an instruction names.
+std::string DescribeDetail(const Spec& spec, const Statement& statement) {
+  if (statement.kind != Statement::Kind::kInstruction || statement.detail == kNoIndex) return "";
+  if (!NamesRow(statement))
+    return spec.callees[statement.detail].name + " " + spec.callees[statement.detail].contract;
+  const ViewRow& row = spec.rows[statement.detail];
+  std::string text = fmt::format("{} {} {} ", spec.views[row.view].name, row.name, row.index_sign);
+  if (row.field != kNoIndex) {
+    text += fmt::format("{} {} {}", spec.rows[row.other].name, spec.rows[row.other].word,
+                        Describe(spec.bit_fields[row.field]));
+  }
+  for (const BitField& field : spec.bit_fields) {
+    if (field.bits == row.bits) text += Describe(field);
+  }
+  return text;
+}
+
+bool Steers(const Statement& statement) {
+  const Opcode opcode = statement.opcode;
+  return statement.kind == Statement::Kind::kInstruction &&
+         (opcode == Opcode::kCall || opcode == Opcode::kJmp || opcode == Opcode::kLabel ||
+          IsConditionalJump(opcode));
+}
+
+}  // namespace
+
+ElementCode::ElementCode(const Spec& joint, const Spec& lead, const Spec& other)
+    : joint_(joint), meanings_(joint.code.size(), kNoIndex) {
+  const std::vector<uint32_t> exprs = NumberExpressions(joint);
+  const auto operand = [&](ExprId id) { return id != kNoExpr ? exprs[id] : kNoExpr; };
+  std::map<std::string, uint32_t> numbers;
+  size_t index = 0;
+  for (const Spec* spec : {&lead, &other}) {
+    ++index;
+    for (const Statement& own : spec->code) {
+      const Statement& joined = joint.code[index];
+      // One that was marked as unpaired is like no other.
+      const size_t mark = joined.opcode != own.opcode ? index : 0;
+      meanings_[index++] = Number(
+          numbers, fmt::format("{} {} {} {} {} {} {}", static_cast<int>(own.kind),
+                               static_cast<int>(own.opcode), static_cast<int>(own.form), mark,
+                               operand(joined.a), operand(joined.b), DescribeDetail(*spec, own)));
+    }
+  }
+}
+
+std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey) const {
+  struct Line {
+    const Site* site;
+    uint32_t meaning;  // With the conditions and loops around it.
+  };
+  std::array<std::vector<Line>, 2> sides;
+  std::array<std::set<uint32_t>, 2> meanings;
+  std::map<std::array<uint32_t, 3>, uint32_t> numbers;
+  std::vector<Line> around;
+  for (const Site& site : survey.sites) {
+    const uint32_t index = site.statement;
+    if (index == kNoIndex || meanings_[index] == kNoIndex) continue;
+    while (!around.empty() && joint_.code[around.back().site->statement].end <= index)
+      around.pop_back();
+    std::array<uint32_t, 3> key = {meanings_[index], kNoIndex, 0};
+    if (!around.empty()) {
+      const Statement& parent = joint_.code[around.back().site->statement];
+      key[1] = around.back().meaning;
+      key[2] = parent.kind == Statement::Kind::kIf && index >= parent.detail ? 1 : 0;
+    }
+    const size_t side = index < joint_.code[0].end ? 0 : 1;
+    around.push_back({&site, Number(numbers, key)});
+    sides[side].push_back(around.back());
+    meanings[side].insert(around.back().meaning);
+  }
+
+  // What only one side has shows with any list, unless it is for an element or decides where the
+  // hooks are called. All else must come in the same order.
+  const auto outline = [&](size_t side, Group group) {
+    std::vector<uint32_t> lines;
+    std::map<ExprId, uint32_t> labels;
+    for (const auto& [site, meaning] : sides[side]) {
+      const Statement& statement = joint_.code[site->statement];
+      if (!site->dependence.on_element[group] && !(group == kHooks && Steers(statement)) &&
+          !meanings[1 - side].contains(meaning))
+        continue;
+      lines.push_back(meaning);
+      if (statement.a != kNoExpr && joint_.exprs[statement.a].type.kind == Kind::kLabel)
+        lines.push_back(Number(labels, statement.a));
+    }
+    return lines;
+  };
+  return {outline(0, kSignature) == outline(1, kSignature),
+          outline(0, kHooks) == outline(1, kHooks)};
+}
+
+}  // namespace trampc::diff
