@@ -18,7 +18,8 @@ namespace {
 bool IsPlain(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; }
 
 std::string Quoted(const std::string& symbol) {
-  return std::ranges::all_of(symbol, IsPlain) ? symbol : fmt::format("\"{}\"", symbol);
+  const bool is_macro = symbol == "linux" || symbol == "unix";  // In a .S file.
+  return !is_macro && std::ranges::all_of(symbol, IsPlain) ? symbol : fmt::format("\"{}\"", symbol);
 }
 
 std::string Named(ZydisRegister reg) { return fmt::format("%{}", ZydisRegisterGetString(reg)); }

@@ -96,10 +96,12 @@ Sightings ReadViews(const Instance& instance) {
       if (claim.opcode != Opcode::kHolds || index == kNoIndex) continue;
       const ViewRow& row = spec.rows[index];
       if (row.is_bit_field()) fields[row.field] = claim.b.number;
-      if (reads_fields || row.view != 0 || (row.index_sign != 0 && !fields.contains(row.field)))
+      if (reads_fields || &spec.views[row.view] != spec.frame_view() ||
+          (row.index_sign != 0 && !fields.contains(row.field)))
         continue;
-      const int64_t word = (claim.a.number - instance.frame.slots[spec.views[0].base].offset) / 8 +
-                           (row.index_sign != 0 ? row.index_sign * fields[row.field] : 0);
+      const int64_t word =
+          (claim.a.number - instance.frame.slots[spec.frame_view()->base].offset) / 8 +
+          (row.index_sign != 0 ? row.index_sign * fields[row.field] : 0);
       if (claim.b.kind == Kind::kCallerWord) seen.arguments.emplace(claim.b.number, word);
       if (claim.b.kind == Kind::kResult && claim.b.number == 0) seen.result = word;
     }
@@ -133,13 +135,15 @@ void HeaderWriter::DefineFrame() {
     const SlotPlace& place = frame.slots[i];
     if (!place.present || slot.is_pad()) continue;
     Define("rbp_" + slot.name, number(place.offset));
-    if (!spec_.views.empty())
-      Define("ctx_" + slot.name, number(place.offset - frame.slots[spec_.views[0].base].offset));
+    if (spec_.frame_view() != nullptr)
+      Define("ctx_" + slot.name,
+             number(place.offset - frame.slots[spec_.frame_view()->base].offset));
     Define("size_" + slot.name, number(place.size));
     for (const BitField& field : spec_.bit_fields) {
       if (field.bits != slot.bits) continue;
       Define(fmt::format("shift_{}_{}", slot.name, field.name), number(field.shift));
-      Define(fmt::format("mask_{}_{}", slot.name, field.name), fmt::format("{:#x}", field.mask()));
+      Define(fmt::format("mask_{}_{}", slot.name, field.name),
+             fmt::format("{:#x}ULL", field.mask()));
     }
   }
 }

@@ -13,7 +13,15 @@ constexpr std::string_view kKeywords =
     " alignas alignof asm auto bool break case char const constexpr continue default do double"
     " else enum extern false float for goto if inline int long nullptr register restrict return"
     " short signed sizeof static static_assert struct switch thread_local true typedef typeof"
-    " union unsigned void volatile while ";
+    " union unsigned void volatile while"
+    // C++'s own.
+    " and and_eq bitand bitor catch char8_t char16_t char32_t class compl concept const_cast"
+    " consteval constinit co_await co_return co_yield decltype delete dynamic_cast explicit export"
+    " friend mutable namespace new noexcept not not_eq operator or or_eq private protected public"
+    " reinterpret_cast requires static_cast template this throw try typeid typename using virtual"
+    " wchar_t xor xor_eq"
+    // Macros of gcc and clang.
+    " linux unix ";
 
 constexpr const char* kOpening =
     R"(/* Made by `trampc emit`. Change its inputs, not this file. */

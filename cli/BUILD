@@ -46,6 +46,7 @@ trampc_binary(
         exclude = [name + ".cc" for name in SHARED] + ["explanations.cc"],
     ) + [
         "case_check.h",
+        "case_output.h",
         "commands.h",
         "depfile.h",
         "linkable_output.h",

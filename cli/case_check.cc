@@ -15,7 +15,13 @@ bool IsOfLayout(Check check) {
 
 void RequireSoundLayout(const Spec& spec, Examiner& examiner, const Case& input) {
   CheckReport report;
-  CheckGivenCase(spec, examiner, input, {}, report);
+  try {
+    CheckGivenCase(spec, examiner, input, {}, report);
+  } catch (const InputError& limit) {
+    Diagnostic diagnostic = limit.diagnostic();
+    diagnostic.notes.push_back({{}, "--unchecked emits the code all the same"});
+    throw InputError(diagnostic);
+  }
   for (const Finding& finding : report.findings) {
     // What the spec only assumes away is emitted as it stands.
     if (!IsOfLayout(finding.check) || finding.is_waived ||

@@ -87,6 +87,18 @@ std::vector<Option> WithCaseOptions(std::vector<Option> own) {
   return own;
 }
 
+bool GivesCase(const Arguments& arguments) {
+  return GivesSignatures(arguments) || arguments.Has("--cases") || arguments.Has("--hooks") ||
+         arguments.Has("--set");
+}
+
+void RequireSomeCase(const Arguments& arguments, size_t count) {
+  if (count > 0) return;
+  throw InputError({"case",
+                    {arguments.One(arguments.Has("--cases") ? "--cases" : "--signatures")},
+                    "there is no case"});
+}
+
 void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,
                const std::function<void(const GivenCase&)>& visit) {
   Visit(spec, object, origin, nullptr, visit);
@@ -97,6 +109,8 @@ void ForEachCase(const Spec& spec, const Arguments& arguments,
   const bool has_prototypes = arguments.Has("--signature") || arguments.Has("--signatures");
   if (arguments.Has("--function") && (has_prototypes || !arguments.Has("--types")))
     throw UsageError("give either --signature, or --function with --types");
+  if (arguments.Has("--types") && !arguments.Has("--function"))
+    throw UsageError("--types needs --function");
   if (arguments.Has("--cases") && GivesManySignatures(arguments))
     throw UsageError("--cases takes at most one function beside it");
   if (!GivesSignatures(arguments)) return VisitCases(spec, arguments, nullptr, visit);

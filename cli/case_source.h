@@ -14,6 +14,8 @@ namespace trampc::cli {
 // `own` options, then those of a CASE.
 std::vector<Option> WithCaseOptions(std::vector<Option> own);
 
+bool GivesCase(const Arguments& arguments);
+
 struct GivenCase {
   const Case& input;
   const Json& object;
@@ -29,6 +31,9 @@ void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,
 // Options given beside --cases apply to every case of the files.
 void ForEachCase(const Spec& spec, const Arguments& arguments,
                  const std::function<void(const GivenCase&)>& visit);
+
+// For a command whose verdict would be good news if there were no case. Throws InputError.
+void RequireSomeCase(const Arguments& arguments, size_t count);
 
 // How a case given by options is refused: as an error at the requirement that it fails.
 [[noreturn]] void ThrowRefusal(const Spec& spec, const Refusal& refusal);

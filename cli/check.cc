@@ -22,13 +22,12 @@ CheckReport CheckGivenCases(const Spec& spec, const Arguments& arguments,
     if (const auto refusal = examiner.instantiator().FindRefusal()) ThrowRefusal(spec, *refusal);
     CheckGivenCase(spec, examiner, given.input, options, report);
   });
+  RequireSomeCase(arguments, report.configurations);
   return report;
 }
 
 int CheckSpecs(const Arguments& arguments) {
-  const bool has_case =
-      std::ranges::any_of(std::array{"--cases", "--signature", "--function", "--hooks", "--set"},
-                          [&](const char* option) { return arguments.Has(option); });
+  const bool has_case = GivesCase(arguments);
   const bool is_json = arguments.One("--format") == "json";
   std::optional<TypeFile> types;
   if (arguments.Has("--types") && !has_case) types.emplace(arguments.One("--types"));

@@ -1,8 +1,11 @@
 #include "cli/command.h"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <iostream>
+#include <sstream>
 
+#include "cli/output.h"
 #include "compiler/report/diagnostic_text.h"
 #include "compiler/source/text.h"
 
@@ -10,7 +13,7 @@ namespace trampc::cli {
 namespace {
 
 void Declare(CLI::App& app, const Option& option, Arguments& arguments) {
-  std::vector<std::string>& values = arguments.values[std::string(Split(option.name, ',').back())];
+  std::vector<std::string>& values = arguments.values[option.key()];
   if (option.arity == Option::Arity::kFlag) {
     app.add_flag_callback(
         option.name, [&values] { values = {"true"}; }, option.help);
@@ -29,7 +32,40 @@ void Declare(CLI::App& app, const Option& option, Arguments& arguments) {
   }
 }
 
+void RequireOutputApart(const Command& command, const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  if (!arguments.values.contains("--output") || !arguments.Has("--output")) return;
+  const std::string output = arguments.One("--output");
+  if (output.empty()) throw UsageError("-o needs the name of a file");
+  std::error_code absent;
+  if (output == "-" || fs::is_other(output, absent)) return;
+  for (const Option& option : command.options) {
+    if (option.key() == "--output" || (option.value_name != "FILE" && option.name != "SPEC"))
+      continue;
+    for (const std::string& path : arguments.All(option.key())) {
+      if (option.name == "SPEC" && !path.ends_with(".tramp")) continue;
+      if (path == output || fs::equivalent(path, output, absent))
+        throw UsageError("-o would overwrite " + path + ", which is given as " + option.key());
+    }
+  }
+}
+
+void RequireKnownCommand(const std::vector<Command>& commands, std::string_view word) {
+  std::vector<std::string> names;
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.push_back(command.name);
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  throw UsageError("`" + Clip(word) + "` is not a command that `trampc --help` lists" +
+                   Suggest(word, names));
+}
+
+void ShowExample(const std::vector<Command>& commands, std::string_view name) {
+  const auto command = std::ranges::find(commands, name, &Command::name);
+  if (command != commands.end()) std::cerr << "Example: " << command->example << '\n';
+}
+
 int Dispatch(const std::vector<Command>& commands, int argc, char** argv) {
+  if (argc > 1) RequireKnownCommand(commands, argv[1]);
   CLI::App app(kSummary, "trampc");
   app.set_version_flag("--version", std::string("trampc ") + kVersion);
   app.footer("`trampc COMMAND --help` gives the options of a command, and an example.");
@@ -50,10 +86,20 @@ int Dispatch(const std::vector<Command>& commands, int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kSuccess : kWrongUsage;
+    std::ostringstream help;
+    if (app.exit(error, help) != 0) {
+      if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) ShowExample(commands, argv[1]);
+      return kWrongUsage;
+    }
+    Output output;
+    output.Write(help.str());
+    output.Commit();
+    return kSuccess;
   }
   for (size_t i = 0; i < commands.size(); ++i) {
-    if (app.got_subcommand(commands[i].name)) return commands[i].run(arguments[i]);
+    if (!app.got_subcommand(commands[i].name)) continue;
+    RequireOutputApart(commands[i], arguments[i]);
+    return commands[i].run(arguments[i]);
   }
   std::cerr << app.help();
   return kWrongUsage;

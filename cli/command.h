@@ -25,6 +25,7 @@ struct Option {
   bool required = false;
   std::vector<std::string> choices;  // The first is the default.
 
+  std::string key() const { return name.substr(name.rfind(',') + 1); }
   bool is_positional() const { return !name.starts_with('-'); }
 };
 

@@ -37,7 +37,7 @@ Words Candidates(const Words& before, const std::string& typed) {
   if (const Option* open = FindOpenOption(*command, before)) return open->choices;
   for (const Option& option : command->options) {
     if (typed.starts_with('-')) {
-      if (!option.is_positional()) words.emplace_back(Split(option.name, ',').back());
+      if (!option.is_positional()) words.push_back(option.key());
     } else if (option.name == "SPEC") {
       return BundledSpecNames();
     } else if (option.name == "CHECK") {

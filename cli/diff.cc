@@ -14,22 +14,17 @@
 namespace trampc::cli {
 namespace {
 
-bool HasCase(const Arguments& arguments) {
-  return std::ranges::any_of(WithCaseOptions({}), [&](const Option& option) {
-    return option.choices.empty() && arguments.Has(option.name);
-  });
-}
-
 Review ReviewPair(const Arguments& arguments) {
   const std::vector<std::string>& names = arguments.All("SPEC");
   if (names.size() != 2) throw UsageError("give two specs, OLD and NEW, or --against GITREV");
   Spec before = LoadSpec(names[0]);
   Spec after = LoadSpec(names[1]);
   Review review;
-  if (HasCase(arguments)) {
+  if (GivesCase(arguments)) {
     std::vector<Case> cases;
     ForEachCase(SharedInputs(before, after), arguments,
                 [&](const GivenCase& given) { cases.push_back(given.input); });
+    RequireSomeCase(arguments, cases.size());
     review.diffs.push_back(DiffCases(std::move(before), std::move(after), cases));
   } else {
     review.diffs.push_back(DiffSpecs(std::move(before), std::move(after)));
@@ -39,13 +34,13 @@ Review ReviewPair(const Arguments& arguments) {
   if (arguments.Has("--accepted")) {
     review.Accept(ReadAcceptedBreaks(arguments.One("--accepted")), false);
     // A break that these cases do not show may be there all the same.
-    if (HasCase(arguments)) review.stale.clear();
+    if (GivesCase(arguments)) review.stale.clear();
   }
   return review;
 }
 
 Review ReviewRepository(const Arguments& arguments) {
-  if (HasCase(arguments)) throw UsageError("a case needs OLD and NEW, not --against");
+  if (GivesCase(arguments)) throw UsageError("a case needs OLD and NEW, not --against");
   GitRevision revision(arguments.One("--against"));
   Review review{arguments.One("--against"),
                 DiffRepository(revision, arguments.All("SPEC"), BundledSources())};
@@ -59,6 +54,8 @@ Review ReviewRepository(const Arguments& arguments) {
 }
 
 int RunDiff(const Arguments& arguments) {
+  if (arguments.Has("--types") && !GivesCase(arguments))
+    throw UsageError("--types needs --function");
   const Review review =
       arguments.Has("--against") ? ReviewRepository(arguments) : ReviewPair(arguments);
   const char* no_colour = std::getenv("NO_COLOR");

@@ -4,15 +4,13 @@
 #include "backend_x86/encoder.h"
 #include "backend_x86/listing.h"
 #include "cli/case_check.h"
-#include "cli/case_source.h"
+#include "cli/case_output.h"
 #include "cli/depfile.h"
 #include "cli/linkable_output.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
-#include "cli/signature_source.h"
 #include "cli/view.h"
 #include "compiler/report/json.h"
-#include "compiler/source/text.h"
 
 namespace trampc::cli {
 namespace {
@@ -31,10 +29,6 @@ std::string Format(const std::string& format, const Compiler& compiler, const Gi
                          : std::string(code.bytes.begin(), code.bytes.end());
 }
 
-const std::string& Title(const GivenCase& given) {
-  return given.origin.line != 0 ? given.id : given.symbol;
-}
-
 int Emit(const Arguments& arguments) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
   if (IsOnlyAView(spec)) return EmitView(spec, arguments);
@@ -44,31 +38,19 @@ int Emit(const Arguments& arguments) {
   const std::string format = arguments.One("--format");
   const std::string dependencies = arguments.Has("--depfile") ? FormatDepfile(spec, arguments) : "";
   const bool is_linkable = LinkableOutput::Handles(format);
-  const bool has_many = arguments.Has("--cases") || GivesManySignatures(arguments);
   Output output(arguments.One("--output"));
   LinkableOutput linkable(spec, arguments, output);
   Compiler compiler(spec);
   Examiner examiner(spec);
-  int status = kSuccess;
-  size_t count = 0;
+  CaseOutput results(spec, arguments, output, is_linkable);
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
-    if (++count > 1 && format == "bin") throw UsageError("--format bin takes one case");
     const Case input = linkable.Bind(given);
-    std::optional<Refusal> refusal = compiler.Compile(input);
-    if (refusal && (!has_many || is_linkable || format == "bin")) {
-      if (has_many) refusal->reason += fmt::format(" ({})", Clip(Title(given)));
-      ThrowRefusal(spec, *refusal);
-    }
-    if (!refusal && !arguments.Has("--unchecked")) RequireSoundLayout(spec, examiner, input);
-    if (!refusal) linkable.Add(given, compiler);
-    if (is_linkable) return;
-    if (has_many && format == "listing")
-      output.Write(fmt::format("{}# {}\n", count > 1 ? "\n" : "", Title(given)));
-    if (!refusal) return output.Write(Format(format, compiler, given));
-    output.Write(format == "json" ? FormatRefusalJson(*refusal)
-                                  : "refused: " + refusal->Text() + "\n");
-    status = kFinding;
+    if (!results.Begin(given, compiler.Compile(input))) return;
+    if (!arguments.Has("--unchecked")) RequireSoundLayout(spec, examiner, input);
+    linkable.Add(given, compiler);
+    if (!is_linkable) output.Write(Format(format, compiler, given));
   });
+  const int status = results.Finish();
   linkable.Finish();
   WriteDepfile(arguments, dependencies);
   output.Commit();

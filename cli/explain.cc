@@ -35,11 +35,12 @@ std::string Contrast(std::string_view examples, char dropped) {
   return text;
 }
 
-std::string Describe(std::string name, const std::string& part) {
+std::string Describe(const std::string& given, const std::string& part) {
+  std::string name = given;
   std::ranges::replace(name, '-', '_');
   const Explanation* explanation = FindExplanation(name);
   if (explanation == nullptr) {
-    throw UsageError(fmt::format("`{}` is not a check that `trampc explain` lists{}", Clip(name),
+    throw UsageError(fmt::format("`{}` is not a check that `trampc explain` lists{}", Clip(given),
                                  Suggest(name, {kCheckNames.begin(), kCheckNames.end()})));
   }
   if (part == "failing") return explanation->Failing();

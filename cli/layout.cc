@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/case_source.h"
+#include "cli/case_output.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "cli/view.h"
@@ -31,30 +31,16 @@ std::string Format(const Spec& spec, const Frame& frame, const Arguments& argume
 int Layout(const Arguments& arguments) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
   if (IsOnlyAView(spec)) return LayOutView(spec, arguments);
-  const std::string format = arguments.One("--format");
-  const bool is_json = format == "json";
-  const bool takes_many = is_json || format == "text";
   Output output(arguments.One("--output"));
+  CaseOutput results(spec, arguments, output);
   Instantiator instantiator(spec);
-  int status = kSuccess;
-  size_t count = 0;
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
-    if (++count > 1 && !takes_many)
-      throw UsageError(fmt::format("--format {} takes one case", format));
-    if (arguments.Has("--cases") && format == "text")
-      output.Write(fmt::format("{}# {}\n", count > 1 ? "\n" : "", given.id));
     instantiator.Start(given.input);
-    if (const std::optional<Refusal> refusal = instantiator.FindRefusal()) {
-      if (!arguments.Has("--cases") || !takes_many) ThrowRefusal(spec, *refusal);
-      status = kFinding;
-      return output.Write(is_json ? FormatRefusalJson(*refusal)
-                                  : "refused: " + refusal->Text() + "\n");
-    }
+    if (!results.Begin(given, instantiator.FindRefusal())) return;
     instantiator.LayOut();
     output.Write(Format(spec, instantiator.instance().frame, arguments, given));
   });
-  if (count == 0 && !takes_many)
-    throw UsageError(fmt::format("--format {} takes one case", format));
+  const int status = results.Finish();
   output.Commit();
   return status;
 }

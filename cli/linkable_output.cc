@@ -46,6 +46,8 @@ LinkableOutput::LinkableOutput(const Spec& spec, const Arguments& arguments, Out
     throw UsageError(
         fmt::format("--wrap needs an input of type code(original); {} has none", spec.name));
   if (wraps_ && !symbol_.empty()) throw UsageError("give either --wrap or --symbol");
+  if (!symbol_.empty() && !Handles(format_))
+    throw UsageError("--symbol needs --format object, asm or header");
   if (format_ == "asm" || format_ == "header") output_.Write(kBanner);
   if (format_ == "header") output_.Write(header_.emplace(spec).Preamble());
 }

@@ -1,12 +1,17 @@
 #include <unistd.h>
 
+#include <csignal>
+
 #include "cli/command.h"
 #include "cli/lsp/server.h"
 
 namespace trampc::cli {
 namespace {
 
-int Lsp(const Arguments&) { return lsp::Serve(STDIN_FILENO, STDOUT_FILENO) ? kSuccess : kFinding; }
+int Lsp(const Arguments&) {
+  std::signal(SIGXFSZ, SIG_IGN);
+  return lsp::Serve(STDIN_FILENO, STDOUT_FILENO) ? kSuccess : kFinding;
+}
 
 }  // namespace
 

@@ -12,6 +12,7 @@
 #include <filesystem>
 
 #include "compiler/source/diagnostic.h"
+#include "compiler/source/text.h"
 
 namespace trampc::cli {
 namespace {
@@ -78,7 +79,14 @@ void Output::ReplaceFile() {
 }
 
 void Output::Commit() {
-  if (path_.empty()) return CopyTo(STDOUT_FILENO);
+  // These may lead to a file that the shell opened, and others write to as well.
+  if (path_.empty() || path_ == "/dev/stdout") return CopyTo(STDOUT_FILENO);
+  if (path_ == "/dev/stderr") return CopyTo(STDERR_FILENO);
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (!path_.starts_with(folder)) continue;
+    const std::optional<uint64_t> number = ParseUnsigned(path_.substr(folder.size()));
+    if (number && *number <= INT32_MAX) return CopyTo(static_cast<int>(*number));
+  }
   struct stat existing;
   if (stat(path_.c_str(), &existing) != 0 || S_ISREG(existing.st_mode)) return ReplaceFile();
   // A device or a pipe must not be replaced by a file.

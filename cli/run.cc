@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "cli/command.h"
 #include "compiler/source/diagnostic.h"
 #include "runtime/launch.h"
@@ -8,28 +10,31 @@ namespace {
 int Run(const Arguments& arguments) {
   if (arguments.rest.empty())
     throw UsageError("run needs a program: trampc run HOOKS.c -- PROGRAM [ARG...]");
-  return runtime::Launch({.hooks = arguments.One("HOOKS"),
-                          .command = arguments.rest,
-                          .prototypes = arguments.All("--prototype"),
-                          .compiler_flags = arguments.One("--cflags"),
-                          .perf_map = arguments.Has("--perf-map"),
-                          .jitdump_directory = arguments.One("--jitdump")});
+  return runtime::Launch(
+      {.hooks = arguments.One("HOOKS"),
+       .command = arguments.rest,
+       .prototypes = arguments.All("--signature"),
+       .compiler_flags = fmt::to_string(fmt::join(arguments.All("--cflags"), " ")),
+       .perf_map = arguments.Has("--perf-map"),
+       .jitdump_directory = arguments.One("--jitdump")});
 }
 
 }  // namespace
 
 Command RunCommand() {
   using enum Option::Arity;
-  return {"run",
-          "Run the program that follows `--` with hooks written in C",
-          "trampc run hooks.c -- ./program ARGUMENT",
-          {{"HOOKS", "A C file with SEC() functions, or a .so built from one", "FILE", kOne, true},
-           {"--prototype", "The signature of a function that has no DWARF", "C", kRepeated},
-           {"--cflags", "More arguments for $CC, such as '-DVERBOSE -lz'", "FLAGS"},
-           {"--perf-map", "Name the trampolines in /tmp/perf-PID.map", "", kFlag},
-           {"--jitdump", "Write DIRECTORY/jit-PID.dump for `perf inject --jit`", "DIRECTORY"}},
-          Run,
-          true};
+  return {
+      "run",
+      "Run the program that follows `--` with hooks written in C",
+      "trampc run hooks.c -- ./program ARGUMENT",
+      {{"HOOKS", "A C file with SEC() functions, or a .so built from one", "FILE", kOne, true},
+       {"--prototype,--signature", "The signature of a function that has no DWARF", "C", kRepeated},
+       {"--cflags", "More arguments for $CC, as a shell splits them: '-DVERBOSE -lz'", "FLAGS",
+        kRepeated},
+       {"--perf-map", "Name the trampolines in /tmp/perf-PID.map", "", kFlag},
+       {"--jitdump", "Write DIRECTORY/jit-PID.dump for `perf inject --jit`", "DIRECTORY"}},
+      Run,
+      true};
 }
 
 }  // namespace trampc::cli

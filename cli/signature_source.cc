@@ -9,12 +9,11 @@
 #include "compiler/abi/prototype.h"
 #include "compiler/abi/type_file.h"
 #include "compiler/report/diagnostic_text.h"
+#include "compiler/source/limits.h"
 #include "compiler/source/text.h"
 
 namespace trampc::cli {
 namespace {
-
-constexpr size_t kSignatureFileBytes = 64 << 20;
 
 bool DeclaresGlibcTypedefs(const Spec& spec) {
   const auto input =
@@ -38,13 +37,9 @@ Signature Parse(std::string_view text, const std::string& origin, const Prototyp
 // One prototype a line.
 void ReadSignatureFile(const std::string& path, const PrototypeOptions& options,
                        const std::function<void(const Signature&)>& visit) {
-  const std::string text = ReadFileUpTo(path == "-" ? "/dev/stdin" : path, kSignatureFileBytes);
-  if (text.size() > kSignatureFileBytes) {
-    throw InputError(
-        {"limit", {path}, fmt::format("the file has more than {} bytes", kSignatureFileBytes)});
-  }
+  const std::string text = ReadListFile(path, limits::kSignatureFileBytes);
   uint32_t number = 0;
-  for (const std::string_view line : Split(WithoutByteOrderMark(text), '\n')) {
+  for (const std::string_view line : SplitLines(text)) {
     ++number;
     const std::string_view content = Trim(line);
     const bool is_comment = content.starts_with("//") ||

@@ -42,14 +42,13 @@ std::string FindDifference(Compiler& compiler, const GivenCase& given) {
 }
 
 std::string DescribeCase(const GivenCase& given, const std::string& difference) {
-  return fmt::format("{}:{}: mismatch: {}\n{}", given.origin.file, given.origin.line, given.id,
-                     difference);
+  return fmt::format("{}:{}: mismatch: {}\n{}", given.origin.file, given.origin.line,
+                     OneLine(given.id), difference);
 }
 
 std::string DescribeTotal(size_t matched, size_t total, const Spec& spec,
                           const Arguments& arguments) {
-  if (total == 0)
-    throw InputError({"case", {arguments.One("--cases")}, "there is no case to verify"});
+  RequireSomeCase(arguments, total);
   return fmt::format("{} of {} cases match {}\n", matched, total, spec.name);
 }
 

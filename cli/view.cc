@@ -8,10 +8,10 @@
 #include "backend_x86/encoder.h"
 #include "backend_x86/listing.h"
 #include "backend_x86/view_header.h"
+#include "cli/case_output.h"
 #include "cli/depfile.h"
 #include "cli/output.h"
 #include "compiler/access/typed_offsets.h"
-#include "compiler/report/json.h"
 #include "compiler/report/view_json.h"
 #include "compiler/report/view_layout.h"
 
@@ -68,24 +68,11 @@ int WriteEachCase(const Spec& spec, const Arguments& arguments, Formatter format
                   Output& output) {
   const FlatView view(spec);
   const std::string format = arguments.One("--format");
-  const bool has_headings = format == "text" || format == "listing";
-  const bool takes_many = has_headings || format == "json" || format == "hex";
-  int status = kSuccess;
-  size_t count = 0;
+  CaseOutput results(spec, arguments, output);
   ForEachViewCase(spec, arguments, [&](const GivenCase& given, const auto& refusal) {
-    if (++count > 1 && !takes_many)
-      throw UsageError(fmt::format("--format {} takes one case", format));
-    if (refusal && (!arguments.Has("--cases") || !takes_many)) ThrowRefusal(spec, *refusal);
-    if (arguments.Has("--cases") && has_headings)
-      output.Write(fmt::format("{}# {}\n", count > 1 ? "\n" : "", given.id));
-    if (!refusal) return output.Write(formatter(view, given, format));
-    output.Write(format == "json" ? FormatRefusalJson(*refusal)
-                                  : "refused: " + refusal->Text() + "\n");
-    status = kFinding;
+    if (results.Begin(given, refusal)) output.Write(formatter(view, given, format));
   });
-  if (count == 0 && !takes_many)
-    throw UsageError(fmt::format("--format {} takes one case", format));
-  return status;
+  return results.Finish();
 }
 
 }  // namespace
@@ -102,6 +89,7 @@ void ForEachViewCase(
         LookUpOffsets(spec, TypeFile(arguments.One("--types")));
     std::vector<std::string>& assignments = arguments.values["--set"];
     assignments.insert(assignments.begin(), offsets.begin(), offsets.end());
+    if (!arguments.Has("--function")) arguments.values["--types"].clear();
   }
   Instantiator instantiator(spec);
   ForEachCase(spec, arguments, [&](const GivenCase& given) {

@@ -12,6 +12,7 @@ constexpr std::string_view kPreloadVariable = "LD_PRELOAD=";
 constexpr char kHandoverSeparator = '\x1e';
 
 enum HandoverItem : char {
+  kProcess = 'i',
   kInheritedDescriptor = 'd',
   kSourceName = 's',
   kHookLibrary = 'h',

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/abi/type_file.h"
 #include "compiler/source/text.h"
 #include "runtime/failure.h"
 
@@ -64,6 +65,20 @@ tramp_request ParseRequest(std::string_view text, std::string_view hook_name) {
           .function = &rest[word.size() + 1]};
 }
 
+// The upper half of a narrower verdict is not defined, and all of it becomes the function's result.
+void RequireLongVerdict(const Module& module, const char* name, uint64_t address) {
+  if (!module.file->HasSection(".debug_info")) return;
+  AbiValue verdict;
+  try {
+    verdict = TypeFile(module.path).Function(name, address).result;
+  } catch (const std::runtime_error&) {
+    return;  // The DWARF does not say.
+  }
+  if (verdict.size == sizeof(long)) return;
+  throw Failure(TRAMP_INVALID, fmt::format("`{}` returns {}, and an fmod_ret hook must return long",
+                                           name, verdict.c_type));
+}
+
 }  // namespace
 
 HookFile ReadHookFile(Module& module) {
@@ -94,6 +109,7 @@ HookFile ReadHookFile(Module& module) {
       continue;
     }
     tramp_request request = ParseRequest(text, name);
+    if (request.kind == TRAMP_FMOD_RET) RequireLongVerdict(module, name, section->address);
     request.hook = At<int(uint64_t*)>(address);
     result.hooks.push_back({text.data(), name, request});
   }

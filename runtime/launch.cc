@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -92,8 +93,11 @@ int RunShell(const std::string& command, const sigset_t& blocked) {
 int MemoryFile(const char* name, std::span<const char> content) {
   constexpr int kOutOfTheWay = 900;
   const int file = memfd_create(name, 0);
-  if (file < 0 || write(file, content.data(), content.size()) != std::ssize(content)) {
-    Fail("cannot make a file in memory");
+  if (file < 0) Fail("cannot make a file in memory");
+  while (!content.empty()) {
+    const ssize_t written = write(file, content.data(), content.size());
+    if (written < 0) Fail("cannot make a file in memory");
+    content = content.subspan(written);
   }
   int moved = fcntl(file, F_DUPFD, kOutOfTheWay);
   if (moved < 0) moved = fcntl(file, F_DUPFD, STDERR_FILENO + 1);
@@ -165,6 +169,8 @@ void RequirePreloadable(fs::path program) {
   } else if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
              ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())) {
     problem = "it is set-user-ID or set-group-ID; run a plain copy of it";
+  } else if (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0) {
+    problem = "it has file capabilities; run a plain copy of it";
   }
   if (problem != nullptr)
     throw UsageError(fmt::format("cannot hook {}: {}", program.string(), problem));
@@ -182,6 +188,9 @@ int Launch(const LaunchOptions& options) {
   const auto hand_over = [&](HandoverItem item, const std::string& text) {
     handover += static_cast<char>(item) + text + kHandoverSeparator;
   };
+  hand_over(kProcess, std::to_string(getpid()));
+  // Past a limit on the size of files, a write then fails with a message.
+  const auto on_large_file = std::signal(SIGXFSZ, SIG_IGN);
   if (options.hooks.ends_with(".so")) {
     hand_over(kHookLibrary, fs::absolute(options.hooks));
   } else {
@@ -208,6 +217,7 @@ int Launch(const LaunchOptions& options) {
   argv.reserve(options.command.size() + 1);
   for (const std::string& argument : options.command) argv.push_back(argument.c_str());
   argv.push_back(nullptr);
+  std::signal(SIGXFSZ, on_large_file);
   execv(program.c_str(), const_cast<char**>(argv.data()));
   const int error = errno;
   unsetenv("LD_PRELOAD");

@@ -143,6 +143,7 @@ void StartRecord(int argc, char** argv) {
 }
 
 struct Handover {
+  std::string process;
   std::string source_name;
   std::string hook_library;
   std::vector<std::string> prototypes;
@@ -158,6 +159,7 @@ Handover TakeHandover(char** variable) {
     const std::string text(item.substr(1));
     switch (item[0]) {
       case kInheritedDescriptor: fcntl(std::atoi(text.c_str()), F_SETFD, FD_CLOEXEC); break;
+      case kProcess: handover.process = text; break;
       case kSourceName: handover.source_name = text; break;
       case kHookLibrary: handover.hook_library = text; break;
       case kPrototype: handover.prototypes.push_back(text); break;
@@ -194,6 +196,11 @@ __attribute__((constructor)) void StartRun(int argc, char** argv) {
   const int saved = errno;
   const HooksSuppressed suppressed;
   const Handover handover = TakeHandover(variable);
+  // A library's constructor can start another program before this one has cleaned the environment.
+  if (handover.process != std::to_string(getpid())) {
+    errno = saved;
+    return;
+  }
   try {
     session = new Session;
     LoadHooks(handover.hook_library);

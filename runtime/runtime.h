@@ -62,10 +62,10 @@ class Runtime {
   ModuleTable modules_;
   SiteTable sites_;
   Imports imports_;
-  Signatures signatures_;
+  std::vector<std::string> warnings_;
+  Signatures signatures_{warnings_};
   ImageStore images_;
   std::list<tramp_link> links_;
-  std::vector<std::string> warnings_;
   uint64_t last_serial_ = 0;
 };
 

@@ -23,6 +23,14 @@ Signature Read(const std::string& prototype) {
   }
 }
 
+// Any other library may use one of its names for something else, but for an allocator's.
+bool IsOfLibc(const Match& match) {
+  const std::string& file = match.module->name;
+  return file.starts_with("libc.so") || file.starts_with("libm.so") ||
+         file.starts_with("linux-vdso") || match.name.ends_with("alloc") ||
+         match.name.ends_with("memalign") || match.name == "free";
+}
+
 void AppendLayout(const AbiValue& value, std::string& key) {
   const uint32_t numbers[] = {value.size, value.align, value.is_struct};
   key.append(reinterpret_cast<const char*>(numbers), sizeof numbers);
@@ -63,8 +71,16 @@ const Signature* Signatures::FindInDwarf(const Module& module, const Match& matc
   ++lookups_;
   try {
     const TypeFile& types = type_files_.try_emplace(&module, module.path).first->second;
-    return Intern(
-        types.Function(match.name, &module == match.module ? match.address - module.base : 0));
+    Signature signature =
+        types.Function(match.name, &module == match.module ? match.address - module.base : 0);
+    if (signature.callers_know_its_registers && match.entry.style != Entry::Style::kNone &&
+        doubted_files_.insert(module.path).second) {
+      warnings_.push_back(fmt::format(
+          "`{}` in {} is patchable only by its attribute. Unless it is also noipa, its callers may "
+          "keep values in registers that hooks spoil; compile it with -fno-ipa-ra",
+          match.name, module.name));
+    }
+    return Intern(std::move(signature));
   } catch (const InputError& error) {
     if (error.diagnostic().code != "unknown-function") doubt = error.what();
   } catch (const UsageError& error) {
@@ -77,7 +93,7 @@ const Signature* Signatures::Find(const Match& match) {
   if (const auto found = declared_.find(match.name); found != declared_.end()) return found->second;
   std::string doubt;
   if (const Signature* signature = FindInDwarf(*match.module, match, doubt)) return signature;
-  if (match.entry.style == Entry::Style::kNone) {
+  if (match.entry.style == Entry::Style::kNone && IsOfLibc(match)) {
     const std::string_view prototype = LibcPrototype(match.name);
     if (!prototype.empty()) return Parse(std::string(prototype));
   }

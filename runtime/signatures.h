@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -15,6 +16,8 @@ namespace trampc::runtime {
 // All of this throws Failure.
 class Signatures {
  public:
+  explicit Signatures(std::vector<std::string>& warnings) : warnings_(warnings) {}
+
   const Signature* Parse(const std::string& prototype);
   void Declare(const std::string& prototype);
 
@@ -32,6 +35,8 @@ class Signatures {
   std::map<std::string, const Signature*, std::less<>> declared_;
   std::unordered_map<const Module*, TypeFile> type_files_;
   size_t lookups_ = 0;
+  std::vector<std::string>& warnings_;
+  std::set<std::string> doubted_files_;
 };
 
 }  // namespace trampc::runtime

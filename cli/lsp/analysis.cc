@@ -45,7 +45,12 @@ Analysis Analyze(const Workspace& workspace, const std::string& path) {
 }
 
 std::vector<Diagnostic> FindFaults(const Spec& spec, const std::string& path) {
-  const CheckReport report = CheckSpec(spec);
+  CheckReport report;
+  try {
+    report = CheckSpec(spec);
+  } catch (const InputError& limit) {
+    return {limit.diagnostic()};
+  }
   std::vector<Diagnostic> faults;
   for (const Finding& finding : report.findings) {
     if (finding.is_waived) continue;

@@ -27,22 +27,27 @@ size_t ContentLength(std::string_view headers) {
     const std::string_view digits = Trim(header.substr(kName.size()));
     size_t length = 0;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), length);
-    if (error == std::errc() && end == digits.end() && length <= Transport::kMessageBytes)
-      return length;
+    if (error == std::errc() && end == digits.end()) return length;
   }
-  throw UsageError(fmt::format("lsp: a message needs a Content-Length header of at most {}",
-                               Transport::kMessageBytes));
+  throw UsageError("lsp: a message needs a Content-Length header");
 }
 
 }  // namespace
+
+void Transport::Skip() {
+  const size_t count = std::min(to_skip_, received_.size());
+  received_.erase(0, count);
+  to_skip_ -= count;
+}
 
 bool Transport::Receive() {
   std::array<char, 1 << 16> buffer;
   const ssize_t count = read(input_, buffer.data(), buffer.size());
   if (count < 0) throw UsageError(fmt::format("lsp: cannot read: {}", std::strerror(errno)));
-  if (count == 0 && !Trim(received_).empty())
+  if (count == 0 && (to_skip_ > 0 || !Trim(received_).empty()))
     throw UsageError("lsp: the input ends inside a message");
   received_.append(buffer.data(), count);
+  Skip();
   return count > 0;
 }
 
@@ -55,6 +60,15 @@ std::optional<std::string> Transport::Next() {
   }
   const size_t start = end + kEndOfHeaders.size();
   const size_t length = ContentLength(head.substr(0, end));
+  if (length > kMessageBytes) {
+    received_.erase(0, start);
+    to_skip_ = length;
+    Skip();
+    Send(fmt::format(R"({{"jsonrpc":"2.0","method":"window/showMessage","params":{{"type":1,)"
+                     R"("message":"trampc ignored a message of more than {} bytes"}}}})",
+                     kMessageBytes));
+    return Next();
+  }
   if (received_.size() < start + length) return std::nullopt;
   std::string message = received_.substr(start, length);
   received_.erase(0, start + length);

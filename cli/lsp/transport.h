@@ -22,6 +22,9 @@ class Transport {
   void Send(std::string_view message) const;
 
  private:
+  void Skip();
+
+  size_t to_skip_ = 0;  // What is left of a message that is too long.
   int input_;
   int output_;
   std::string received_;

@@ -79,7 +79,7 @@ std::optional<SourceFile> Workspace::FindImport(const std::string& importer,
     if (std::optional<std::string> text = Read(beside)) return SourceFile{beside, std::move(*text)};
   }
   for (const BundledFile& file : BundledFiles()) {
-    if (fs::path(file.path).filename() == beside.filename())
+    if (NamesBundledFile(name, file.path))
       return SourceFile{std::string(file.path), std::string(file.text)};
   }
   return std::nullopt;

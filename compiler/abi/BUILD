@@ -31,7 +31,13 @@ trampc_library(
 
 trampc_library(
     name = "prototype",
-    srcs = ["prototype.cc"] + [
+    srcs = [
+        "c_declarators.cc",
+        "c_parser.h",
+        "c_records.cc",
+        "c_specifiers.cc",
+        "prototype.cc",
+    ] + [
         name + extension
         for name in ["c_attributes", "c_constant", "c_names", "c_tokens"]
         for extension in [".cc", ".h"]

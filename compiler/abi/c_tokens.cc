@@ -55,7 +55,7 @@ class Preprocessor {
 
   void Emit(Token token) {
     if (++steps_ > kMaxTextSize) {
-      stream_.Fail(token, "macros expand to more than 262144 tokens", "too-large");
+      stream_.Fail(token, "macros expand to more than 262144 tokens", "limit");
     }
     const auto macro = macros_.find(token.text);
     if (macro == macros_.end() || macro->second.expanding) {
@@ -114,7 +114,7 @@ std::string Token::Quoted() const {
 TokenStream::TokenStream(std::string_view text, std::string origin)
     : text_(WithoutByteOrderMark(text)), origin_(std::move(origin)) {
   const Token start{.text = text_.substr(0, 0)};
-  if (text_.size() > kMaxTextSize) Fail(start, "the text is longer than 256 KiB", "too-large");
+  if (text_.size() > kMaxTextSize) Fail(start, "the text is longer than 256 KiB", "limit");
   if (text_.find('\0') != std::string_view::npos) {
     Fail(start, "the text holds NUL bytes; if it is UTF-16, save it as UTF-8");
   }
@@ -162,9 +162,9 @@ Token TokenStream::Scan(size_t& offset) const {
   };
   if (IsWordLetter(rest[0])) {
     token.kind = rest[0] >= '0' && rest[0] <= '9' ? Token::Kind::kNumber : Token::Kind::kWord;
-    while (length < rest.size() && IsWordLetter(rest[length])) ++length;
+    while (length < rest.size() && (IsWordLetter(rest[length]) || is_foreign(length))) ++length;
     if (length > kMaxWordSize) {
-      Fail({.text = rest.substr(0, 1)}, "a word is longer than 512 characters", "too-large");
+      Fail({.text = rest.substr(0, 1)}, "a word is longer than 512 characters", "limit");
     }
   } else if (rest[0] == '"' || rest[0] == '\'') {
     token.kind = rest[0] == '"' ? Token::Kind::kString : Token::Kind::kCharacter;
@@ -239,7 +239,7 @@ TokenStream::Nested::Nested(TokenStream& tokens) : tokens_(tokens) {
   if (tokens_.nesting_ == kMaxNesting) {
     const Token at =
         tokens_.tokens_.empty() ? Token{.text = tokens_.text_.substr(0, 0)} : tokens_.Peek();
-    tokens_.Fail(at, "nested more than 64 levels deep", "too-large");
+    tokens_.Fail(at, "nested more than 64 levels deep", "limit");
   }
   ++tokens_.nesting_;
 }

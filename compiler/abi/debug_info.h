@@ -65,6 +65,7 @@ struct DebugFunction {
   // If set, throws Refusal unless the machine code takes its arguments as the signature says.
   std::function<void(const Signature&)> confirm;
   uint64_t address = 0;  // Of the symbol, if it is known.
+  bool callers_know_its_registers = false;
 };
 
 // Any method may throw Refusal.

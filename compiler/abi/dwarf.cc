@@ -298,6 +298,16 @@ class DwarfFile : public DebugInfo {
     }
   }
 
+  // gcc's -fipa-ra, which -fpatchable-function-entry turns off and the attribute of that name does
+  // not.
+  static bool AllocatesAcrossCalls(std::string_view producer) {
+    const auto has = [&](const char* flag) { return producer.find(flag) != producer.npos; };
+    return producer.starts_with("GNU ") && !has(" -fpatchable-function-entry") &&
+           !has(" -fno-ipa-ra") &&
+           std::ranges::any_of(std::array{" -O2", " -O3", " -Os", " -Oz", " -Ofast", " -fipa-ra"},
+                               has);
+  }
+
   static bool IsClangBefore18(std::string_view producer) {
     constexpr std::string_view kBefore = "clang version ";
     const size_t at = producer.find(kBefore);
@@ -352,6 +362,7 @@ class DwarfFile : public DebugInfo {
       }
     }
     function.address = symbol.address;
+    function.callers_know_its_registers = AllocatesAcrossCalls(producer);
     function.confirm = [entry, is_clang,
                         is_old = IsClangBefore18(producer)](const Signature& signature) {
       if (const std::string doubt = is_clang ? ClangDeparture(signature, is_old) : "";

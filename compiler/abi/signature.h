@@ -39,6 +39,8 @@ struct Signature {
   AbiValue result;
   bool variadic = false;
   std::string symbol;  // The linker's name if it is not `name`: an asm label, a mangled name.
+  // Known only from DWARF: gcc may have let its callers rely on which registers it leaves alone.
+  bool callers_know_its_registers = false;
 };
 
 }  // namespace trampc

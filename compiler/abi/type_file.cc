@@ -123,6 +123,7 @@ Signature TypeFile::Function(std::string_view name, uint64_t address) const {
       }
     }
     signature.name = name;
+    signature.callers_know_its_registers = functions[0].callers_know_its_registers;
     if (functions[0].symbol != name) signature.symbol = functions[0].symbol;
     return signature;
   } catch (const Refusal& refusal) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "compiler/source/text.h"
@@ -66,12 +65,9 @@ BpfProbe ReadProbe(const Json& object, const CaseOrigin& origin, GivenAccess giv
 std::optional<int64_t> ParseInteger(std::string_view text) {
   const bool is_negative = text.starts_with('-');
   text.remove_prefix(is_negative ? 1 : 0);
-  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
-  text.remove_prefix(is_hex ? 2 : 0);
-  uint64_t magnitude = 0;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), magnitude, is_hex ? 16 : 10);
-  if (error != std::errc() || stop != text.end() || magnitude > INT64_MAX) return std::nullopt;
-  return is_negative ? -static_cast<int64_t>(magnitude) : static_cast<int64_t>(magnitude);
+  const std::optional<uint64_t> magnitude = ParseUnsigned(text);
+  if (!magnitude || *magnitude > INT64_MAX) return std::nullopt;
+  return (is_negative ? -1 : 1) * static_cast<int64_t>(*magnitude);
 }
 
 }  // namespace trampc

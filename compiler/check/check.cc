@@ -226,14 +226,20 @@ void AddUnusedWaivers(const Spec& spec, const Tally& tally, std::vector<Finding>
 
 bool CheckReport::passes() const { return std::ranges::all_of(findings, &Finding::is_waived); }
 
+void ThrowPastLimit(const Spec& spec, const std::length_error& limit) {
+  throw InputError({"limit",
+                    {spec.files[0].path, 1, 1},
+                    fmt::format("the checker does not handle {}", limit.what())});
+}
+
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
   Tally tally;
   try {
-    tally = ExamineAll(spec, Plan(spec, options.effort), options);
+    Effort effort = options.effort;
+    effort.honours_waivers = options.honours_waivers;
+    tally = ExamineAll(spec, Plan(spec, effort), options);
   } catch (const std::length_error& limit) {
-    throw InputError({"limit",
-                      {spec.files[0].path, 1, 1},
-                      fmt::format("the checker does not handle {}", limit.what())});
+    ThrowPastLimit(spec, limit);
   }
   CheckReport report{.configurations = tally.configurations};
   if (tally.configurations == 0) {

@@ -41,6 +41,9 @@ struct CheckOptions {
   Effort effort;
 };
 
+// How a limit of the checker reaches the user: as an InputError.
+[[noreturn]] void ThrowPastLimit(const Spec& spec, const std::length_error& limit);
+
 // Throws InputError for a spec that is too large to check at all.
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options = {});
 

@@ -9,7 +9,11 @@ namespace trampc {
 void CheckGivenCase(const Spec& spec, Examiner& examiner, const Case& input,
                     const CheckOptions& options, CheckReport& report) {
   Faults faults{.explains = true};
-  examiner.Examine(input, faults);
+  try {
+    examiner.Examine(input, faults);
+  } catch (const std::length_error& limit) {
+    ThrowPastLimit(spec, limit);
+  }
   const uint64_t in_force = WaiversInForce(examiner.instantiator().evaluator());
   ++report.configurations;
   for (Fault& fault : faults.found) {

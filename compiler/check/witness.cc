@@ -33,6 +33,7 @@ Value Integer(const Spec& spec, Case& storage, int64_t size, const char* type) {
 
 // Words count most, and plain `long`s are the easiest words to read.
 size_t ArgumentWeight(const Value& argument) {
+  if (argument.kind == Kind::kNone) return 0;  // A diff tries cases that leave an input out.
   const Value* fields = argument.items;
   const int64_t size = fields[argument_field::kSize].number;
   const bool is_unspelled = fields[argument_field::kType].kind == Kind::kNone;

@@ -115,8 +115,10 @@ std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey) const {
     std::map<ExprId, uint32_t> labels;
     for (const auto& [site, meaning] : sides[side]) {
       const Statement& statement = joint_.code[site->statement];
-      if (!site->dependence.on_element[group] && !(group == kHooks && Steers(statement)) &&
-          !meanings[1 - side].contains(meaning))
+      const bool is_shared =
+          statement.kind == Statement::Kind::kInstruction && meanings[1 - side].contains(meaning);
+      if (!is_shared && !site->dependence.on_element[group] &&
+          !(group == kHooks && Steers(statement)))
         continue;
       lines.push_back(meaning);
       if (statement.a != kNoExpr && joint_.exprs[statement.a].type.kind == Kind::kLabel)

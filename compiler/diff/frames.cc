@@ -10,12 +10,8 @@
 namespace trampc::diff {
 namespace {
 
-const View* FrameView(const Spec& spec) {
-  return !spec.views.empty() && spec.views[0].base != kNoIndex ? spec.views.data() : nullptr;
-}
-
 int64_t Origin(const Spec& spec, const Frame& frame) {
-  return FrameView(spec) != nullptr ? frame.slots[FrameView(spec)->base].offset : 0;
+  return spec.frame_view() != nullptr ? frame.slots[spec.frame_view()->base].offset : 0;
 }
 
 std::string Enumerate(const std::vector<std::string>& names) {
@@ -58,8 +54,8 @@ uint32_t SlotAt(const Frame& frame, std::optional<int64_t> address) {
 }
 
 std::string DescribeOffset(const Spec& spec, const Frame& frame, int64_t offset) {
-  if (FrameView(spec) == nullptr) return fmt::format("rbp{:+}", offset);
-  return fmt::format("rbp{:+} ({}{:+})", offset, FrameView(spec)->name,
+  if (spec.frame_view() == nullptr) return fmt::format("rbp{:+}", offset);
+  return fmt::format("rbp{:+} ({}{:+})", offset, spec.frame_view()->name,
                      offset - Origin(spec, frame));
 }
 

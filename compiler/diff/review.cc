@@ -30,16 +30,10 @@ bool AcceptIn(Change& change, const AcceptedBreak& line, bool by_cause) {
 }  // namespace
 
 std::vector<AcceptedBreak> ReadAcceptedBreaks(const std::string& path) {
-  const std::string file = ReadFileUpTo(path, limits::kSpecBytes);
-  if (file.size() > limits::kSpecBytes) {
-    throw InputError(
-        {"limit",
-         {path, 1, 1},
-         fmt::format("accepted breaks may take at most {} bytes", limits::kSpecBytes)});
-  }
+  const std::string file = ReadListFile(path, limits::kSpecBytes);
   std::vector<AcceptedBreak> accepted;
   uint32_t number = 0;
-  for (const std::string_view raw : Split(WithoutByteOrderMark(file), '\n')) {
+  for (const std::string_view raw : SplitLines(file)) {
     const std::string_view line = Trim(raw);
     const Location location{path, ++number, 1, 1, std::string(line)};
     if (line.empty() || line.starts_with('#')) continue;

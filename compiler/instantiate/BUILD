@@ -39,6 +39,7 @@ trampc_library(
         "case_json.cc",
         "case_options.cc",
         "json_quotes.h",
+        "json_text.cc",
     ],
     hdrs = [
         "case_file.h",

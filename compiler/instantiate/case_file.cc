@@ -53,7 +53,7 @@ void CaseFile::SkipToCase() {
     }
   }
   origin_.line = line_;
-  origin_.indent = column_ - 1;
+  origin_.indent = std::max(column_, 1U) - 1;  // A stray byte of UTF-8 counts no column.
 }
 
 // Up to the bracket that closes the case. What cannot be JSON ends it early, for the parser to

@@ -213,6 +213,14 @@ void ApplyHooks(const Spec& spec, std::string_view hooks, Json& object) {
   const uint32_t index = FindHooksInput(spec);
   if (index == kNoIndex) throw UsageError(fmt::format("{} takes no hooks", spec.name));
   const Field& input = spec.inputs[index];
+  // Such lists are what the hooks are sorted into, so the hooks would change nothing.
+  for (const Field& list : spec.inputs) {
+    std::string pointer = "/" + list.name;
+    std::ranges::replace(pointer, '.', '/');
+    if (&list != &input && list.domain.type == input.domain.type && list.fallback != kNoExpr &&
+        object.contains(Json::json_pointer(pointer)))
+      throw UsageError(fmt::format("--hooks cannot apply to a case that gives `{}`", list.name));
+  }
   Descend(object, input.name) =
       HookReader(spec, spec.records[input.domain.type.detail], hooks).Read();
 }
@@ -223,6 +231,9 @@ void ApplyAssignment(const Spec& spec, std::string_view assignment, Json& object
     throw UsageError(fmt::format("--set takes NAME=VALUE, not `{}`", Clip(assignment)));
   const std::string_view name = Trim(assignment.substr(0, equals));
   const std::string_view value = Trim(assignment.substr(equals + 1));
+  if (name.size() > limits::kAssignedNameBytes)
+    throw UsageError(
+        fmt::format("--set: a name may take at most {} bytes", limits::kAssignedNameBytes));
 
   // The input is the longest start of the name that is one.
   for (size_t end = name.size(); end != std::string_view::npos && end > 0;

@@ -72,21 +72,26 @@ Value Evaluator::Input(uint32_t index) {
   const uint32_t outer = std::exchange(wanted_input_, index);
   const Value value = Evaluate(input.fallback);
   wanted_input_ = outer;
-  if (value.kind == Kind::kInt &&
-      (value.number < input.domain.low || value.number > input.domain.high)) {
-    span = &input.span;
-    Fail(Check::kEvaluation, fmt::format("the default of `{}` is {}, which is out of its range",
-                                         input.name, value.number));
-  }
-  return value;
+  return InRange(input, value);
 }
 
 Value Evaluator::FieldOf(const Value& record, uint32_t type, uint32_t field) {
   if (record.items[field].kind != Kind::kNone) return record.items[field];
+  const Field& declared = spec_.records[type].fields[field];
   const Binding outer = std::exchange(loops[0], {&record, 0});
-  const Value value = Evaluate(spec_.records[type].fields[field].fallback);
+  const Value value = Evaluate(declared.fallback);
   loops[0] = outer;
-  return value;
+  return InRange(declared, value);
+}
+
+Value Evaluator::InRange(const Field& field, Value fallback) {
+  if (fallback.kind == Kind::kInt &&
+      (fallback.number < field.domain.low || fallback.number > field.domain.high)) {
+    span = &field.span;
+    Fail(Check::kEvaluation, fmt::format("the default of `{}` is {}, which is out of its range",
+                                         field.name, fallback.number));
+  }
+  return fallback;
 }
 
 const Placement& Evaluator::placement() {
@@ -270,10 +275,15 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     case Op::kDisplace: {
       Value place = Evaluate(operands[0]);
       const int64_t bytes = Number(operands[1]);
-      // Addresses wrap, as they do in the machine.
-      place.number = place.kind == Kind::kWord
-                         ? static_cast<int64_t>(static_cast<uint64_t>(place.number) + bytes)
-                         : Calculate(Op::kAdd, place.number, bytes);
+      if (place.kind != Kind::kWord || place.symbol != 0) {
+        place.number = Calculate(Op::kAdd, place.number, bytes);
+        return place;
+      }
+      // A known word is unsigned.
+      uint64_t moved = 0;
+      if (__builtin_add_overflow(static_cast<uint64_t>(place.number), bytes, &moved))
+        FailOnArithmetic(place.number, bytes);
+      place.number = static_cast<int64_t>(moved);
       return place;
     }
     case Op::kSlot: {

@@ -70,6 +70,7 @@ class Evaluator {
   const Span* span = nullptr;  // What to blame for a fault.
 
  private:
+  Value InRange(const Field& field, Value fallback);
   Value Compute(ExprId id);
   int64_t ComputeNumber(ExprId id);
   Value Apply(const Expr& expr);

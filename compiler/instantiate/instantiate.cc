@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "compiler/source/text.h"
+
 namespace trampc {
 namespace {
 
@@ -12,7 +14,8 @@ std::string FillMessage(Evaluator& evaluator, const Requirement& requirement) {
   size_t at = 0;
   for (const ExprId id : requirement.values) {
     const Value value = evaluator.Evaluate(id);
-    const std::string text = value.kind == Kind::kText ? *value.text : std::to_string(value.number);
+    const std::string text =
+        value.kind == Kind::kText ? OneLine(*value.text) : std::to_string(value.number);
     at = message.find("{}", at);
     message.replace(at, 2, text);
     at += text.size();

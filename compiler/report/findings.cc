@@ -144,7 +144,8 @@ std::string FormatCheckJson(const Spec& spec, const std::string& argument,
 }
 
 std::string FormatCheckJson(const std::string& argument, const Diagnostic& error) {
-  Json object = ReportJson(argument, {.bounds = {"nothing was checked: the spec has an error"}});
+  Json object =
+      ReportJson(argument, {.bounds = {"nothing was checked: the spec or a case is at fault"}});
   object["findings"].push_back(DiagnosticJson(error, false));
   return JsonLine(object);
 }

@@ -30,7 +30,7 @@ std::string FormatFrameComment(const Spec& spec, const Frame& frame,
   for (const FrameRow& row : rows) {
     const bool is_last_of_frame = frame.size > 0 && row.offset == -frame.size;
     table.push_back({Address("rbp", row.offset),
-                     context ? Address(spec.views[0].name, row.offset - *context) : "",
+                     context ? Address(spec.frame_view()->name, row.offset - *context) : "",
                      fmt::format("[ {:{}} ]", row.label, width),
                      (row.size != 8 ? fmt::format("{} bytes ", row.size) : "") +
                          (is_last_of_frame ? "<- rsp" : "")});

@@ -93,7 +93,7 @@ class Column {
       context_ = ContextOffset(spec_, *titled.frame);
     }
     for (uint32_t i = 0; i < spec_.slots.size(); ++i) {
-      const bool is_context = context_ && spec_.views[0].base == i;
+      const bool is_context = context_ && spec_.frame_view()->base == i;
       fills.push_back(spec_.slots[i].area == Slot::Area::kCaller ? kCallerFill
                       : is_context                               ? kContextFill
                                                                  : kSlotFill);
@@ -130,7 +130,7 @@ class Column {
                       Text(left, 42, Clip(titled_.subtitle), "start", kFaint);
     if (rows_.empty()) return svg;
     svg += Text(rbp_x, top - 6, "rbp", "end", kFaint);
-    if (context_) svg += Text(context_x, top - 6, spec_.views[0].name, "end", kFaint);
+    if (context_) svg += Text(context_x, top - 6, spec_.frame_view()->name, "end", kFaint);
     int y = top;
     for (const FrameRow& row : rows_) {
       Extent& extent = extents_[row.slot];
@@ -164,8 +164,8 @@ class Column {
       if (pointers.back().first == y) return void(pointers.back().second += ", " + name);
       pointers.emplace_back(y, name);
     };
-    if (context_ && Shows(spec_.views[0].base))
-      add(extents_[spec_.views[0].base].bottom - top, spec_.views[0].name);
+    if (context_ && Shows(spec_.frame_view()->base))
+      add(extents_[spec_.frame_view()->base].bottom - top, spec_.frame_view()->name);
     add(HeightTo(Slot::Area::kFrame), "rsp");
     std::string svg;
     for (const auto& [y, name] : pointers) svg += Text(x + 4, top + y + 4, "← " + name, "start");

@@ -24,14 +24,15 @@ std::string DescribeContent(const Spec& spec, const Slot& slot) {
 }  // namespace
 
 std::optional<int64_t> ContextOffset(const Spec& spec, const Frame& frame) {
-  if (spec.views.empty() || spec.views[0].base == kNoIndex) return std::nullopt;
-  return frame.slots[spec.views[0].base].offset;
+  if (spec.frame_view() == nullptr) return std::nullopt;
+  return frame.slots[spec.frame_view()->base].offset;
 }
 
 std::string FormatLayout(const Spec& spec, const Frame& frame,
                          const std::map<uint32_t, std::string>& remarks, std::string_view indent) {
   const std::optional<int64_t> context = ContextOffset(spec, frame);
-  std::vector<TableRow> rows = {{"rbp", context ? spec.views[0].name : "", "size", "slot", ""}};
+  std::vector<TableRow> rows = {
+      {"rbp", context ? spec.frame_view()->name : "", "size", "slot", ""}};
   for (const Slot::Area area : {Slot::Area::kCaller, Slot::Area::kFrame, Slot::Area::kPushed}) {
     if (area == Slot::Area::kFrame) rows.push_back({"--- rbp ---"});
     if (area == Slot::Area::kPushed)

@@ -70,10 +70,15 @@ class BlockExpander {
       placed_.insert(scope.Find(line.name.text));
       writer_.Add(Opcode::kLabel, line.span, scope.Find(line.name.text));
     } else if (line.kind == Line::Kind::kIf) {
+      const ExprId condition = Resolve(context_, line.operands[0], scope, Kind::kBool);
       writer_.If(
-          Resolve(context_, line.operands[0], scope, Kind::kBool), line.span,
-          [&] { Expand(line.body, scope); },
+          condition, line.span,
           [&] {
+            const Arm arm(context_, condition, true);
+            Expand(line.body, scope);
+          },
+          [&] {
+            const Arm arm(context_, condition, false);
             flags_are_fresh_ = false;
             Expand(line.otherwise, scope);
           });
@@ -117,6 +122,16 @@ class BlockExpander {
   }
 
   // `call f(a, b) -> place` loads rdi, rsi and so on, calls, and stores rax.
+  // The register that an operand is, or is addressed by, if the spec names it outright.
+  Register BaseRegister(ExprId id) const {
+    const Expr& expr = context_[id];
+    if (expr.op == Op::kMemory || expr.op == Op::kResize || expr.op == Op::kDisplace)
+      return BaseRegister(expr.operands[0]);
+    return expr.op == Op::kConstant && expr.type.kind == Kind::kRegister
+               ? static_cast<Register>(expr.number % 256)
+               : kNoRegister;
+  }
+
   void ExpandCall(const Line& line, const Scope& scope) {
     const Term& operand = line.operands[0];
     const bool has_arguments =
@@ -132,9 +147,8 @@ class BlockExpander {
         context_.Fail("arity", operand.span, "`call` passes at most 6 arguments");
       for (size_t i = 0; i < arguments.size(); ++i) {
         for (size_t loaded = 0; loaded < i; ++loaded) {
-          if (arguments[i] != general(kArgumentRegisters[loaded]) ||
-              arguments[loaded] == arguments[i])
-            continue;
+          const Register id = kArgumentRegisters[loaded];
+          if (BaseRegister(arguments[i]) != id || arguments[loaded] == general(id)) continue;
           context_.Fail("operands", operand.children[i + 1].span,
                         "by now this register holds argument {}", loaded + 1);
         }

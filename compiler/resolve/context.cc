@@ -111,6 +111,7 @@ ExprId Context::Fold(const Expr& expr, Span span) {
   if (expr.op == Op::kToWord) return Constant(Kind::kWord, number(0));
   if (expr.op < Op::kAdd || expr.op > Op::kShiftRight) return kNoExpr;
   const std::optional<int64_t> result = Arithmetic(expr.op, number(0), number(1));
+  if (!result && dead_arms_ > 0) return kNoExpr;
   if (!result) Fail("number", span, "this overflows 64 bits or divides by zero");
   return Constant(Kind::kInt, *result);
 }

@@ -62,13 +62,33 @@ struct Context {
   ExprId Constant(Kind kind, int64_t number);
 
  private:
+  friend class Arm;
   friend class Nested;
   ExprId Fold(const Expr& expr, Span span);
 
   std::map<Expr, ExprId> made_;
   std::map<std::string, uint32_t> interned_;
+  size_t dead_arms_ = 0;
   size_t depth_ = 0;
   size_t steps_ = 0;
+};
+
+// While one lives, what is resolved counts only if `condition` is `wanted`. Where that can never
+// be, arithmetic that fails is no error.
+class Arm {
+ public:
+  Arm(Context& context, ExprId condition, bool wanted)
+      : context_(context), outer_(context.dead_arms_) {
+    if (context.IsConstant(condition) && (context[condition].number != 0) != wanted)
+      ++context.dead_arms_;
+  }
+  ~Arm() { context_.dead_arms_ = outer_; }
+  Arm(const Arm&) = delete;
+  Arm& operator=(const Arm&) = delete;
+
+ private:
+  Context& context_;
+  size_t outer_;
 };
 
 // Counts one step of expansion against the limits. With `what`, also refuses to enter it twice.

@@ -19,6 +19,14 @@ std::optional<std::string> ReadSpecFromDisk(const std::string& path) {
   return ReadFileUpTo(path, limits::kSpecBytes);
 }
 
+bool NamesBundledFile(const std::string& name, std::string_view path) {
+  std::string end;
+  for (const std::filesystem::path& part : std::filesystem::path(name).lexically_normal()) {
+    if (part != "..") end += "/" + part.string();
+  }
+  return ("/" + std::string(path)).ends_with(end.ends_with(".tramp") ? end : end + ".tramp");
+}
+
 namespace resolve {
 namespace {
 
@@ -92,8 +100,7 @@ class Loader {
     }
     std::vector<std::string> stems;
     for (const SourceFile& file : sources_.bundled) {
-      if (fs::path(file.path).filename() == wanted.filename())
-        return LoadOnce(file, true, name.span);
+      if (NamesBundledFile(name.text, file.path)) return LoadOnce(file, true, name.span);
       stems.push_back(fs::path(file.path).stem());
     }
     Fail("import", name.span,

@@ -245,6 +245,9 @@ void DeclareInputs(Context& context) {
     DeclareRecord(context, *record);
   for (const Definition* input : context.declarations.All("input")) {
     context.DeclareGlobal(input->name);
+    if (context.spec.inputs.size() > limits::kMembers)
+      context.Fail("limit", input->name.span, "a spec may have at most {} inputs",
+                   limits::kMembers);
     const std::string type = input->value ? input->value->text : "";
     if (input->value && type != "set" && type != "signature") {
       if (!input->members.empty())

@@ -82,14 +82,22 @@ ExprId ResolveMixedSum(Context& context, ExprId left, ExprId right, const Term& 
   return context.Make(Op::kDisplace, kind, {left, right}, term.span);
 }
 
+ExprId ResolveArm(Context& context, ExprId condition, bool wanted, const Term& term,
+                  const Scope& scope) {
+  const Arm arm(context, condition, wanted);
+  return Resolve(context, term, scope);
+}
+
 ExprId ResolveBinary(Context& context, const Term& term, const Scope& scope) {
   static const std::map<std::string, Op> kArithmetic = {
       {"+", Op::kAdd},       {"-", Op::kSubtract},   {"*", Op::kMultiply},   {"/", Op::kDivide},
       {"%", Op::kRemainder}, {"<<", Op::kShiftLeft}, {">>", Op::kShiftRight}};
   const std::string& op = term.text;
   const Span span = term.span;
-  std::vector<ExprId> sides = {Resolve(context, term.children[0], scope),
-                               Resolve(context, term.children[1], scope)};
+  const bool is_logical = op == "and" || op == "or";
+  std::vector<ExprId> sides = {Resolve(context, term.children[0], scope)};
+  sides.push_back(is_logical ? ResolveArm(context, sides[0], op == "and", term.children[1], scope)
+                             : Resolve(context, term.children[1], scope));
   if (op == "in") return ResolveMembership(context, sides[0], sides[1], term);
   if (op == "==" || op == "!=") {
     RequireComparable(context, CommonType(context, sides, span), span);
@@ -100,7 +108,6 @@ ExprId ResolveBinary(Context& context, const Term& term, const Scope& scope) {
     if (const ExprId sum = ResolveMixedSum(context, sides[0], sides[1], term); sum != kNoExpr)
       return sum;
   }
-  const bool is_logical = op == "and" || op == "or";
   for (const size_t i : {0, 1})
     Convert(context, sides[i], is_logical ? Kind::kBool : Kind::kInt, term.children[i].span);
   if (is_logical) return context.Make(op == "and" ? Op::kAnd : Op::kOr, Kind::kBool, sides, span);
@@ -147,8 +154,8 @@ ExprId ResolveOperator(Context& context, const Term& term, const Scope& scope) {
                                 : ResolveBinary(context, term, scope);
   }
   const ExprId condition = Resolve(context, term.children[0], scope, Kind::kBool);
-  std::vector<ExprId> arms = {Resolve(context, term.children[1], scope),
-                              Resolve(context, term.children[2], scope)};
+  std::vector<ExprId> arms = {ResolveArm(context, condition, true, term.children[1], scope),
+                              ResolveArm(context, condition, false, term.children[2], scope)};
   const Type type = CommonType(context, arms, term.span);
   return context.Make(
       {.op = Op::kConditional, .type = type, .operands = {condition, arms[0], arms[1]}}, term.span);

@@ -15,6 +15,9 @@ using FileReader = std::function<std::optional<std::string>(const std::string& p
 
 std::optional<std::string> ReadSpecFromDisk(const std::string& path);
 
+// Could an import of `name` mean this bundled file? Any folder that it names must be the file's.
+bool NamesBundledFile(const std::string& name, std::string_view path);
+
 struct SpecSources {
   FileReader read = ReadSpecFromDisk;
   // An import that is not beside its importer is looked for here, by its file name.

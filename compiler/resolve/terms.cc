@@ -1,6 +1,5 @@
 // Literals, names, fields and indexing.
 #include <algorithm>
-#include <charconv>
 
 #include "compiler/resolve/context.h"
 #include "compiler/source/text.h"
@@ -11,21 +10,17 @@ namespace {
 ExprId ResolveNumber(Context& context, const Term& term) {
   std::string digits = term.text;
   std::erase(digits, '_');
-  const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
-  const char* end = digits.data() + digits.size();
-  uint64_t number = 0;
-  const auto [stop, error] =
-      std::from_chars(digits.data() + (is_hex ? 2 : 0), end, number, is_hex ? 16 : 10);
-  if (error != std::errc() || stop != end) {
+  const std::optional<uint64_t> number = ParseUnsigned(digits);
+  if (!number) {
     context.Fail("number", term.span, "`{}` is not a decimal or 0x number of at most 64 bits",
                  Clip(term.text));
   }
-  if (!is_hex && digits.size() > 1 && digits[0] == '0') {
+  if (digits.size() > 1 && digits[0] == '0' && std::isdigit(digits[1]) != 0) {
     context.Fail("number", term.span, "`{}` could be octal or decimal; drop the leading zero",
                  Clip(term.text));
   }
-  return context.Constant(number > INT64_MAX ? Kind::kWord : Kind::kInt,
-                          static_cast<int64_t>(number));
+  return context.Constant(*number > INT64_MAX ? Kind::kWord : Kind::kInt,
+                          static_cast<int64_t>(*number));
 }
 
 ExprId ResolveLet(Context& context, const Definition& let, Span span) {
@@ -140,8 +135,12 @@ std::pair<ExprId, ExprId> ResolveAddress(Context& context, const Term& term, con
     return {base, ResolveOperator(context, sum, scope.With("", left))};
   }
   const ExprId value = Resolve(context, term, scope);
-  if (context.TypeOf(value).kind == Kind::kRegister)
+  if (context.TypeOf(value).kind == Kind::kRegister) {
+    if (context[value].op == Op::kResize ||
+        (context.IsConstant(value) && context[value].number / 256 == 4))
+      context.Fail("operands", term.span, "an address takes a whole 64-bit register");
     return {value, context.Constant(Kind::kInt, 0)};
+  }
   return {context.Constant(Kind::kRegister, kNoRegister), value};
 }
 

@@ -6,6 +6,7 @@
 namespace trampc::limits {
 
 inline constexpr size_t kSpecBytes = 1 << 20;  // A spec and its imports together.
+inline constexpr size_t kTokens = 300'000;     // In one file.
 inline constexpr size_t kBracketDepth = 100;
 inline constexpr size_t kOperatorsPerLine = 400;
 inline constexpr size_t kBranches = 100;  // In one `else if` chain.
@@ -21,6 +22,8 @@ inline constexpr size_t kCallees = 64;
 inline constexpr size_t kFrameBytes = 0x7fffffff;  // What a 32-bit displacement reaches.
 inline constexpr size_t kViewBytes = 1 << 15;      // What a BPF load's offset reaches.
 inline constexpr size_t kCaseBytes = 1 << 20;      // One line of a case file.
+inline constexpr size_t kSignatureFileBytes = 64 << 20;
+inline constexpr size_t kAssignedNameBytes = 1000;  // The NAME of --set.
 inline constexpr size_t kCaseDepth = 64;
 inline constexpr size_t kEvaluationSteps = 2'000'000;  // For one case.
 inline constexpr size_t kInstructions = 200'000;

@@ -39,4 +39,14 @@ std::string ReadFileUpTo(const std::string& path, size_t limit) {
   return text;
 }
 
+std::string ReadListFile(const std::string& path, size_t limit) {
+  const std::string text = ReadFileUpTo(path == "-" ? "/dev/stdin" : path, limit);
+  if (text.size() > limit)
+    throw InputError(
+        {"limit", {path, 1, 1}, fmt::format("the file may take at most {} bytes", limit)});
+  if (text.find('\0') != std::string::npos)
+    throw InputError({"encoding", {path, 1, 1}, "this is not UTF-8 text; save the file as UTF-8"});
+  return std::string(WithoutByteOrderMark(text));
+}
+
 }  // namespace trampc

@@ -32,4 +32,7 @@ Location Locate(const std::vector<SourceFile>& files, Span span);
 // Reads at most `limit` + 1 bytes, so that the caller can refuse a longer file. Throws UsageError.
 std::string ReadFileUpTo(const std::string& path, size_t limit);
 
+// The text of a file of lines, without a byte order mark. Throws InputError too.
+std::string ReadListFile(const std::string& path, size_t limit);
+
 }  // namespace trampc

@@ -69,17 +69,30 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
   return parts;
 }
 
-std::string Clip(std::string_view text) {
-  const std::string_view head = SliceCodePoints(text, 0, 60);
-  std::string clipped;
-  for (const unsigned char letter : head) {
+std::vector<std::string_view> SplitLines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::string_view line : Split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    std::ranges::copy(Split(line, '\r'), std::back_inserter(lines));
+  }
+  return lines;
+}
+
+std::string OneLine(std::string_view text) {
+  std::string line;
+  for (const unsigned char letter : text) {
     if ((letter < ' ' && letter != '\t') || letter == 0x7f) {
-      clipped += fmt::format("\\x{:02x}", letter);
+      line += fmt::format("\\x{:02x}", letter);
     } else {
-      clipped += static_cast<char>(letter);
+      line += static_cast<char>(letter);
     }
   }
-  return clipped + (head.size() < text.size() ? "..." : "");
+  return line;
+}
+
+std::string Clip(std::string_view text) {
+  const std::string_view head = SliceCodePoints(text, 0, 60);
+  return OneLine(head) + (head.size() < text.size() ? "..." : "");
 }
 
 std::string Suggest(std::string_view wrong, const std::vector<std::string>& candidates) {
@@ -94,6 +107,15 @@ std::string Suggest(std::string_view wrong, const std::vector<std::string>& cand
     }
   }
   return nearest != nullptr ? "; did you mean `" + *nearest + "`?" : "";
+}
+
+std::optional<uint64_t> ParseUnsigned(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  text.remove_prefix(is_hex ? 2 : 0);
+  uint64_t number = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number, is_hex ? 16 : 10);
+  if (error != std::errc() || stop != text.end()) return std::nullopt;
+  return number;
 }
 
 std::optional<std::string> ParseHexBytes(std::string_view text) {

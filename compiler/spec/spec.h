@@ -293,6 +293,13 @@ struct Spec {
   const StructMember& MemberOf(const SourceStep& step) const {
     return structs[step.owner].members[step.member];
   }
+  // The one from whose pointer offsets are shown. Null if no view is at a slot.
+  const View* frame_view() const {
+    for (const View& view : views) {
+      if (!view.is_at_struct()) return &view;
+    }
+    return nullptr;
+  }
   Location Locate(Span span) const { return trampc::Locate(files, span); }
   void serialize(auto& archive) {
     archive(name, confirmed, files, names, exprs, records, inputs, signature, requirements,

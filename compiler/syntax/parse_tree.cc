@@ -63,7 +63,13 @@ ParseTree::ParseTree(const std::vector<SourceFile>& files, uint32_t index)
       input_(ValidText(files[index])),
       lexer_(&input_),
       tokens_(&lexer_) {
-  tokens_.fill();
+  while (tokens_.LA(1) != Token::EOF) {
+    if (tokens_.size() > limits::kTokens) {
+      Fail("limit", SpanOf(tokens_.LT(1), nullptr),
+           fmt::format("a file may have at most {} words, numbers and signs", limits::kTokens));
+    }
+    tokens_.consume();
+  }
   HideContinuedLineBreaks();
   RefuseDeepNesting();
   tokens_.seek(0);

@@ -94,7 +94,7 @@ struct tramp_record {
  *
  *   SEC("fexit/scale") int TRAMP_PROG(on_scale, const char *unit, double by, long result) { ... }
  *
- * It takes up to 12 integers, pointers and real floating-point values. TRAMP_PROG2 takes up to 12
+ * It takes up to 12 integers, pointers and floating-point values. TRAMP_PROG2 takes up to 12
  * of any type, such as a struct by value, with a comma between each type and its name:
  *
  *   SEC("fentry/move") int TRAMP_PROG2(on_move, struct point, to, int, speed) { ... }
@@ -167,16 +167,26 @@ template <typename T> struct tramp_parameter_<void(T)> { typedef T type; };
 #define TRAMP_CONVERSIONS_BEGIN_
 #define TRAMP_CONVERSIONS_END_
 #else
-#define TRAMP_WORDS_(d) __extension__ _Generic((void (*)(d))0, void (*)(long double): 2,         \
-    void (*)(__int128): 2, void (*)(unsigned __int128): 2, default: 1)
+/* The types that are not made from a word by converting it as an integer. */
+#define TRAMP_BY_BITS_(f, at) f(float, at) f(double, at) f(long double, at) f(__float128, at)    \
+    f(float _Complex, at) f(double _Complex, at) f(long double _Complex, at)                     \
+    f(__int128, at) f(unsigned __int128, at) TRAMP_HALF_(f, at) TRAMP_SIZED_(f, at)
+#ifdef __FLT16_MAX__
+#define TRAMP_HALF_(f, at) f(_Float16, at)
+#else
+#define TRAMP_HALF_(f, at)
+#endif
+#if defined(__FLT32_MAX__) && !defined(__clang__)
+#define TRAMP_SIZED_(f, at) f(_Float32, at) f(_Float64, at) f(_Float32x, at) f(_Float64x, at)
+#else
+#define TRAMP_SIZED_(f, at)
+#endif
+#define TRAMP_SIZE_IF_(t, at) void (*)(t): TRAMP_SIZE_(t),
+#define TRAMP_READ_IF_(t, at) void (*)(t): TRAMP_READ_(t, at),
+#define TRAMP_WORDS_(d) __extension__ _Generic((void (*)(d))0,                                   \
+    TRAMP_BY_BITS_(TRAMP_SIZE_IF_, 0) default: 1)
 #define TRAMP_EACH_LOAD_(at, d) , __extension__ _Generic((void (*)(d))0,                         \
-    void (*)(_Bool): (uint8_t)ctx[at],                                                           \
-    void (*)(float): TRAMP_READ_(float, at),                                                     \
-    void (*)(double): TRAMP_READ_(double, at),                                                   \
-    void (*)(long double): TRAMP_READ_(long double, at),                                         \
-    void (*)(__int128): TRAMP_READ_(__int128, at),                                               \
-    void (*)(unsigned __int128): TRAMP_READ_(unsigned __int128, at),                             \
-    default: ctx[at])
+    TRAMP_BY_BITS_(TRAMP_READ_IF_, at) void (*)(_Bool): (uint8_t)ctx[at], default: ctx[at])
 #define TRAMP_CONVERSIONS_BEGIN_                                                                 \
   _Pragma("GCC diagnostic push")                                                                 \
   _Pragma("GCC diagnostic ignored \"-Wint-conversion\"")                                         \

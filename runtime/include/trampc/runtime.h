@@ -41,7 +41,7 @@ struct tramp_request {
   uint32_t flags;
   const char* function; /* A symbol or a glob; "libfoo.so*:name" looks in one file only. */
   const void* address;  /* The function's address, instead of `function`. */
-  union {
+  __extension__ union {
     int (*hook)(uint64_t* ctx);
     long (*modify)(uint64_t* ctx); /* For TRAMP_FMOD_RET. */
   };
@@ -54,7 +54,9 @@ struct tramp_request {
 struct tramp_link;
 
 /* Attaches all `count` requests and fills `links`, or attaches none. The strings are copied.
- * Every call that begins after this returns runs the hooks.
+ * Every call that begins after this returns runs the hooks. One exception: if another thread is in
+ * its very first call of a library's function, the loader's lazy binding can undo a hook on that
+ * call's offset table. Link with -z now, or set LD_BIND_NOW=1, to rule that out.
  * Threads: safe. Signal handlers: no. */
 enum tramp_status tramp_attach(const struct tramp_request* requests, size_t count,
                                struct tramp_link** links);
