@@ -129,10 +129,10 @@ void CheckStackAlignment(Machine& machine, int64_t alignment) {
   const Word& rsp = machine.General(kRsp);
   const int64_t known = rsp.id != 0 ? rsp.id : machine.placement->end.stack_align;
   const int64_t distance = rsp.id != 0 ? rsp.value : rsp.value - machine.caller.return_bytes();
-  if (rsp.tag != kStackAddress || (alignment <= known && distance % alignment == 0)) return;
+  if (rsp.tag == kReported || machine.AlignmentOf(rsp) % alignment == 0) return;
   machine.Fail(Check::kStackAlignment, [&] {
     return Explanation{
-        alignment > known
+        rsp.tag != kStackAddress || alignment > known
             ? fmt::format("at this call, rsp is not known to be a multiple of {}", alignment)
             : fmt::format("at this call, rsp is {} more than a multiple of {}",
                           (distance % alignment + alignment) % alignment, alignment)};

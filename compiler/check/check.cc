@@ -235,9 +235,7 @@ void ThrowPastLimit(const Spec& spec, const std::length_error& limit) {
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
   Tally tally;
   try {
-    Effort effort = options.effort;
-    effort.honours_waivers = options.honours_waivers;
-    tally = ExamineAll(spec, Plan(spec, effort), options);
+    tally = ExamineAll(spec, Plan(spec, options.effort), options);
   } catch (const std::length_error& limit) {
     ThrowPastLimit(spec, limit);
   }

@@ -11,7 +11,6 @@ struct Effort {
   size_t longest_list = 64;
   size_t combinations = 200'000;  // Of the summaries of the hook lists.
   size_t cases = 120'000;         // For each of the passes over signatures, hooks and frames.
-  bool honours_waivers = true;    // It leaves out cases that only a waived check tells apart.
 };
 
 // Enough to tell that two specs have little in common.

@@ -48,12 +48,7 @@ class GroupPlanner {
       if (seen.insert(all).second) AddContext(lists);
     }
     for (const auto& [steering, entry] : by_steering) {
-      Accepts(contexts_[entry.first].smallest);
-      const bool by_size = effort_.honours_waivers && !automaton.is_coarse() &&
-                           std::ranges::any_of(use_.placement_is_waived, [&](ExprId condition) {
-                             return TryNumber(evaluator_, condition) == 1;
-                           });
-      for (const ListAutomaton::Path& path : automaton.Cover(entry.second, by_size)) {
+      for (const ListAutomaton::Path& path : automaton.Cover(entry.second)) {
         const Lists lists = {{inputs_[0], automaton.MakeList(path)}};
         if (!automaton.is_coarse() || Accepts(lists)) contexts_[entry.first].cover.push_back(lists);
       }

@@ -119,9 +119,7 @@ void ListAutomaton::ClassifyLetters() {
 }
 
 // Moves the node past one more element, and returns what the code for that element can depend on.
-// Where the ABI places its words is left in `placed`.
-std::vector<int64_t> ListAutomaton::Advance(Node& node, uint32_t letter,
-                                            std::vector<int64_t>& placed) {
+std::vector<int64_t> ListAutomaton::Advance(Node& node, uint32_t letter) {
   const Letter& added = letters_[letter];
   std::vector<int64_t> key = {is_coarse_ ? letter : added.code_class};
   if (added.reads_counters)
@@ -140,10 +138,8 @@ std::vector<int64_t> ListAutomaton::Advance(Node& node, uint32_t letter,
   node.packed_cursor.PlaceBySize(added.element, words);
   if (!is_coarse_) {
     key.push_back(node.words);
-    for (size_t i = 0; i < words.size(); ++i) {
-      (i < words.size() / 2 ? placed : key)
-          .push_back(words[i].in_register ? -1 - words[i].reg : int64_t{words[i].stack});
-    }
+    for (const WordPlace& word : words)
+      key.push_back(word.in_register ? -1 - word.reg : int64_t{word.stack});
   }
   node.words += std::ssize(words) / 2;
   return key;
@@ -170,7 +166,6 @@ bool ListAutomaton::Explore(size_t most_steps) {
   steps_.clear();
   std::map<std::vector<int64_t>, uint32_t> by_summary = {{Summarise(states_[0]), 0}};
   std::map<std::vector<int64_t>, uint32_t> keys;
-  std::map<std::vector<int64_t>, uint32_t> keys_by_size;
   for (uint32_t from = 0; from < states_.size() && states_[from].shortest.size() < max_length_ &&
                           steps_.size() < most_steps;
        ++from) {
@@ -182,24 +177,19 @@ bool ListAutomaton::Explore(size_t most_steps) {
       if (!StartOn(elements)) continue;
       const Node& source = states_[from];
       Node next{source.shortest, source.counts, source.cursor, source.packed_cursor, source.words};
-      std::vector<int64_t> placed;
-      const uint32_t key_by_size =
-          keys_by_size.emplace(Advance(next, letter, placed), keys_by_size.size()).first->second;
-      placed.push_back(key_by_size);
-      const uint32_t key = keys.emplace(std::move(placed), keys.size()).first->second;
+      const uint32_t key = keys.emplace(Advance(next, letter), keys.size()).first->second;
       const auto [target, is_new] = by_summary.emplace(Summarise(next), states_.size());
       if (is_new) states_.push_back(std::move(next));
       states_[from].out.push_back(steps_.size());
       states_[target->second].in.push_back(steps_.size());
-      steps_.push_back({from, target->second, letter, key, key_by_size});
+      steps_.push_back({from, target->second, letter, key});
     }
   }
   keys_ = keys.size();
   return steps_.size() < most_steps;
 }
 
-std::vector<ListAutomaton::Path> ListAutomaton::Cover(const std::vector<uint32_t>& finals,
-                                                      bool by_size) const {
+std::vector<ListAutomaton::Path> ListAutomaton::Cover(const std::vector<uint32_t>& finals) const {
   std::vector<uint32_t> to_final(states_.size(), kUnreached);
   std::vector<uint32_t> reached = finals;
   for (const uint32_t state : finals) to_final[state] = 0;
@@ -213,7 +203,6 @@ std::vector<ListAutomaton::Path> ListAutomaton::Cover(const std::vector<uint32_t
   }
 
   std::vector<bool> is_taken(keys_);
-  const auto key = [&](const Step& step) { return by_size ? step.key_by_size : step.key; };
   // Grows a path at one end: by a step not yet taken if one fits, and otherwise toward its goal.
   const auto grow = [&](uint32_t state, bool forward, size_t reserved, std::deque<uint32_t>& path) {
     const auto left = [&](uint32_t at) {
@@ -224,14 +213,14 @@ std::vector<ListAutomaton::Path> ListAutomaton::Cover(const std::vector<uint32_t
       for (const uint32_t index : forward ? states_[state].out : states_[state].in) {
         const Step& step = steps_[index];
         const size_t remaining = left(forward ? step.to : step.from);
-        if (!is_taken[key(step)] && path.size() + 1 + remaining + reserved <= max_length_) {
+        if (!is_taken[step.key] && path.size() + 1 + remaining + reserved <= max_length_) {
           chosen = &step;
           break;
         }
         if (chosen == nullptr && remaining < left(state)) chosen = &step;
       }
       if (chosen == nullptr) return;
-      is_taken[key(*chosen)] = true;
+      is_taken[chosen->key] = true;
       forward ? path.push_back(chosen->letter) : path.push_front(chosen->letter);
       state = forward ? chosen->to : chosen->from;
     }
@@ -241,10 +230,10 @@ std::vector<ListAutomaton::Path> ListAutomaton::Cover(const std::vector<uint32_t
   for (const uint32_t state : reached) {
     for (const uint32_t index : states_[state].in) {
       const Step& step = steps_[index];
-      if (is_taken[key(step)] ||
+      if (is_taken[step.key] ||
           states_[step.from].shortest.size() + 1 + to_final[state] > max_length_)
         continue;
-      is_taken[key(step)] = true;
+      is_taken[step.key] = true;
       std::deque<uint32_t> path = {step.letter};
       grow(step.from, false, to_final[state], path);
       grow(state, true, 0, path);

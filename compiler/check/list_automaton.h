@@ -24,8 +24,7 @@ class ListAutomaton {
   bool is_coarse() const { return is_coarse_; }
 
   // Paths that end in `finals` and, between them, take every distinct step that any such path can.
-  // With `by_size`, arguments are told apart by their packed places only.
-  std::vector<Path> Cover(const std::vector<uint32_t>& finals, bool by_size = false) const;
+  std::vector<Path> Cover(const std::vector<uint32_t>& finals) const;
 
   Value MakeList(const Path& path);
 
@@ -39,7 +38,6 @@ class ListAutomaton {
   struct Step {
     uint32_t from, to, letter;
     uint32_t key;  // Steps with one key generate the same code, given the same final summary.
-    uint32_t key_by_size;
   };
   struct Node {
     Path shortest;
@@ -56,7 +54,7 @@ class ListAutomaton {
   bool StartOn(const std::vector<Value>& elements);
   bool Explore(size_t most_steps);
   Value Element(size_t position, uint32_t letter);
-  std::vector<int64_t> Advance(Node& node, uint32_t letter, std::vector<int64_t>& placed);
+  std::vector<int64_t> Advance(Node& node, uint32_t letter);
   std::vector<int64_t> Summarise(const Node& node);
 
   const Spec& spec_;

@@ -199,6 +199,14 @@ void Machine::Store(const Value& operand, Word word, int64_t offset) {
   }
 }
 
+int64_t Machine::AlignmentOf(const Word& address) const {
+  if (address.tag != kStackAddress && (address.tag != kOpaque || address.id == 0)) return 1;
+  const uint64_t bits = address.id != 0
+                            ? address.id | address.value
+                            : placement->end.stack_align | (address.value - caller.return_bytes());
+  return int64_t{1} << std::countr_zero(bits);
+}
+
 void Machine::Forget(Word::Tag tag) {
   for (Word& word : state.words) {
     if (word.tag == tag) word = {.tag = Word::Tag::kOpaque, .is_certain = word.is_certain};
@@ -247,7 +255,22 @@ void Machine::MoveX87() {
   state.x87_depth = pushes ? state.x87_depth + 1 : std::max(state.x87_depth - 1, 0);
 }
 
+Word Machine::Round(const Word& address, uint32_t alignment) {
+  if (address.tag != kStackAddress || (address.id != 0 && address.value != 0))
+    return {.tag = kOpaque, .id = alignment};
+  if (address.id >= alignment) return address;
+  if (address.id == 0) rounded_from_ = address.value;
+  // There is one rounded rsp at a time, so what was known about an earlier one is lost.
+  for (Word& word : state.words) {
+    if (word.tag == kStackAddress && word.id != 0) word = {kOpaque};
+  }
+  std::fill_n(state.words.begin() + static_cast<ptrdiff_t>(first_rounded_), 2 * rounded_cells_,
+              Word{});
+  return {.tag = kStackAddress, .id = alignment};
+}
+
 void Machine::Combine() {
+  tested_register_ = kNoRegister;
   const Opcode opcode = current->opcode;
   Value target = current->a;
   if (current->b.kind == Kind::kRegister) target.width = current->b.width;
@@ -261,6 +284,7 @@ void Machine::Combine() {
   Word result{a.tag == kReported || b.tag == kReported ? kReported : kOpaque};
   if ((opcode == Opcode::kTest && is_itself) || (opcode == Opcode::kCmp && b.is_zero())) {
     result = a;
+    if (target.kind == Kind::kRegister && target.width == 8) tested_register_ = target.reg;
   } else if (const auto folded = Fold(opcode, a.value, b.value); folded && b.is_known()) {
     if (a.is_known()) result = Word::Constant(static_cast<int64_t>(*folded));
     if (a.tag == kStackAddress && (opcode == Opcode::kAdd || opcode == Opcode::kSub) &&
@@ -268,11 +292,10 @@ void Machine::Combine() {
       result = {.tag = kStackAddress, .id = a.id, .value = static_cast<int64_t>(*folded)};
     }
     const uint64_t alignment = -static_cast<uint64_t>(b.value);
-    if (a.tag == kStackAddress && a.id == 0 && opcode == Opcode::kAnd &&
-        std::has_single_bit(alignment) && alignment <= 4096) {
-      rounded_from_ = a.value;
-      result = {.tag = kStackAddress, .id = static_cast<uint32_t>(alignment)};
-    }
+    const bool is_of_stack = a.tag == kStackAddress || (a.tag == kOpaque && target.reg == kRsp);
+    if (is_of_stack && opcode == Opcode::kAnd && std::has_single_bit(alignment) &&
+        alignment <= 4096)
+      result = Round(a, alignment);
   }
   tested_ = target.width == 4 ? LowHalf(result) : result;
   if (opcode != Opcode::kTest && opcode != Opcode::kCmp) Store(target, result);
@@ -282,6 +305,8 @@ void Machine::Combine() {
 void Machine::Refine(State& path, bool is_zero) const {
   if (tested_.is_known() && tested_.is_zero() != is_zero) path.is_reachable = false;
   if (!tested_.is_whole) return;
+  if (tested_.tag == kOpaque && is_zero && tested_register_ != kNoRegister)
+    path.words[tested_register_] = Word::Constant(0);
   if (tested_.tag == kOverride && is_zero) path.is_reachable = false;
   if (tested_.tag == kToken && tested_.value == gate_token)
     (is_zero ? path.owed : path.forbidden) &= ~gated;
@@ -294,17 +319,29 @@ void Machine::Refine(State& path, bool is_zero) const {
   if (!is_zero && path.progress == State::kBeforeBody) path.progress = State::kOverridden;
 }
 
+// Paths may meet with rsp in different places, and all that is left of it is then its alignment.
+void Machine::Merge(State& into, const State& path) const {
+  if (!into.is_reachable || !path.is_reachable || into.words[kRsp] == path.words[kRsp]) {
+    into.Absorb(path);
+    return;
+  }
+  const int64_t alignment = std::min(AlignmentOf(into.words[kRsp]), AlignmentOf(path.words[kRsp]));
+  into.Absorb(path);
+  if (into.words[kRsp].tag == kOpaque)
+    into.words[kRsp] = {.tag = kOpaque, .id = static_cast<uint32_t>(alignment)};
+}
+
 void Machine::Branch() {
   State& target = at_label_[current->a.number];
   if (current->opcode == Opcode::kJmp) {
-    target.Absorb(state);
+    Merge(target, state);
     state.is_reachable = false;
     return;
   }
   State& taken = target.is_reachable ? at_label_.back() : target;
   taken = state;
   Refine(taken, current->opcode == Opcode::kJe);
-  if (&taken != &target) target.Absorb(taken);
+  if (&taken != &target) Merge(target, taken);
   Refine(state, current->opcode != Opcode::kJe);
 }
 
@@ -444,7 +481,7 @@ void Machine::Run(Instantiator& instantiator, std::span<const Widening> widening
        std::span(entry != code.end() ? entry : code.begin(), code.end())) {
     current = &instruction;
     if (instruction.opcode == Opcode::kLabel) {
-      state.Absorb(at_label_[instruction.a.number]);
+      Merge(state, at_label_[instruction.a.number]);
     } else if (instruction.opcode >= Opcode::kBegin) {
       if (!widenings.empty()) Widen(widenings[instruction.statement], loops);
     } else if (state.is_reachable) {

@@ -68,6 +68,8 @@ class Machine {
   // What a register or memory operand holds, with no check.
   Word Peek(const Value& operand);
   void Store(const Value& operand, Word word, int64_t offset = 0);
+  // The largest power of two of which it is known to be a multiple.
+  int64_t AlignmentOf(const Word& address) const;
   void Forget(Word::Tag tag);
   void Spoil(uint32_t registers);
 
@@ -97,6 +99,8 @@ class Machine {
   void MoveVector();
   void MoveX87();
   void Combine();
+  Word Round(const Word& address, uint32_t alignment);
+  void Merge(State& into, const State& path) const;
   void Branch();
   void Refine(State& path, bool is_zero) const;
   void MoveStack(int64_t bytes);
@@ -107,8 +111,9 @@ class Machine {
   bool uses_vectors_ = false;
   bool keeps_vectors_ = false;
   Word scratch_;
-  Word tested_;               // What the zero flag speaks of.
-  int64_t rounded_from_ = 0;  // The rsp that `and rsp` started from.
+  Word tested_;                             // What the zero flag speaks of.
+  Register tested_register_ = kNoRegister;  // If that is all of one.
+  int64_t rounded_from_ = 0;                // The rsp that `and rsp` started from.
   std::vector<State> at_label_;
   int64_t lowest_cell_ = 0;
   int64_t cells_ = 0;

@@ -57,7 +57,6 @@ class Surveyor {
     ReadSettings();
     ReadStatements(0, spec_.code.size(), {});
     for (const Waiver& waiver : spec_.waivers) ReadWaiver(waiver);
-    if (!ReadsPlacement()) FindWaiversOfPlacement();
     survey_.steers_by_result = reader_.has_read_result;
     return std::move(survey_);
   }
@@ -143,34 +142,6 @@ class Surveyor {
     // The plan chooses results with these waivers in view.
     if (waiver.checks == std::vector{Check::kResult} && traits_.exprs[waiver.condition].groups == 0)
       reader_.has_read_result = had_read_result;
-  }
-
-  // Other than to claim the rows of a view.
-  bool ReadsPlacement() const {
-    const auto is_placed = [&](const Expr& expr) {
-      return expr.op == Op::kAbi && expr.number == static_cast<int64_t>(AbiFact::kWords);
-    };
-    const auto claims_row = [](const Statement& statement) {
-      return statement.kind == Statement::Kind::kInstruction &&
-             statement.opcode == Opcode::kHolds && statement.detail != kNoIndex;
-    };
-    return std::ranges::any_of(survey_.sites, [&](const Site& site) {
-      if (site.list != spec_.signature.args || site.list == kNoIndex || site.is_packed)
-        return false;
-      const Statement* loop = &spec_.code[site.statement];
-      return !is_placed(spec_.exprs[loop->a]) ||
-             !std::all_of(loop + 1, spec_.code.data() + loop->end, claims_row);
-    });
-  }
-
-  void FindWaiversOfPlacement() {
-    GroupUse& use = survey_.groups[kSignature];
-    for (const Waiver& waiver : spec_.waivers) {
-      if (use.observations.contains(waiver.condition) &&
-          std::ranges::count(waiver.checks, Check::kView) > 0 &&
-          std::ranges::count(waiver.checks, Check::kArguments) > 0)
-        use.placement_is_waived.push_back(waiver.condition);
-    }
   }
 
   void ReadCosmetic(uint32_t begin, uint32_t end) {

@@ -62,8 +62,6 @@ struct GroupUse {
   std::map<ExprId, uint8_t> observations;  // The largest expressions that read only these lists.
   std::vector<ExprId> requirements;
   std::vector<LengthLimit> length_limits;
-  // Where one of these observations holds, nothing asks where the ABI places an argument.
-  std::vector<ExprId> placement_is_waived;
   std::map<uint32_t, uint32_t> scalars;  // The choice for each scalar that the above read.
 
   auto operator<=>(const GroupUse&) const = default;

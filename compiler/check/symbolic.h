@@ -10,13 +10,13 @@ namespace trampc {
 struct Word {
   enum class Tag : uint8_t {
     kUnwritten,
-    kSpoiled,        // id: the statement that spoiled it.
-    kReported,       // Came of a fault that has been reported, and so passes every check.
-    kOpaque,         // Written, with nothing known of it.
-    kConstant,       // value, except for the bits in `unknown`.
-    kSymbol,         // The address numbered id, plus value.
-    kEntry,          // What lane `value` of register id held on entry.
-    kCallerStack,    // Word `value` of the caller's stack arguments, or of what lies above them.
+    kSpoiled,      // id: the statement that spoiled it.
+    kReported,     // Came of a fault that has been reported, and so passes every check.
+    kOpaque,       // Written, with nothing known of it. In rsp, it is value past a multiple of id.
+    kConstant,     // value, except for the bits in `unknown`.
+    kSymbol,       // The address numbered id, plus value.
+    kEntry,        // What lane `value` of register id held on entry.
+    kCallerStack,  // Word `value` of the caller's stack arguments, or of what lies above them.
     kReturnAddress,  // id 0 returns to the caller, id 1 to the function's patch site.
     kStackAddress,   // The entry rsp plus value; with an id, rsp rounded down to that, plus value.
     kToken,          // What instruction `value` returned, under the name id.

@@ -282,7 +282,8 @@ Value Evaluator::ApplyToList(const Expr& expr) {
       // A known word is unsigned.
       uint64_t moved = 0;
       if (__builtin_add_overflow(static_cast<uint64_t>(place.number), bytes, &moved))
-        FailOnArithmetic(place.number, bytes);
+        Fail(Check::kEvaluation, fmt::format("{:#x}{:+} does not fit in 64 bits",
+                                             static_cast<uint64_t>(place.number), bytes));
       place.number = static_cast<int64_t>(moved);
       return place;
     }

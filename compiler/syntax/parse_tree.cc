@@ -65,6 +65,7 @@ ParseTree::ParseTree(const std::vector<SourceFile>& files, uint32_t index)
       tokens_(&lexer_) {
   while (tokens_.LA(1) != Token::EOF) {
     if (tokens_.size() > limits::kTokens) {
+      RefuseDeepNesting();  // It is the likelier cause.
       Fail("limit", SpanOf(tokens_.LT(1), nullptr),
            fmt::format("a file may have at most {} words, numbers and signs", limits::kTokens));
     }

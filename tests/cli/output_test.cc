@@ -44,6 +44,20 @@ TEST_CASE_FIXTURE(LongResult, "a closed pipe is a failed write") {
         "trampc: cannot write the output: Broken pipe\n2\n");
 }
 
+TEST_CASE("--help and --version report a failed write") {
+  for (const std::string command : {"--help", "--version", "emit --help"}) {
+    const Outcome outcome = Scratch().Run("trampc " + command + " >/dev/full");
+    CHECK(outcome.status == 2);
+    CHECK(outcome.err == "trampc: cannot write the output: No space left on device\n");
+  }
+}
+
+TEST_CASE_FIXTURE(LongResult, "-o adds to a file that the shell has opened") {
+  const std::string nop = "trampc emit a.tramp --format hex --set n=0 -o ";
+  Output(nop + "/dev/stdout >>out; " + nop + "/dev/fd/3 3>>out");
+  CHECK(Read("out") == "old\n\n");
+}
+
 TEST_CASE_FIXTURE(LongResult, "-o keeps a file's mode and writes through a symbolic link") {
   CHECK(Run("chmod 751 out; ln -s out link; " + emit + " -o link; stat -c %a,%s out; readlink link")
             .out == "751,2400003\nout\n");

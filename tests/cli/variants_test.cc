@@ -53,6 +53,22 @@ TEST_CASE("line ends, byte order marks, tabs, comments and pretty-printing chang
   }
 }
 
+TEST_CASE("lists of prototypes and of accepted breaks, with any line end") {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    const Scratch scratch;
+    scratch.Write("my list", "\xef\xbb\xbf// d\u00e9j\u00e0" + end + "int\tcaf\u00e9(int)" + end +
+                                 end + "void g(void)");
+    CHECK(
+        scratch.Output(
+            "trampc emit userspace --signatures 'my list' --hooks fentry=h --format wrap-flags") ==
+        "--wrap=caf\u00e9\n--wrap=g\n");
+    scratch.Write("accepted",
+                  "\xef\xbb\xbf# d\u00e9j\u00e0" + end + "perf-event-4.9\taddr: unused" + end);
+    CHECK(scratch.Run("trampc diff perf-event-4.17 perf-event-4.9 --accepted accepted").status ==
+          0);
+  }
+}
+
 TEST_CASE("hex may be in upper case, and a string may hold brackets and quotes") {
   const Outcome outcome = Scratch().Run(
       R"(sed -E 's/"(0x)?[0-9a-f]{8,}"/\U&/g; s/"id":"/&}\\"]{\\\\/' "$ROOT"/tests/golden/7.0.13.jsonl |

@@ -147,7 +147,22 @@ TEST_CASE("edits of a Linux spec that only rare cases show") {
                  {"replace let wants_ip = false", "breaking", "ip"},
                  {"replace let max_programs = 37", "breaking", "few_programs"},
                  {"replace block run(p, keep_result) { nop 40; super }", "bytes-only", "code"},
+                 {"replace block save_word(w) { super; if w.index == 9 and w.argument.size == 2 { "
+                  "nop 1 } }",
+                  "bytes-only", "code"},
+                 {"replace block select_cookie(p) { if p.jited or session(p) != 7 { super } }",
+                  "breaking"},
              });
+}
+
+TEST_CASE("specs of different families are told apart by a sample") {
+  const Scratch scratch;
+  for (const char* pair :
+       {"perf-event-4.9 linux-7.0", "linux-7.3.6 perf-event-callchain", "userspace linux-6.1"}) {
+    const Json diff = DiffJson(scratch, pair);
+    CHECK(diff["verdict"] == "breaking");
+    CHECK(diff["exhaustive"] == false);
+  }
 }
 
 TEST_CASE("one insertion is one cause, with its condition, offsets and witness") {

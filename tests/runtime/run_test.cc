@@ -196,6 +196,70 @@ TEST_CASE_FIXTURE(Shop, "an optional hook waits for its library") {
   ExpectStop("SEC(\"" + hook, 1, "loaded later", "./host");
 }
 
+TEST_CASE_FIXTURE(Shop, "gcc's attribute alone gets a warning, and the flag that it names works") {
+  Write("kept.c", R"(
+    __attribute__((noinline, patchable_function_entry(7, 5))) static long leaf(long x) { return 3 * x; }
+    __attribute__((noipa)) long outer(long a, long b, long c) { return leaf(leaf(a)) + b * c; }
+    int main(int argc, char **argv) { return outer(argc, 2, 3); })");
+  const std::string hook =
+      R"(SEC("fentry/leaf") int h(uint64_t *ctx) { return printf("%d%d", 1, 2); })";
+  Output("gcc -O2 -g kept.c -o bare; gcc -O2 -g -fno-ipa-ra kept.c -o safe");
+  CHECK(Contains(RunHooks(hook, "./bare").err, "compile it with -fno-ipa-ra"));
+  const Outcome safe = RunHooks(hook, "./safe");
+  CHECK(safe.err.empty());
+  CHECK(safe.status == 15);
+}
+
+TEST_CASE_FIXTURE(Shop, "another library's function does not get libc's prototype for its name") {
+  Write("own.c", "double listen(double a, double b) { return a * b; }");
+  Write("user.c", R"(double listen(double, double);
+                     int main(int argc, char **argv) { return listen(3.0 * argc, 4); })");
+  Output("cc -shared -fPIC own.c -o own.so; cc -O2 -g user.c ./own.so -o user");
+  const Outcome outcome =
+      RunHooks(R"(SEC("fentry/listen") int h(uint64_t *ctx) { return printf("%g %g", 1.5, 2.5); })",
+               "./user");
+  CHECK(outcome.out == "1.5 2.5");
+  CHECK(outcome.status == 12);
+}
+
+TEST_CASE_FIXTURE(Shop, "a program that a library's constructor starts is left alone") {
+  Write("early.c", R"(#include <stdlib.h>
+    __attribute__((constructor)) void early(void) { system("echo child"); })");
+  Output(
+      "cc -shared -fPIC early.c -o early.so; "
+      "cc -O2 -g -fpatchable-function-entry=7,5 shop.c -Wl,--no-as-needed ./early.so -o shop");
+  CHECK(
+      RunHooks(R"(SEC("fentry/parse_order") int h(uint64_t *ctx) { return puts("hook"); })").out ==
+      "child\nhook\ntotal 7\n");
+}
+
+TEST_CASE_FIXTURE(Shop, "TRAMP_PROG reads every kind of floating-point argument") {
+  for (const std::string type : {"_Float16", "_Float32", "_Float64", "_Float64x", "__float128",
+                                 "float _Complex", "double _Complex"}) {
+    Write("f.c", "int f(" + type + " x, int n) { return 0; } int main(void) { return f(1.5, 7); }");
+    Output("gcc -g -fpatchable-function-entry=7,5 f.c -o f");
+    const Outcome outcome = RunHooks("SEC(\"fentry/f\") int TRAMP_PROG(h, " + type +
+                                         R"( x, int n) { return printf("%g %d", (double)x, n); })",
+                                     "./f");
+    CHECK_MESSAGE(outcome.out == "1.5 7", type, outcome.err);
+  }
+}
+
+TEST_CASE_FIXTURE(Shop, "an fmod_ret hook that returns an int is refused") {
+  ExpectStop(R"(SEC("fmod_ret/parse_price") int h(uint64_t *ctx) { return -28; })", 1,
+             "must return long");
+}
+
+TEST_CASE_FIXTURE(Shop, "a limit on the size of files gives a message, and leaves none") {
+  for (const std::string blocks : {"1", "1000"}) {
+    const Outcome outcome =
+        Run("ulimit -f " + blocks + "; TMPDIR=$PWD/tmp trampc run faults.c -- ./shop");
+    CHECK(outcome.status == 2);
+    CHECK_MESSAGE(Contains(outcome.err, "File too large"), outcome.err);
+    CHECK(std::filesystem::is_empty(path() / "tmp"));
+  }
+}
+
 TEST_CASE_FIXTURE(Shop, "a hook file with a BOM and CRLF, under a path with spaces") {
   Write("my hooks/é's.c",
         "\xef\xbb\xbf#include <trampc/hooks.h>\r\n// café\r\nSEC(\"fmod_ret/main\")\r\n"

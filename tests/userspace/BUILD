@@ -24,7 +24,7 @@ trampc_test(
     name = "emit_test",
     tags = ["no_sanitizers"],
     srcs = ["emit_test.cc"],
-    data = PROGRAMS,
+    data = PROGRAMS + ["//specs:files"],
 )
 
 trampc_test(

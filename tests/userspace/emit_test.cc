@@ -7,12 +7,9 @@ namespace trampc::testing {
 namespace {
 
 std::string Succeed(const Scratch& scratch, const std::string& script) {
-  const Outcome outcome = scratch.Run(
-      "set -e; export CPATH=$ROOT/runtime/include; wrap() { trampc emit userspace --wrap \"$@\"; "
-      "}\n" +
+  return scratch.Output(
+      "export CPATH=$ROOT/runtime/include; wrap() { trampc emit userspace --wrap \"$@\"; }\n" +
       script);
-  REQUIRE_MESSAGE(outcome.status == 0, script, "\n", outcome.out, outcome.err);
-  return outcome.out;
 }
 
 void ExpectFailure(const std::string& arguments, int status, const std::string& message) {
@@ -164,6 +161,29 @@ TEST_CASE("a header's accessors are typed, in C and C++") {
   CHECK(Contains(scratch.Run("gcc -c use.c").err, "size is not the one"));
 }
 
+TEST_CASE("a header's masks are 64 bits wide, in C and in assembly") {
+  const Scratch scratch;
+  scratch.Write("a.tramp", R"(
+    bits Meta { middle: 16..31 }
+    struct context { count: u64 }
+    view seen at context { class: u64 reads 8 from count }
+    frame { meta: Meta }
+    block main { ret })");
+  scratch.Write("main.c", R"(#include "a.h"
+    int main(void) { return (-1UL & ~tramp_f_mask_meta_middle) != 0xffffffff0000ffff; })");
+  scratch.Write("use.S", "#include \"a.h\"\nmovabs $tramp_f_mask_meta_middle, %rax\n");
+  CHECK(Contains(Succeed(scratch, R"(
+    trampc emit a.tramp --symbol f --format header -o a.h
+    cc main.c; ./a.out; clang -c use.S; gcc -c use.S; objdump -d use.o)"),
+                 "$0xffff0000,%rax"));
+}
+
+TEST_CASE("a symbol that the preprocessor knows stays a symbol") {
+  CHECK(Contains(Succeed(Scratch(), R"(
+    wrap --signature 'void f(void)' --hooks fentry=linux --format asm -o a.S; cc -c a.S; nm a.o)"),
+                 "U linux\n"));
+}
+
 TEST_CASE("text from a case file stays out of the code") {
   const Scratch scratch;
   scratch.Write("case",
@@ -265,6 +285,12 @@ TEST_CASE("where clang departs from the ABI, its functions are refused") {
     CHECK(Contains(scratch.Run("clang -g -mavx -c f.c && " + emit + "--function f --types f.o").err,
                    "clang"));
   }
+}
+
+TEST_CASE("the runtime's spec passes `check`") {
+  CHECK(
+      Contains(Succeed(Scratch(), "trampc check $ROOT/specs/userspace/runtime.tramp --no-waivers"),
+               "no findings"));
 }
 
 TEST_CASE("the spec passes `check`, which would notice a lost errno or unnamed argument") {

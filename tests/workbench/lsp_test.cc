@@ -118,6 +118,7 @@ TEST_CASE("a wrong message gets its error code, and the server goes on") {
   Conversation talk;
   talk.Send("{");
   talk.Send("[]");
+  talk.Send(std::string(17 << 20, '?'));  // Too long to be read, so it gets no answer.
   talk.Send(std::string(100'000, '[') + std::string(100'000, ']'));
   talk.Request("textDocument/rename", json::object());
   talk.Request("textDocument/hover", {{"textDocument", 1}});
