@@ -149,7 +149,10 @@ class Explorer {
       total_.coverage.bounds.insert(plan.bounds().begin(), plan.bounds().end());
       // Only the checker can say that code which is the same still does the same.
       std::optional<ElementCode> elements;
-      if (waivers_ && joint_.new_types.empty()) elements.emplace(planned, before_, after_);
+      const bool encodes_alike = std::ranges::all_of(
+          joint_.new_settings, [](Setting it) { return it >= Setting::kPatchSite; });
+      if (waivers_ && encodes_alike && joint_.new_types.empty())
+        elements.emplace(planned, before_, after_);
       RunTasks(plan.settings(), [&](size_t setting, Comparer& comparer, Harvest& harvest) {
         std::set<std::vector<int64_t>> relations;
         const auto visit = [&](const Batch& batch) {

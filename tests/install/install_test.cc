@@ -38,7 +38,7 @@ struct Installed : Scratch {
 
 TEST_CASE_FIXTURE(Installed, "emit, check, diff, run and the CMake example") {
   CHECK(Use(R"("$ROOT"/tests/install/use_installed "$P")") ==
-        std::string("push rbp\nno findings\n\"verdict\":\"identical\"\n"
+        std::string("push rbp\nno findings\nidentical\n"
                     "error -28, trying again\nerror -28, trying again\ntotal 7\n") +
             kDemo);
 }

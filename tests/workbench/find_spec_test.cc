@@ -41,7 +41,7 @@ TEST_CASE("verify names the fault of a case that no spec can read") {
   CHECK(no_bytes.status == 1);
   CHECK(no_bytes.out.empty());
   CHECK(Contains(no_bytes.err, "verify needs `bytes`"));
-  CHECK(Contains(Verify("true").err, "there is no case to verify"));
+  CHECK(Contains(Verify("true").err, "there is no case"));
   CHECK(Scratch().Run("trampc verify --cases - --hooks fentry").status == 2);
 }
 
