@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <bit>
 #include <map>
 #include <utility>
@@ -76,7 +77,7 @@ class Explorer {
   }
 
   Coverage Run() && {
-    VisitPlan(joint_.spec);
+    VisitPlan(joint_.spec, false);
     const Joint reversed = Join(after_, before_);
     VisitRules(joint_, false);
     VisitRules(reversed, true);
@@ -143,7 +144,7 @@ class Explorer {
   }
 
   // The cases that both accept.
-  void VisitPlan(const Spec& planned) {
+  void VisitPlan(const Spec& planned, bool in_place) {
     Guard([&] {
       const Plan plan(planned, effort_);
       total_.coverage.bounds.insert(plan.bounds().begin(), plan.bounds().end());
@@ -170,9 +171,12 @@ class Explorer {
             }
           }
         };
-        harvest.coverage.bounds.merge(plan.ForEachBatch(
-            setting, visit,
-            elements ? elements->AreAlike(plan.survey(setting)) : std::array<bool, kGroups>()));
+        std::array<bool, kGroups> alike = {};
+        if (elements) {
+          alike = elements->AreAlike(plan.survey(setting), in_place);
+          if (alike != elements->AreAlike(plan.survey(setting), true)) may_have_moved_ = true;
+        }
+        harvest.coverage.bounds.merge(plan.ForEachBatch(setting, visit, alike));
       });
     });
   }
@@ -196,7 +200,7 @@ class Explorer {
       marked.code[index].opcode = Opcode::kInt3;
       marked.code[index].detail = index;
     }
-    if (has_mark) VisitPlan(marked);
+    if (has_mark || may_have_moved_) VisitPlan(marked, true);
   }
 
   // The cases that the lead of `joint` accepts, and a `require` of the other refuses.
@@ -356,7 +360,8 @@ class Explorer {
   const Joint joint_;
   const std::optional<uint64_t> waivers_;
   std::vector<LengthLimit> limits_;
-  std::vector<std::string> open_limits_;  // Those that may refuse what the old spec accepts.
+  std::vector<std::string> open_limits_;      // Those that may refuse what the old spec accepts.
+  std::atomic<bool> may_have_moved_ = false;  // Code for an element that was taken to be the same.
   Harvest total_;
 };
 

@@ -82,7 +82,7 @@ ElementCode::ElementCode(const Spec& joint, const Spec& lead, const Spec& other)
   }
 }
 
-std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey) const {
+std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey, bool in_place) const {
   struct Line {
     const Site* site;
     uint32_t meaning;  // With the conditions and loops around it.
@@ -91,11 +91,13 @@ std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey) const {
   std::array<std::set<uint32_t>, 2> meanings;
   std::map<std::array<uint32_t, 3>, uint32_t> numbers;
   std::vector<Line> around;
+  size_t listed = 0;  // Of those. One with no instruction in it never is.
   for (const Site& site : survey.sites) {
     const uint32_t index = site.statement;
     if (index == kNoIndex || meanings_[index] == kNoIndex) continue;
     while (!around.empty() && joint_.code[around.back().site->statement].end <= index)
       around.pop_back();
+    listed = std::min(listed, around.size());
     std::array<uint32_t, 3> key = {meanings_[index], kNoIndex, 0};
     if (!around.empty()) {
       const Statement& parent = joint_.code[around.back().site->statement];
@@ -104,19 +106,20 @@ std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey) const {
     }
     const size_t side = index < joint_.code[0].end ? 0 : 1;
     around.push_back({&site, Number(numbers, key)});
-    sides[side].push_back(around.back());
+    if (joint_.code[index].kind != Statement::Kind::kInstruction) continue;
+    for (; listed < around.size(); ++listed) sides[side].push_back(around[listed]);
     meanings[side].insert(around.back().meaning);
   }
 
   // What only one side has shows with any list, unless it is for an element or decides where the
-  // hooks are called. All else must come in the same order.
+  // hooks are called.
   const auto outline = [&](size_t side, Group group) {
     std::vector<uint32_t> lines;
     std::map<ExprId, uint32_t> labels;
     for (const auto& [site, meaning] : sides[side]) {
       const Statement& statement = joint_.code[site->statement];
-      const bool is_shared =
-          statement.kind == Statement::Kind::kInstruction && meanings[1 - side].contains(meaning);
+      const bool is_shared = in_place && statement.kind == Statement::Kind::kInstruction &&
+                             meanings[1 - side].contains(meaning);
       if (!is_shared && !site->dependence.on_element[group] &&
           !(group == kHooks && Steers(statement)))
         continue;

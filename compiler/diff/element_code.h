@@ -14,8 +14,9 @@ class ElementCode {
   // `joint` has the code of the other two, as Join leaves it.
   ElementCode(const Spec& joint, const Spec& lead, const Spec& other);
 
-  // For each group, under the setting that was surveyed.
-  std::array<bool, kGroups> AreAlike(const Survey& survey) const;
+  // For each group, under the setting that was surveyed. `in_place` also asks that the code stands
+  // between the same other instructions, which can matter only to the bytes.
+  std::array<bool, kGroups> AreAlike(const Survey& survey, bool in_place) const;
 
  private:
   const Spec& joint_;

@@ -197,6 +197,9 @@ std::vector<Case> InputProbes(const Spec& shared, const Joint& joint, const Spec
       if (applies) probes.push_back(std::move(probe));
     }
   };
+  // An argument's size and classes go together, so neither is varied alone.
+  for (size_t i = 0; i <= argument_field::kType; ++i)
+    seen.insert(&shared.records[kArgumentRecord].fields[i]);
   for (const auto& [path, field] : FieldsOf(shared)) {
     if (field->is_offset || bases.empty() || !seen.insert(field).second) continue;
     const bool is_in_both = old_fields.contains(path) && new_fields.contains(path);

@@ -56,14 +56,17 @@ TEST_CASE("line ends, byte order marks, tabs, comments and pretty-printing chang
 TEST_CASE("lists of prototypes and of accepted breaks, with any line end") {
   for (const std::string end : {"\n", "\r\n", "\r"}) {
     const Scratch scratch;
-    scratch.Write("my list", "\xef\xbb\xbf// d\u00e9j\u00e0" + end + "int\tcaf\u00e9(int)" + end +
-                                 end + "void g(void)");
+    const auto save = [&](const char* name, std::initializer_list<const char*> lines) {
+      std::string text = "\xef\xbb\xbf";
+      for (const char* line : lines) text.append(line).append(end);
+      scratch.Write(name, text);
+    };
+    save("my list", {"// d\u00e9j\u00e0", "int\tcaf\u00e9(int)", "", "void g(void)"});
     CHECK(
         scratch.Output(
             "trampc emit userspace --signatures 'my list' --hooks fentry=h --format wrap-flags") ==
         "--wrap=caf\u00e9\n--wrap=g\n");
-    scratch.Write("accepted",
-                  "\xef\xbb\xbf# d\u00e9j\u00e0" + end + "perf-event-4.9\taddr: unused" + end);
+    save("accepted", {"# d\u00e9j\u00e0", "perf-event-4.9\taddr: unused"});
     CHECK(scratch.Run("trampc diff perf-event-4.17 perf-event-4.9 --accepted accepted").status ==
           0);
   }

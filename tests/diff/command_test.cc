@@ -139,6 +139,16 @@ TEST_CASE("each kind of edit gets its verdict") {
       });
 }
 
+TEST_CASE("code that only some arguments get is seen to move") {
+  const Scratch scratch;
+  const std::string base = ReadText("tests/diff/toy.tramp") +
+                           "block rare { for w in function.words where .index == 1 and "
+                           ".argument.size == 2 { xor r10, r10 } }\n";
+  scratch.Write("old.tramp", base + "replace block epilogue { rare; xor r11, r11; super }");
+  scratch.Write("new.tramp", base + "replace block epilogue { xor r11, r11; rare; super }");
+  CHECK(DiffJson(scratch, "old.tramp new.tramp")["verdict"] == "bytes-only");
+}
+
 TEST_CASE("edits of a Linux spec that only rare cases show") {
   CheckEdits("linux-7.0",
              {
@@ -157,8 +167,8 @@ TEST_CASE("edits of a Linux spec that only rare cases show") {
 
 TEST_CASE("specs of different families are told apart by a sample") {
   const Scratch scratch;
-  for (const char* pair :
-       {"perf-event-4.9 linux-7.0", "linux-7.3.6 perf-event-callchain", "userspace linux-6.1"}) {
+  for (const char* pair : {"perf-event-4.9 linux-7.0", "linux-7.3.6 perf-event-callchain",
+                           "userspace linux-6.1", "userspace perf-event-4.9"}) {
     const Json diff = DiffJson(scratch, pair);
     CHECK(diff["verdict"] == "breaking");
     CHECK(diff["exhaustive"] == false);
