@@ -143,7 +143,7 @@ TEST_CASE("code that only some arguments get is seen to move") {
   const Scratch scratch;
   const std::string base = ReadText("tests/diff/toy.tramp") +
                            "block rare { for w in function.words where .index == 1 and "
-                           ".argument.size == 2 { xor r10, r10 } }\n";
+                           ".argument.struct { xor r10, r10 } }\n";
   scratch.Write("old.tramp", base + "replace block epilogue { rare; xor r11, r11; super }");
   scratch.Write("new.tramp", base + "replace block epilogue { xor r11, r11; rare; super }");
   CHECK(DiffJson(scratch, "old.tramp new.tramp")["verdict"] == "bytes-only");

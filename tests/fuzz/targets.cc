@@ -8,7 +8,7 @@
 #include "backend_x86/encoder.h"
 #include "backend_x86/listing.h"
 #include "compiler/abi/prototype.h"
-#include "compiler/check/examiner.h"
+#include "compiler/check/given_case.h"
 #include "compiler/instantiate/case_file.h"
 #include "compiler/instantiate/case_options.h"
 #include "compiler/report/diagnostic_text.h"
@@ -49,8 +49,9 @@ void Emit(const Spec& spec, const Json& object, const CaseOrigin& origin = {}) {
   Compiler compiler(spec);
   if (spec.code.empty() || compiler.Compile(input)) return;
   FormatListing(compiler.instance(), compiler.code());
-  Faults faults;
-  Examiner(spec).Examine(input, faults);
+  Examiner examiner(spec);
+  CheckReport report;
+  CheckGivenCase(spec, examiner, input, {}, report);
 }
 
 Json WithUsualSignature(const Spec& spec) {
