@@ -18,10 +18,10 @@ trampc_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        "//compiler/abi:clang_departures",
         "//compiler/abi:prototype",
         "//compiler/abi:type_file",
-        "//compiler/abi:clang_departures",
-        "//compiler/instantiate:case_io",
+        "//compiler/cases",
         "//compiler/report:diagnostic",
         "//compiler/resolve",
         "//specs:bundled",

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/signature_source.h"
-#include "compiler/instantiate/case_file.h"
-#include "compiler/instantiate/case_options.h"
+#include "compiler/cases/case_file.h"
+#include "compiler/cases/case_options.h"
 #include "compiler/instantiate/evaluator.h"
 
 namespace trampc::cli {

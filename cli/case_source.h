@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "compiler/instantiate/case_json.h"
+#include "compiler/cases/case_json.h"
 #include "compiler/instantiate/instance.h"
 
 namespace trampc::cli {

@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "compiler/machine/checks.h"
 #include "compiler/source/text.h"
-#include "compiler/spec/checks.h"
 #include "specs/bundled.h"
 
 namespace trampc::cli {

@@ -5,10 +5,10 @@
 #include "cli/command.h"
 #include "cli/explanations.h"
 #include "cli/output.h"
+#include "compiler/machine/checks.h"
 #include "compiler/report/table.h"
 #include "compiler/source/diagnostic.h"
 #include "compiler/source/text.h"
-#include "compiler/spec/checks.h"
 
 namespace trampc::cli {
 namespace {

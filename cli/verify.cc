@@ -10,7 +10,7 @@
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
-#include "compiler/instantiate/case_file.h"
+#include "compiler/cases/case_file.h"
 #include "compiler/source/text.h"
 #include "specs/bundled.h"
 

@@ -3,12 +3,15 @@
 
 STAGES = [
     "compiler/source",
+    "compiler/isa",
     "compiler/abi",
+    "compiler/machine",
     "compiler/spec",
     "compiler/syntax",
     "compiler/resolve",
     "specs",
     "compiler/instantiate",
+    "compiler/cases",
     "compiler/access",
     "backend_x86",
     "runtime",

@@ -6,7 +6,7 @@
 
 #include "backend_x86/encoder.h"
 #include "backend_x86/unwind.h"
-#include "compiler/instantiate/case_options.h"
+#include "compiler/cases/case_options.h"
 #include "compiler/source/diagnostic.h"
 #include "runtime/address.h"
 #include "runtime/failure.h"

@@ -8,7 +8,7 @@ trampc_binary(
         "//backend_x86:encoder",
         "//cli:shared",
         "//compiler/abi:type_file",
-        "//compiler/instantiate:case_io",
+        "//compiler/cases",
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",
     ],

@@ -9,7 +9,7 @@
 #include "backend_x86/encoder.h"
 #include "cli/load_spec.h"
 #include "compiler/abi/type_file.h"
-#include "compiler/instantiate/case_options.h"
+#include "compiler/cases/case_options.h"
 
 namespace trampc {
 namespace {

@@ -9,7 +9,7 @@ trampc_binary(
     ],
     deps = [
         "//backend_x86:encoder",
-        "//compiler/instantiate:case_io",
+        "//compiler/cases",
         "//specs:bundled",
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",

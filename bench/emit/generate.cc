@@ -8,7 +8,7 @@
 
 #include "backend_x86/encoder.h"
 #include "bench/emit/by_hand.h"
-#include "compiler/instantiate/case_file.h"
+#include "compiler/cases/case_file.h"
 #include "specs/bundled.h"
 
 namespace trampc::bench {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "cli/lsp/salvage.h"
+#include "compiler/isa/registers.h"
+#include "compiler/machine/checks.h"
 #include "compiler/source/text.h"
-#include "compiler/spec/checks.h"
 #include "compiler/spec/opcodes.h"
-#include "compiler/spec/registers.h"
 
 namespace trampc::lsp {
 namespace {

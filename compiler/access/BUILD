@@ -28,7 +28,7 @@ trampc_library(
     hdrs = ["access_case.h"],
     deps = [
         ":access",
-        "//compiler/instantiate:case_io",
+        "//compiler/cases",
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",
     ],

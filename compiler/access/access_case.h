@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "compiler/access/bpf.h"
-#include "compiler/instantiate/case_json.h"
+#include "compiler/cases/case_json.h"
 
 namespace trampc {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "compiler/cases/case_json.h"
+#include "compiler/cases/case_options.h"
 #include "compiler/check/witness.h"
-#include "compiler/instantiate/case_json.h"
-#include "compiler/instantiate/case_options.h"
 #include "compiler/instantiate/evaluator.h"
 #include "compiler/source/text.h"
 

@@ -29,8 +29,8 @@ trampc_library(
     linkopts = ["-pthread"],
     deps = [
         "//backend_x86:listing",
+        "//compiler/cases",
         "//compiler/check",
-        "//compiler/instantiate:case_io",
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",
     ],

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "compiler/cases/case_json.h"
 #include "compiler/check/witness.h"
 #include "compiler/diff/probes.h"
-#include "compiler/instantiate/case_json.h"
 #include "compiler/source/text.h"
 
 namespace trampc::diff {

@@ -30,27 +30,3 @@ trampc_library(
         "@trampc_deps//:fmt",
     ],
 )
-
-# Cases as users give them: a file of JSON, or --signature, --hooks and --set.
-trampc_library(
-    name = "case_io",
-    srcs = [
-        "case_file.cc",
-        "case_json.cc",
-        "case_options.cc",
-        "json_quotes.h",
-        "json_text.cc",
-    ],
-    hdrs = [
-        "case_file.h",
-        "case_json.h",
-        "case_options.h",
-    ],
-    deps = [
-        ":instantiate",
-        "//compiler/abi:signature",
-        "//compiler/source",
-        "@trampc_deps//:fmt",
-        "@trampc_deps//:nlohmann",
-    ],
-)

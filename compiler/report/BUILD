@@ -42,7 +42,7 @@ trampc_library(
     deps = [
         ":layout",
         "//backend_x86:listing",
-        "//compiler/instantiate:case_io",
+        "//compiler/cases",
         "@trampc_deps//:nlohmann",
     ],
 )

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backend_x86/code.h"
-#include "compiler/instantiate/case_json.h"
+#include "compiler/cases/case_json.h"
 #include "compiler/instantiate/instance.h"
 
 namespace trampc {

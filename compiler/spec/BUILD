@@ -7,6 +7,8 @@ trampc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//compiler:after_spec"],
     deps = [
+        "//compiler/isa",
+        "//compiler/machine:checks",
         "//compiler/source",
         "@trampc_deps//:cereal",
         "@trampc_deps//:fmt",

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/machine/checks.h"
 #include "compiler/source/source_file.h"
-#include "compiler/spec/checks.h"
 #include "compiler/spec/expression.h"
 #include "compiler/spec/opcodes.h"
 #include "compiler/spec/release.h"

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "compiler/spec/registers.h"
+#include "compiler/isa/registers.h"
 
 namespace trampc {
 

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "compiler/cases/case_json.h"
 #include "compiler/check/examiner.h"
 #include "compiler/check/witness.h"
-#include "compiler/instantiate/case_json.h"
 #include "tests/check/spec_text.h"
 
 namespace trampc::testing {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "backend_x86/encoder.h"
-#include "compiler/instantiate/case_options.h"
+#include "compiler/cases/case_options.h"
 
 // What a stand-in was called with.
 struct Arrival {

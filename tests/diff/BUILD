@@ -32,8 +32,8 @@ trampc_test(
     data = ["toy.tramp"],
     deps = [
         "//backend_x86:encoder",
+        "//compiler/cases",
         "//compiler/diff",
-        "//compiler/instantiate:case_io",
         "//compiler/report:diff",
         "//compiler/report:json",
         "//compiler/resolve",

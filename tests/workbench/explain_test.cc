@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "compiler/spec/checks.h"
+#include "compiler/machine/checks.h"
 #include "tests/support/shell.h"
 
 namespace trampc::testing {

@@ -1,4 +1,4 @@
-#include "compiler/instantiate/case_json.h"
+#include "compiler/cases/case_json.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

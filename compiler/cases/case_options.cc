@@ -1,4 +1,4 @@
-#include "compiler/instantiate/case_options.h"
+#include "compiler/cases/case_options.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "compiler/spec/registers.h"
+#include "compiler/isa/registers.h"
 
 #include <map>
 

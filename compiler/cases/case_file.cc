@@ -1,4 +1,4 @@
-#include "compiler/instantiate/case_file.h"
+#include "compiler/cases/case_file.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "compiler/instantiate/json_quotes.h"
+#include "compiler/cases/json_quotes.h"
 #include "compiler/source/limits.h"
 
 namespace trampc {

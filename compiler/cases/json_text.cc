@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/instantiate/case_json.h"
-#include "compiler/instantiate/json_quotes.h"
+#include "compiler/cases/case_json.h"
+#include "compiler/cases/json_quotes.h"
 #include "compiler/source/limits.h"
 #include "compiler/source/text.h"
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "compiler/instantiate/case_json.h"
+#include "compiler/cases/case_json.h"
 
 namespace trampc {
 

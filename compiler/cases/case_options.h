@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "compiler/abi/signature.h"
-#include "compiler/instantiate/case_json.h"
+#include "compiler/cases/case_json.h"
 
 namespace trampc {
 
