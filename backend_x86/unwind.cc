@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/instantiate/evaluator.h"
+#include "compiler/isa/conventions.h"
 
 namespace trampc {
 namespace {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/check/questions.h"
+#include "compiler/isa/conventions.h"
 
 namespace trampc {
 namespace {

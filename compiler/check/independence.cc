@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check/term_reader.h"
+#include "compiler/isa/conventions.h"
 
 namespace trampc {
 namespace {

@@ -5,12 +5,11 @@
 #include <bit>
 
 #include "compiler/abi/signature.h"
+#include "compiler/isa/conventions.h"
 #include "compiler/spec/spec.h"
 
 namespace trampc {
 namespace {
-
-constexpr uint32_t kVectorArgumentRegisters = 8;
 
 // An Argument with `classes` and `align` worked out where it does not give them.
 class Classified {

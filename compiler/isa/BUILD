@@ -4,6 +4,18 @@ package(default_visibility = ["//compiler:after_isa"])
 
 trampc_library(
     name = "isa",
-    srcs = ["registers.cc"],
-    hdrs = ["registers.h"],
+    srcs = [
+        "instructions.cc",
+        "registers.cc",
+    ],
+    hdrs = [
+        "conventions.h",
+        "flags.h",
+        "instructions.h",
+        "registers.h",
+    ],
+    deps = [
+        "//compiler/source",
+        "@trampc_deps//:fmt",
+    ],
 )

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/isa/conventions.h"
 #include "compiler/resolve/code_writer.h"
 #include "compiler/source/limits.h"
 #include "compiler/source/text.h"

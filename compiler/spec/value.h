@@ -30,8 +30,6 @@ enum class Kind : uint8_t {
   kToken,       // What the extern with `returns NAME` last returned; number indexes Spec::names.
 };
 
-enum class Segment : uint8_t { kNone, kFs, kGs };
-
 struct Value {
   Kind kind = Kind::kNone;
   Register reg = kNoRegister;
