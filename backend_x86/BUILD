@@ -15,6 +15,7 @@ trampc_library(
     ],
     deps = [
         "//compiler/instantiate",
+        "//compiler/machine:relocation",
         "@trampc_deps//:fmt",
         "@trampc_deps//:xbyak",
     ],

@@ -7,7 +7,7 @@
 
 #include "compiler/access/flat_view.h"
 #include "compiler/check/effort.h"
-#include "compiler/check/fault.h"
+#include "compiler/machine/fault.h"
 #include "compiler/instantiate/case.h"
 
 namespace trampc {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/check/fault.h"
+#include "compiler/machine/fault.h"
 #include "compiler/check/symbolic.h"
 #include "compiler/instantiate/instantiate.h"
 

@@ -4,20 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "compiler/isa/conventions.h"
 #include "compiler/spec/value.h"
 
 namespace trampc {
-
-struct WordPlace {
-  uint32_t argument = 0;
-  uint32_t part = 0;  // Which word of the argument.
-  bool in_register = false;
-  Register reg = kNoRegister;  // None for a word of padding in a value that travels in registers.
-  uint8_t width = 8;           // Of all that the register carries.
-  uint8_t lane = 0;            // Which word of the register; not 0 for padding.
-  uint8_t bytes = 8;           // How many of its bytes mean something.
-  uint32_t stack = 0;          // In words, from the first stack argument.
-};
 
 // Assigns arguments one after another. They are records of the built-in type Argument.
 struct ArgumentCursor {

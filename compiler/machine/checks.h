@@ -13,7 +13,7 @@ enum class Check : uint8_t {
   kUnwritten, kSpoiled,
   kArguments, kResult, kCalleeSaved, kStackPointer, kStackAlignment, kPairing, kCallee,
   kView, kOwnership, kFieldBounds, kPointerAccess, kDrift,
-  kEvaluation, kUnusedWaiver,
+  kTrap, kEvaluation, kUnusedWaiver,
 };
 
 inline constexpr auto kCheckNames = std::to_array<std::string_view>({
@@ -21,7 +21,7 @@ inline constexpr auto kCheckNames = std::to_array<std::string_view>({
   "unwritten", "spoiled",
   "arguments", "result", "callee_saved", "stack_pointer", "stack_alignment", "pairing", "callee",
   "view", "ownership", "field_bounds", "pointer_access", "drift",
-  "evaluation", "unused_waiver",
+  "trap", "evaluation", "unused_waiver",
 });
 // clang-format on
 

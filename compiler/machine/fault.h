@@ -1,4 +1,4 @@
-// What one case did wrong.
+// What one run did wrong, and what it could not follow.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/spec/spec.h"
+#include "compiler/machine/checks.h"
+#include "compiler/source/source_file.h"
 
 namespace trampc {
 
@@ -14,6 +15,7 @@ struct Explanation {
   std::string message;
   std::vector<std::pair<Span, std::string>> notes;  // The other places involved.
   std::map<uint32_t, std::string> remarks;          // By slot, for the drawing of the frame.
+  bool lacks_base = false;  // A slot is named, but its base register does not point at the stack.
 };
 
 struct Fault {
@@ -22,12 +24,23 @@ struct Fault {
   Explanation explanation;
 };
 
-// Keeps one fault for each check and place. Most runs only ask whether there is one, so
-// explanations are written only on request.
+// Something that may be right or wrong: the machine cannot tell.
+struct Bound {
+  Span span;
+  std::string reason;
+};
+
+// Keeps one fault for each check and place, and one bound for each place. Most runs only ask whether
+// there is a fault, so explanations are written only on request.
 struct Faults {
   void Add(Check check, Span span, const auto& explain) {
     if (Find(check, span) == nullptr)
       found.push_back({check, span, explains ? explain() : Explanation{}});
+  }
+
+  void AddBound(Span span, const auto& give_reason) {
+    if (std::ranges::find(bounds, span, &Bound::span) == bounds.end())
+      bounds.push_back({span, give_reason()});
   }
 
   const Fault* Find(Check check, Span span) const {
@@ -38,6 +51,7 @@ struct Faults {
 
   bool explains = false;
   std::vector<Fault> found;
+  std::vector<Bound> bounds;
 };
 
 }  // namespace trampc

@@ -1,0 +1,114 @@
+// From bytes and relocations to the next instruction.
+#include <algorithm>
+
+#include "compiler/machine/run.h"
+
+namespace trampc::machine {
+namespace {
+
+// `hint` is the part of the instruction before, which is most often next to the one wanted.
+const Part* PartAt(std::span<const Part> parts, const Part* hint, uint32_t offset) {
+  const Part* const end = parts.data() + parts.size();
+  for (const Part* part = hint; part != nullptr && part != end && part - hint < 2; ++part) {
+    if (part->offset <= offset && (part + 1 == end || offset < part[1].offset)) return part;
+  }
+  return &*std::ranges::upper_bound(parts, offset, {}, &Part::offset).operator--();
+}
+
+std::span<const Relocation> RelocationsIn(const Run& run) {
+  const std::span<const Relocation> all = run.program.relocations;
+  const auto first = std::ranges::partition_point(
+      all, [&](const Relocation& it) { return it.offset + it.size() <= run.now.offset; });
+  auto last = first;
+  while (last != all.end() && last->offset < run.now.end) ++last;
+  return {first, last};
+}
+
+bool IsRelative(const isa::Operand& operand) {
+  return operand.kind == isa::Operand::Kind::kTarget || (operand.is_memory() && operand.reg == kRip);
+}
+
+bool Fills(const Relocation& relocation, const Instruction& instruction,
+           const isa::Operand& operand) {
+  return relocation.offset == instruction.offset + operand.field &&
+         relocation.size() == operand.field_size && relocation.is_relative() == IsRelative(operand);
+}
+
+Place BindWith(const Run& run, const isa::Operand& operand, std::span<const Relocation> holes) {
+  Place place = Place::Of(operand);
+  if (operand.is_register()) return place;
+  Address address = {0, operand.number};
+  if (IsRelative(operand)) {
+    address = run.program.origin.Plus(run.now.end + operand.number);
+    place.reg = kNoRegister;
+  }
+  for (const Relocation& hole : holes) {
+    if (!Fills(hole, run.now, operand)) continue;
+    address = Address{hole.symbol, hole.addend}.Plus(
+        hole.is_relative() ? run.now.end - hole.offset : 0);
+    place.is_in_got = hole.kind == Relocation::Kind::kGot32;
+  }
+  place.symbol = address.symbol;
+  place.number = address.number;
+  if (place.is_memory() && place.reg == kRbp) place.slot = run.now.part->slot;
+  return place;
+}
+
+// Most parts are one instruction, and that is what Decode finds soonest.
+const isa::Decoded& DecodeAt(const Program& program, const Part* part, uint32_t offset) {
+  const std::span<const uint8_t> rest = program.bytes.subspan(
+      offset, std::min<size_t>(program.bytes.size() - offset, isa::kLongestInstruction));
+  if (part == &program.parts.back() || part[1].offset - offset >= rest.size())
+    return isa::Decode(rest);
+  const isa::Decoded& within = isa::Decode(rest.first(part[1].offset - offset));
+  return within.length != 0 ? within : isa::Decode(rest);
+}
+
+}  // namespace
+
+Place Bind(const Run& run, const isa::Operand& operand) {
+  return BindWith(run, operand, RelocationsIn(run));
+}
+
+bool Fetch(Run& run) {
+  const Program& program = run.program;
+  Instruction& now = run.now;
+  now.offset = run.path.position.offset;
+  if (now.offset >= program.bytes.size()) {
+    run.line = program.last_line;
+    run.Fail(Check::kPairing, "the code runs past its end, with no return");
+    run.End();
+    return false;
+  }
+  now.part = PartAt(program.parts, now.part, now.offset);
+  const isa::Decoded& decoded = DecodeAt(program, now.part, now.offset);
+  if (decoded.length == 0) {
+    run.line = now.part->line;
+    run.Fail(Check::kTrap, "these bytes are no instruction");
+    run.GiveUp();
+    return false;
+  }
+  now.end = run.path.position.offset += decoded.length;
+  now.part = PartAt(program.parts, now.part, now.end - 1);
+  run.line = now.part->line;
+  now.row = decoded.row;
+  now.count = decoded.count;
+  now.repeats = decoded.repeats;
+
+  const bool has_fields = std::ranges::any_of(std::span(decoded.operands).first(decoded.count),
+                                              &isa::Operand::field_size);
+  const bool is_whole_part = now.offset == now.part->offset;
+  const std::span<const Relocation> holes =
+      has_fields || !is_whole_part ? RelocationsIn(run) : std::span<const Relocation>();
+  for (size_t i = 0; i < now.count; ++i) now.operands[i] = BindWith(run, decoded.operands[i], holes);
+  const auto is_an_operand = [&](const Relocation& hole) {
+    return std::ranges::any_of(std::span(decoded.operands).first(decoded.count),
+                               [&](const isa::Operand& it) { return Fills(hole, now, it); });
+  };
+  if (std::ranges::all_of(holes, is_an_operand)) return true;
+  run.Doubt("the linker decides what these bytes do, so they were not followed");
+  run.GiveUp();
+  return false;
+}
+
+}  // namespace trampc::machine

@@ -1,0 +1,56 @@
+// An instruction that the table lacks spoils all that Zydis says it writes, and is a bound.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "compiler/machine/instructions/rules.h"
+#include "compiler/machine/operands.h"
+#include "compiler/machine/questions/questions.h"
+
+namespace trampc::machine {
+namespace {
+
+void SpoilPlace(Run& run, const Place& place, Byte spoiled) {
+  if (place.is_memory()) return StoreBytes(run, place, std::vector(place.width, spoiled));
+  if (!IsGeneral(place.reg)) return run.state().Spoil(place.reg, run.line);
+  Store(run, Resized(place, place.width == 4 ? 8 : place.width), Word::Filled(spoiled));
+}
+
+}  // namespace
+
+void DoUnknown(Run& run) {
+  const isa::Footprint footprint =
+      isa::FootprintOf(run.program.bytes.subspan(run.now.offset, run.now.end - run.now.offset));
+  const auto say = [&](std::string_view what) {
+    return fmt::format("the checker has no rule for this `{}`, {}", footprint.mnemonic, what);
+  };
+  run.Doubt([&] { return say("and took it to spoil all that it writes"); });
+  if (footprint.jumps) run.Fail(Check::kPairing, [&] { return Explanation{say("which may jump")}; });
+  if (footprint.has_loose_memory)
+    run.Fail(Check::kBounds, [&] { return Explanation{say("which may reach any memory")}; });
+
+  CheckFlagsAreLive(run, footprint.flags.reads);
+  for (const isa::Operand& operand : footprint.reads) {
+    if (!operand.is_memory() && (!operand.is_register() || IsX87(operand.reg))) continue;
+    std::vector<Byte> bytes(operand.width);
+    LoadBytes(run, Bind(run, operand), bytes);
+  }
+  // Memory comes first, as a register that is written may be what points at it.
+  const Byte spoiled(Tag::kSpoiled, static_cast<uint32_t>(run.line));
+  for (const bool is_memory : {true, false}) {
+    for (const isa::Operand& operand : footprint.writes) {
+      if (operand.is_memory() == is_memory) SpoilPlace(run, Bind(run, operand), spoiled);
+    }
+  }
+
+  State& state = run.state();
+  state.flags.Spoil(footprint.flags.writes | footprint.flags.spoils, run.line);
+  if (footprint.changes_x87) {
+    std::ranges::fill(state.x87, Word::Filled(spoiled));
+    std::fill_n(state.controls.begin() + State::kX87Control, 2, spoiled);
+  }
+  if (footprint.changes_segments) std::ranges::fill(state.shares, Word::Filled(spoiled));
+}
+
+}  // namespace trampc::machine

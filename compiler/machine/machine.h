@@ -1,0 +1,55 @@
+// Runs a program's bytes on symbols, down every path, and holds it to a contract.
+// docs/design/machine.md works through an example.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "compiler/machine/annotations.h"
+#include "compiler/machine/fault.h"
+#include "compiler/machine/state.h"
+
+namespace trampc::machine {
+
+// Follows a run. An instruction is visited once for each state that reaches it.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // Only if `visits_instructions`.
+  virtual void Visit(uint32_t /*offset*/, const State& /*before*/) {}
+  virtual void NoteStore(int64_t /*stack_offset*/, const State& /*after*/) {}
+
+  virtual void Pause(uint32_t /*id*/, State& /*state*/) {}
+  // Control leaves the program for good. If by `ret`, the address is still on the stack.
+  virtual void Leave(const State& /*state*/) {}
+
+  bool visits_instructions = false;
+};
+
+struct Outcome {
+  std::vector<Address> routines_reached;
+  bool followed_all = true;  // No path was given up, or went to an address that is not known.
+  size_t work = 0;           // In instructions, and words copied.
+};
+
+struct Workspace;
+
+// Reuse one for many runs: it keeps its memory.
+class Machine {
+ public:
+  Machine();
+  ~Machine();
+
+  // Throws std::length_error for a program that is past a limit. The outcome lasts until the next
+  // run. The states of two runs can be joined, unless ForgetNames came between.
+  const Outcome& Run(const Program& program, const Contract& contract, Annotations& annotations,
+                     Observer& observer, Faults& faults);
+  void ForgetNames();
+
+ private:
+  std::unique_ptr<Workspace> workspace_;
+};
+
+}  // namespace trampc::machine

@@ -1,0 +1,217 @@
+// At each call, does the routine find what its claims and its views say?
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/machine/memory.h"
+#include "compiler/machine/operands.h"
+#include "compiler/machine/questions/questions.h"
+
+namespace trampc::machine {
+namespace {
+
+std::optional<uint64_t> ReadField(const Word& word, const ViewField& field) {
+  const Bits bits = word.bits();
+  if ((bits.unknown & field.mask) != 0) return std::nullopt;
+  return (bits.value & field.mask) >> field.shift;
+}
+
+class Judgement {
+ public:
+  Judgement(Run& run, const Claim& claim)
+      : run_(run), claim_(claim), row_(claim.row), place_(claim.place) {}
+
+  void Make() {
+    if (!HasBase(place_) || (row_ != nullptr && row_->index_sign != 0 && !FollowIndex())) return;
+    if (!IsAboveRsp()) return;
+    Word found = Peek(run_, place_);
+    const bool is_plain = std::ranges::all_of(found, &Byte::is_plain);
+    if (!is_plain && !JudgeMissing(found)) return;
+    if (claim_.kind == Claim::Kind::kOwns) return JudgeOwner(found);
+    if (claim_.kind == Claim::Kind::kReads) return JudgeRest();
+    row_ != nullptr && row_->is_field() ? JudgeField(found, *row_->field) : JudgeValue(found);
+  }
+
+ private:
+  bool HasBase(const Place& place) {
+    if (place.slot == SlotId::kNone || run_.state().generals[place.reg].stack_offset()) return true;
+    CheckSlotHasBase(run_, place);
+    return false;
+  }
+
+  // The call and the routine overwrite all that is below rsp, red zone or not.
+  bool IsAboveRsp() {
+    const std::optional<int64_t> offset =
+        place_.is_memory() ? StackOffsetOf(run_, place_) : std::nullopt;
+    if (!offset || *offset >= run_.state().shape.rsp) return true;
+    Fail(Check::kView, [&] {
+      return std::pair(std::string("a value that outlives the call"),
+                       std::string("whatever the call puts there, as it lies below rsp"));
+    });
+    return false;
+  }
+
+  int64_t Base() const { return run_.contract.slot(row_->base).offset; }
+
+  // The hook reads its index out of another word of the view.
+  bool FollowIndex() {
+    const ViewField& field = *row_->field;
+    Place source = place_;
+    source.number = Base() + 8 * int64_t{field.word};
+    const Word word = Peek(run_, source);
+    const std::optional<uint64_t> index = ReadField(word, field);
+    if (index && *index <= INT32_MAX) {
+      place_.number += 8 * row_->index_sign * static_cast<int64_t>(*index);
+      return true;
+    }
+    // The row of that word reports it, unless a waiver would then leave this row unchecked.
+    if (word.has(Tag::kReported) ||
+        (word.has(Tag::kUnwritten) && !run_.annotations.Waives(Check::kUnwritten)))
+      return false;
+    run_.Fail(Check::kView, [&] {
+      return Explanation{fmt::format("`{}` is found through `{}.{}`, but that word holds {}",
+                                     row_->name, field.row, field.name, Describe(run_, word))};
+    });
+    return false;
+  }
+
+  bool IsResultBeforeBody() const {
+    return claim_.value.kind == Named::Kind::kResult &&
+           run_.state().duties.progress == Duties::kBeforeBody;
+  }
+
+  // How many bytes of the place the claim speaks of.
+  int Bytes() const {
+    const Named& value = claim_.value;
+    const int width = std::min<int>(place_.width, 8);
+    const bool is_result = value.kind == Named::Kind::kResult && !IsResultBeforeBody();
+    if (claim_.kind != Claim::Kind::kHolds || (value.kind != Named::Kind::kArgument && !is_result))
+      return width;
+    const std::span<const WordPlace> words = is_result ? run_.contract.results : run_.contract.arguments;
+    return static_cast<uint64_t>(value.number) < words.size() ? words[value.number].bytes : width;
+  }
+
+  // Returns whether to go on, with what `found` then holds.
+  bool JudgeMissing(Word& found) {
+    // An argument that is missing from a view is the view's fault, however the word came to be empty.
+    if (claim_.kind == Claim::Kind::kHolds && claim_.value.kind == Named::Kind::kArgument) return true;
+    const std::span<Byte> bytes = std::span(found).first(Bytes());
+    const Word before = found;
+    Place named = place_;
+    if (const SlotId slot = SlotAt(run_.contract, place_.number); row_ != nullptr && slot != SlotId::kNone)
+      named.slot = slot;
+    CheckWritten(run_, named, bytes);
+    const bool was_empty = std::any_of(before.begin(), before.begin() + Bytes(),
+                                       [](Byte byte) { return byte.tag() == Tag::kUnwritten; });
+    return !was_empty || run_.annotations.Waives(Check::kUnwritten);
+  }
+
+  // `reads` speaks of all of a place that is wider than a word.
+  void JudgeRest() {
+    if (place_.width <= 8) return;
+    std::vector<Byte> bytes(place_.width);
+    LoadBytes(run_, place_, bytes);
+  }
+
+  Word Wanted() const {
+    const Named& value = claim_.value;
+    switch (value.kind) {
+      case Named::Kind::kAddress: return run_.sums.Make(Address{value.symbol, value.number});
+      case Named::Kind::kFrameAddress: return AddressOf(run_, MemoryPlace(kRbp, value.number));
+      case Named::Kind::kArgument: return CallerWord(run_.contract.arguments[value.number]);
+      case Named::Kind::kResult:
+        return IsResultBeforeBody() ? Word::Constant(0) : Word::Named(Tag::kResult, value.number);
+      case Named::Kind::kVerdict: return Word::Named(Tag::kVerdict);
+      case Named::Kind::kToken: return Word::Named(Tag::kToken, value.number);
+    }
+    throw std::logic_error("a claim names no value");
+  }
+
+  void JudgeValue(const Word& found) {
+    const Named& value = claim_.value;
+    if (value.kind == Named::Kind::kFrameAddress) {
+      Place slot = MemoryPlace(kRbp, value.number);
+      slot.slot = value.slot;
+      if (!HasBase(slot)) return;
+    }
+    const Word wanted = Wanted();
+    const bool may_be_override = wanted == Word::Named(Tag::kResult);
+    if (Matches(found, wanted, Bytes()) ||
+        (may_be_override && Matches(found, Word::Named(Tag::kOverride), Bytes())))
+      return;
+    Fail(Check::kView, [&] {
+      return std::pair(IsResultBeforeBody() ? "zero, before the body" : Describe(run_, wanted),
+                       Describe(run_, found, Bytes()));
+    });
+  }
+
+  void JudgeField(const Word& found, const ViewField& field) {
+    const std::optional<uint64_t> bits = ReadField(found, field);
+    if (bits == claim_.value.number || found.has(Tag::kReported)) return;
+    Fail(Check::kView, [&] {
+      return std::pair(std::to_string(claim_.value.number),
+                       bits ? std::to_string(*bits) : Describe(run_, found));
+    });
+  }
+
+  void JudgeOwner(const Word& found) {
+    const int64_t owner = claim_.value.number;
+    const Word mine = Word::Named(run_.sums.Owned(owner));
+    const int64_t offset = StackOffsetOf(run_, place_).value_or(0);
+    auto& offsets = run_.workspace.owned_offsets;
+    auto first = std::ranges::find(offsets, mine.front(), &std::pair<Byte, int64_t>::first);
+    if (first == offsets.end()) first = offsets.insert(first, {mine.front(), offset});
+    const bool is_first = !run_.state().duties.has_seen(mine.front());
+    run_.workspace.owned_now.emplace_back(mine.front(), offset);
+    if (first->second == offset &&
+        (Matches(found, mine) || (is_first && Matches(found, Word::Constant(0)))))
+      return;
+    Fail(Check::kOwnership, [&] {
+      return std::pair(is_first ? fmt::format("zero for owner {}", owner)
+                                : fmt::format("what owner {} left at {}", owner,
+                                              Describe(run_, Word::Stack(first->second))),
+                       Describe(run_, found));
+    });
+  }
+
+  void Fail(Check check, const auto& describe_wanted_and_found) {
+    run_.Fail(row_ != nullptr ? check : Check::kCallee, [&] {
+      const auto [wanted, found] = describe_wanted_and_found();
+      if (row_ == nullptr) {
+        return Explanation{fmt::format("the callee expects {} in {}, but finds {}", wanted,
+                                       DescribePlace(run_, place_), found)};
+      }
+      Explanation explanation{fmt::format(
+          "{}[{}]{} should hold {}, but holds {}", row_->view, (place_.number - Base()) / 8,
+          row_->is_field() ? fmt::format(".{}", row_->field->name) : "", wanted, found)};
+      if (const SlotId id = SlotAt(run_.contract, place_.number); id != SlotId::kNone) {
+        const Slot& slot = run_.contract.slot(id);
+        explanation.notes.emplace_back(slot.span, fmt::format("that word is in `{}`", slot.name));
+        explanation.remarks[static_cast<uint32_t>(id)] =
+            fmt::format("read as {}.{}", row_->view, row_->name);
+      }
+      return explanation;
+    });
+  }
+
+  Run& run_;
+  const Claim& claim_;
+  const ViewRow* row_;
+  Place place_;
+};
+
+}  // namespace
+
+void CheckClaim(Run& run, const Claim& claim) {
+  switch (claim.kind) {
+    case Claim::Kind::kHolds:
+    case Claim::Kind::kReads:
+    case Claim::Kind::kOwns: return Judgement(run, claim).Make();
+    case Claim::Kind::kWrites:
+    case Claim::Kind::kReturns:
+    case Claim::Kind::kGates:
+    case Claim::Kind::kOwes: return;
+  }
+}
+
+}  // namespace trampc::machine

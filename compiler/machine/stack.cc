@@ -1,0 +1,61 @@
+#include "compiler/machine/stack.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace trampc::machine {
+
+void Stack::Reset(int64_t return_bytes) {
+  own_.clear();
+  callers_.clear();
+  return_words_ = return_bytes / 8;
+}
+
+Word Stack::AtEntry(size_t index) const {
+  if (index >= return_words_) return Word::Named(Tag::kCallerStack, index - return_words_);
+  const Return to = index + 1 == return_words_ ? Return::kToCaller : Return::kToFunction;
+  return Word::Named(Tag::kReturnAddress, static_cast<uint32_t>(to));
+}
+
+Word& Stack::Grow(int64_t offset) {
+  const auto index = static_cast<size_t>(offset < 0 ? ~(offset >> 3) : offset >> 3);
+  if (index >= kMostWords)
+    throw std::length_error(fmt::format("stacks of more than {} words", kMostWords));
+  if (offset < 0) {
+    own_.resize(index + 1);
+    return own_[index];
+  }
+  while (callers_.size() <= index) callers_.push_back(AtEntry(callers_.size()));
+  return callers_[index];
+}
+
+void Stack::Read(int64_t offset, std::span<Byte> bytes) const {
+  while (!bytes.empty()) {
+    const Word word = WordAt(offset & -8);
+    const size_t count = std::min<size_t>(bytes.size(), 8 - (offset & 7));
+    std::copy_n(word.begin() + (offset & 7), count, bytes.begin());
+    offset += static_cast<int64_t>(count);
+    bytes = bytes.subspan(count);
+  }
+}
+
+void Stack::Write(int64_t offset, std::span<const Byte> bytes) {
+  while (!bytes.empty()) {
+    const size_t count = std::min<size_t>(bytes.size(), 8 - (offset & 7));
+    std::copy_n(bytes.begin(), count, EditWord(offset & -8).begin() + (offset & 7));
+    offset += static_cast<int64_t>(count);
+    bytes = bytes.subspan(count);
+  }
+}
+
+void Stack::DropBelow(int64_t offset) {
+  if (offset <= lowest()) return;
+  const int64_t first_kept = offset & -8;
+  own_.resize(std::max<int64_t>(-first_kept / 8, 0));
+  for (int64_t word = 0; word < first_kept; word += 8) EditWord(word) = {};
+  if (offset != first_kept) std::fill_n(EditWord(first_kept).begin(), offset & 7, Byte());
+}
+
+}  // namespace trampc::machine

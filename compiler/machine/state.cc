@@ -1,0 +1,185 @@
+#include "compiler/machine/state.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace trampc::machine {
+namespace {
+
+template <typename T>
+bool Unite(std::vector<T>& items, const std::vector<T>& others) {
+  const size_t before = items.size();
+  if (items == others) return false;
+  for (const T& item : others) {
+    if (std::ranges::find(items, item) == items.end()) items.push_back(item);
+  }
+  return items.size() != before;
+}
+
+// Some names cover other values: a hook that was skipped gives the verdict zero, an owner that has
+// not run yet must find zero, and a verdict that replaces the body is the result.
+bool Covers(const Word& name, const Word& word, const Duties& duties_of_word) {
+  if (name.is(Tag::kVerdict)) return word.is_zero() && !duties_of_word.has_untested_verdict;
+  if (name.is(Tag::kOwned)) return word.is_zero() && !duties_of_word.has_seen(name.front());
+  return word.is(Tag::kOverride) && name == Word::Named(Tag::kResult);
+}
+
+}  // namespace
+
+bool Duties::has_seen(Byte owner) const {
+  return std::ranges::find(owners_seen, owner) != owners_seen.end();
+}
+
+bool Duties::Absorb(const Duties& other) {
+  const auto summary = [this] {
+    return std::tuple(progress, has_untested_verdict, owed, forbidden, gated, gate);
+  };
+  const auto before = summary();
+  progress |= other.progress;
+  has_untested_verdict |= other.has_untested_verdict;
+  owed |= other.owed;
+  forbidden |= other.forbidden;
+  // A test can settle only what waits for it on both paths.
+  gated &= gate == other.gate ? other.gated : 0;
+  return Unite(owners_seen, other.owners_seen) || summary() != before;
+}
+
+Word State::ControlsAtEntry() {
+  Word controls = EntryWord(kNoRegister).Low(kX87Control + 2);
+  // The upper half of mxcsr is reserved.
+  controls[kMxcsr + 2] = controls[kMxcsr + 3] = Byte::Number(0);
+  return controls;
+}
+
+void State::Reset(const Contract& contract) {
+  shape = {};
+  for (int number = 0; number < kGeneralRegisters; ++number)
+    generals[number] = EntryWord(GeneralRegister(number));
+  flags = {};
+  tested = Word::Opaque();
+  tested_register = kNoRegister;
+  controls = ControlsAtEntry();
+  stack.Reset(contract.return_bytes());
+  vectors.Reset();
+  x87.clear();
+  shares.clear();
+  for (uint32_t i = 0; i < contract.shares.size(); ++i)
+    shares.push_back(Word::Named(Tag::kShared, i));
+  duties = {.owners_seen = std::move(duties.owners_seen)};
+  duties.owners_seen.clear();
+  for (size_t i = 0; i < contract.callees.size(); ++i)
+    duties.forbidden |= uint64_t{contract.callees[i].waits} << i;
+  released = 0;
+  overshoot.reset();
+  jumps_back.clear();
+  tags_in_use_ = BitOf(Tag::kOwned) | (shares.empty() ? 0 : BitOf(Tag::kShared));
+}
+
+bool State::Absorb(const State& other) {
+  bool changed = false;
+  const auto join = [&](Word& mine, const Word& theirs) {
+    if (mine == theirs || Covers(mine, theirs, other.duties)) return;
+    if (Covers(theirs, mine, duties)) {
+      mine = theirs;
+      changed = true;
+    } else {
+      changed |= JoinInto(mine, theirs);
+    }
+  };
+  const auto join_all = [&](auto& mine, const auto& theirs) {
+    for (size_t i = 0; i < mine.size(); ++i) join(mine[i], theirs[i]);
+  };
+  join_all(generals, other.generals);
+  join(tested, other.tested);
+  join(controls, other.controls);
+  stack.ForEachPair(other.stack, join);
+  join_all(x87, other.x87);
+  join_all(shares, other.shares);
+  changed |= vectors.Absorb(other.vectors);
+  changed |= flags.Absorb(other.flags);
+  changed |= duties.Absorb(other.duties);
+
+  changed |= (tested_register != other.tested_register && tested_register != kNoRegister) ||
+             other.released < released || (other.overshoot && !overshoot);
+  if (tested_register != other.tested_register) tested_register = kNoRegister;
+  released = std::min(released, other.released);
+  if (!overshoot) overshoot = other.overshoot;
+  Unite(jumps_back, other.jumps_back);
+  tags_in_use_ |= other.tags_in_use_;
+  return changed;
+}
+
+size_t State::words() const {
+  return generals.size() + stack.words() + vectors.words() + shares.size() + jumps_back.size() +
+         shape.calls.size() + duties.owners_seen.size();
+}
+
+Wide State::Get(Register id) const {
+  if (IsVector(id) || IsMask(id)) return vectors.Get(id);
+  Wide bytes;
+  if (IsGeneral(id)) std::ranges::copy(General(id), bytes.begin());
+  const size_t from_top = 2 * (NumberOf(id) + size_t{1});
+  for (size_t i = 0; IsX87(id) && from_top <= x87.size() && i < 2; ++i)
+    std::ranges::copy(x87[x87.size() - from_top + i], bytes.begin() + 8 * i);
+  return bytes;
+}
+
+void State::SetX87(Register id, const Wide& value) {
+  const size_t from_top = 2 * (NumberOf(id) + size_t{1});
+  for (size_t i = 0; i < 2; ++i) x87[x87.size() - from_top + i] = WordIn(value, 8 * i);
+}
+
+void State::SetX87Depth(size_t depth) {
+  shape.x87_depth = depth;
+  x87.resize(2 * depth);
+}
+
+void State::Spoil(Register id, LineId line) {
+  const Byte spoiled(Tag::kSpoiled, static_cast<uint32_t>(line));
+  if (IsGeneral(id) && id != kRsp) SetGeneral(id, Word::Filled(spoiled));
+  if (IsVector(id) || IsMask(id)) vectors.Edit(id).fill(spoiled);
+}
+
+void State::ForEachWord(const auto& visit) {
+  for (Word& word : generals) visit(word);
+  visit(tested);
+  visit(controls);
+  stack.ForEachWord(visit);
+  std::ranges::for_each(x87, visit);
+  std::ranges::for_each(shares, visit);
+}
+
+void State::ForgetWhere(Tag tag, const Sums& sums, const auto& is_stale) {
+  if ((std::exchange(tags_in_use_, tags_in_use_ | BitOf(tag)) & BitOf(tag)) == 0) return;
+  const auto forget_if = [&](const auto& must_go) {
+    const auto forget = [&](auto& bytes) {
+      for (Byte& byte : bytes) byte = must_go(byte) ? byte.Replaced(Byte::Opaque()) : byte;
+    };
+    ForEachWord(forget);
+    vectors.ForEachHeld(forget);
+  };
+  forget_if(is_stale);
+  if (!sums.has_base(tag)) return;
+  forget_if([&](Byte byte) {
+    return (byte.tag() == Tag::kSum || byte.tag() == Tag::kSignOf) &&
+           is_stale(sums.SourceOf(byte).base);
+  });
+}
+
+void State::Forget(Byte value, const Sums& sums) {
+  ForgetWhere(value.tag(), sums, [value](Byte byte) { return byte.Plain().Part(0) == value; });
+}
+
+void State::ForgetAll(Tag tag, const Sums& sums) {
+  ForgetWhere(tag, sums, [tag](Byte byte) { return byte.tag() == tag; });
+}
+
+void State::Replace(const Word& old, const Word& now) {
+  tags_in_use_ |= BitOf(now.front().tag());
+  ForEachWord([&](Word& word) {
+    if (word == old) word = now;
+  });
+}
+
+}  // namespace trampc::machine
