@@ -19,3 +19,18 @@ trampc_library(
         "@trampc_deps//:fmt",
     ],
 )
+
+trampc_library(
+    name = "decode",
+    srcs = [
+        "decode.cc",
+        "footprint.cc",
+        "zydis_view.cc",
+        "zydis_view.h",
+    ],
+    hdrs = ["decode.h"],
+    deps = [
+        ":isa",
+        "@trampc_deps//:zydis",
+    ],
+)

@@ -57,7 +57,8 @@ struct Decoded {
 // that instruction alone. The answer lasts until this thread's next call.
 const Decoded& Decode(std::span<const uint8_t> bytes);
 
-// All that Zydis says of any instruction, hidden operands included.
+// All that Zydis says of any instruction, hidden operands included. Addresses are by the registers
+// as they were before it. A write that clears the rest of its register has the whole width.
 struct Footprint {
   std::string_view mnemonic;
   std::vector<Operand> reads;
@@ -66,11 +67,11 @@ struct Footprint {
   bool jumps = false;             // It need not go on with the next instruction.
   bool has_loose_memory = false;  // It reaches memory beyond its operands, as `rep` does.
   bool changes_x87 = false;       // The x87 stack, which MMX shares, or its control word.
-  bool changes_mxcsr = false;
+  bool changes_mxcsr = false;     // Its control bits: any arithmetic may set the others.
   bool changes_segments = false;  // What fs: and gs: mean.
 };
 
-// The bytes must begin with an instruction.
+// Bytes that do not begin with an instruction may do anything.
 Footprint FootprintOf(std::span<const uint8_t> bytes);
 
 }  // namespace trampc::isa
