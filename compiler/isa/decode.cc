@@ -44,6 +44,7 @@ uint8_t RepeatPrefix(const ZydisView& view) {
 // Prefixes and EVEX bits can give a row's mnemonic some other meaning.
 bool HasPlainMeaning(const ZydisView& view, const Row& row) {
   if (view->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || view.IsWordBranch()) return false;
+  if (view.IsExchangingPause()) return false;
   if (row.operation == Operation::kLeave && view->operand_width != 64) return false;
   if (view->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX &&
       (view->raw.evex.aaa != 0 || view->raw.evex.z != 0 || view->raw.evex.b != 0)) {

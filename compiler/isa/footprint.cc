@@ -134,7 +134,12 @@ void AddUnlistedRegisters(const ZydisView& view, Footprint& footprint) {
     AddWhole({kRax, kRdi, kRsi, kRdx, kR10, kR8, kR9}, footprint.reads);
     AddWhole({kRax}, footprint.writes);
   }
+  if (IsAmong(mnemonic, {ZYDIS_MNEMONIC_VPTEST, ZYDIS_MNEMONIC_VTESTPS, ZYDIS_MNEMONIC_VTESTPD}) ||
+      (category == ZYDIS_CATEGORY_KMASK && footprint.flags.writes != 0)) {
+    footprint.flags.writes = kStatusFlags;
+  }
   if (mnemonic == ZYDIS_MNEMONIC_XLAT) footprint.reads.push_back(Operand::Of(kRax, 1));
+  if (view.IsExchangingPause()) AddWhole({kRax, kR8}, footprint.writes);
   // With 16 bits it still moves all of rsp.
   if (mnemonic == ZYDIS_MNEMONIC_LEAVE) AddWhole({kRsp}, footprint.writes);
   if (category == ZYDIS_CATEGORY_STRINGOP) {

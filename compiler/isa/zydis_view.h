@@ -34,6 +34,11 @@ class ZydisView {
 
   // It is a jump, call or return that AMD's processors cut to 16 bits, and Intel's do not.
   bool IsWordBranch() const;
+  // It is `pause` to Zydis, but `xchg r8, rax` to AMD's processors.
+  bool IsExchangingPause() const {
+    return instruction_.mnemonic == ZYDIS_MNEMONIC_PAUSE && has(ZYDIS_ATTRIB_HAS_REX) &&
+           instruction_.raw.rex.B != 0;
+  }
 
  private:
   std::optional<Operand> TranslateMemory(const ZydisDecodedOperand& operand) const;
