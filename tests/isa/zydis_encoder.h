@@ -1,0 +1,23 @@
+// Bytes that owe nothing to trampc's assembler.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/isa/shapes.h"
+
+namespace trampc::testing {
+
+using Bytes = std::vector<uint8_t>;
+
+// Empty if there is no such instruction.
+Bytes EncodeByZydis(const Sample& sample);
+
+Bytes FromHex(std::string_view hex);
+std::string ToHex(std::span<const uint8_t> bytes);
+// The first instruction in Intel's syntax, with its bytes.
+std::string Disassembled(std::span<const uint8_t> bytes);
+
+}  // namespace trampc::testing
