@@ -33,7 +33,7 @@ class Annotations {
   virtual std::vector<std::pair<Span, std::string>> UsesOf(LineId /*line*/) const { return {}; }
   virtual std::string SymbolName(uint32_t symbol) const { return std::to_string(symbol); }
   virtual std::string TokenName(uint32_t token) const { return std::to_string(token); }
-  // Such as "args[2]", for the bytes at rbp + offset, reached through that slot.
+  // Such as "args[2]", for the bytes at rbp + offset; with width 0, for their address.
   virtual std::string PlaceName(SlotId /*slot*/, int64_t offset, int /*width*/) const {
     return std::to_string(offset);
   }

@@ -54,7 +54,7 @@ const Outcome& Machine::Run(const Program& program, const Contract& contract,
                             Annotations& annotations, Observer& observer, Faults& faults) {
   Outcome& outcome = workspace_->outcome;
   outcome.routines_reached.clear();
-  outcome.followed_all = true;
+  outcome.followed_all = outcome.pairs_calls = true;
   outcome.work = 0;
 
   const int64_t step = contract.entry_alignment;

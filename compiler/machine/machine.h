@@ -31,6 +31,7 @@ class Observer {
 struct Outcome {
   std::vector<Address> routines_reached;
   bool followed_all = true;  // No path was given up, or went to an address that is not known.
+  bool pairs_calls = true;   // Each `ret` within the code goes back to the latest `call`.
   size_t work = 0;           // In instructions, and words copied.
 };
 

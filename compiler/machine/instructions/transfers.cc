@@ -78,6 +78,7 @@ void GoTo(Run& run, uint32_t offset, uint32_t pauses_passed) {
 }
 
 void ReportUnpaired(Run& run) {
+  run.outcome.pairs_calls = false;
   run.Fail(Check::kPairing,
            "this does not return to where the latest call came from, which upsets return prediction "
            "and breaks shadow stacks");

@@ -50,6 +50,7 @@ void DoUnknown(Run& run) {
     std::ranges::fill(state.x87, Word::Filled(spoiled));
     std::fill_n(state.controls.begin() + State::kX87Control, 2, spoiled);
   }
+  if (footprint.changes_mxcsr) std::fill_n(state.controls.begin() + State::kMxcsr, 2, spoiled);
   if (footprint.changes_segments) std::ranges::fill(state.shares, Word::Filled(spoiled));
 }
 

@@ -27,7 +27,7 @@ std::string DescribeStackAddress(const Run& run, int64_t offset) {
   const int64_t from_rbp = offset - run.state().generals[kRbp].stack_offset().value_or(-8);
   const SlotId slot = SlotAt(run.contract, from_rbp);
   if (slot == SlotId::kNone) return fmt::format("the entry rsp{:+}", offset);
-  return fmt::format("the address of `{}`", run.annotations.PlaceName(slot, from_rbp, 8));
+  return fmt::format("the address of `{}`", run.annotations.PlaceName(slot, from_rbp, 0));
 }
 
 std::string DescribeSum(const Run& run, Sum sum) {

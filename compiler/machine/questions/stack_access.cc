@@ -95,9 +95,10 @@ bool CheckStackLoad(Run& run, const Place& place, int64_t offset) {
 
 bool CheckStackStore(Run& run, const Place& place, int64_t offset, std::span<const Byte> bytes) {
   const State& state = run.state();
-  if (offset < state.shape.rsp - run.contract.red_zone) {
-    CheckAboveRsp(run, place, offset);
-    if (!IsFollowed(offset, place)) return false;
+  CheckAboveRsp(run, place, offset);
+  if (offset < 0 && !IsFollowed(offset, place)) {
+    run.Doubt("the stack is not followed this deep");
+    return false;
   }
   // What rsp has risen past is the code's to use, and to write back what is there changes nothing.
   for (int64_t at = std::max(offset, state.released); at < offset + place.width; ++at) {
