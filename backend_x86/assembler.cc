@@ -26,7 +26,7 @@ bool FitsSigned32(int64_t number) { return std::in_range<int32_t>(number); }
 Assembler::Assembler(size_t capacity) : buffer_(capacity), x86_(capacity, buffer_.data()) {}
 
 void Assembler::Fail(Check check, std::string message) const {
-  throw SpecFault(*instance_->spec, check, instance_->SourceOf(*current_).span, std::move(message));
+  throw SpecFault(*instance_->spec, check, instance_->SourceOf(*current_), std::move(message));
 }
 
 void Assembler::Fill(size_t field, int64_t value, size_t width) {
@@ -47,10 +47,10 @@ Xbyak::Address Assembler::Memory(const Value& place, uint32_t bits) {
     Fail(Check::kDisplacement,
          fmt::format("the displacement {} does not fit in 32 bits", place.number));
   }
-  if (place.segment != Segment::kNone)
-    x86_.putSeg(place.segment == Segment::kFs ? x86_.fs : x86_.gs);
+  if (place.segment() != Segment::kNone)
+    x86_.putSeg(place.segment() == Segment::kFs ? x86_.fs : x86_.gs);
   const Xbyak::AddressFrame frame(bits);
-  if (IsGeneral(base) && !is_symbolic && current_->form != Form::kDisp32)
+  if (IsGeneral(base) && !is_symbolic && current_->action.form != Form::kDisp32)
     return frame[Xbyak::Reg64(base) + place.number];
   unfinished_memory_ = &place;
   if (base == kRip) return frame[x86_.rip + static_cast<int>(kPlaceholder32)];
@@ -114,12 +114,12 @@ uint32_t Assembler::Immediate32(const Value& value, uint8_t width) const {
 }
 
 void Assembler::MoveImmediate(const Xbyak::Reg& target, const Value& value) {
-  const Form form = current_->form;
+  const Form form = current_->action.form;
   const Encoding& encoding = instance_->encoding;
   if (form == Form::kShortest && value.is_constant() && value.number == 0 &&
       encoding.zero_with_xor) {
     x86_.xor_(target.cvt32(), target.cvt32());
-  } else if (form == Form::kVia && value.symbol != 0 && target.isBit(64)) {
+  } else if (form == Form::kGot && value.symbol != 0 && target.isBit(64)) {
     x86_.mov(target, x86_.qword[x86_.rip]);
     RelocateToGot(value);
   } else if (target.isBit(32) || form == Form::kImm32) {
@@ -163,7 +163,7 @@ void Assembler::MoveX87() {
   x86_.fild(Memory(current_->a, 32));
   const auto opcode =
       std::find(buffer_.begin() + static_cast<ptrdiff_t>(start), buffer_.end(), 0xdb);
-  opcode[1] |= (current_->opcode == Opcode::kFld ? 5 : 7) << 3;
+  opcode[1] |= (current_->action.is(isa::Operation::kLoadX87) ? 5 : 7) << 3;
 }
 
 void Assembler::Move() {
@@ -186,48 +186,48 @@ void Assembler::Move() {
 }
 
 void Assembler::Combine() {
-  const Opcode opcode = current_->opcode;
+  using enum isa::Operation;
+  const isa::Row& row = current_->action.row();
+  const isa::Operation operation = row.operation;
+  const bool is_test = operation == kAnd && !row.writes_first();
   const Value& a = current_->a;
   const Value& b = current_->b;
   const auto apply = [&](const Xbyak::Operand& left, const auto& right) {
-    switch (opcode) {
-      case Opcode::kAdd: return x86_.add(left, right);
-      case Opcode::kSub: return x86_.sub(left, right);
-      case Opcode::kAnd: return x86_.and_(left, right);
-      case Opcode::kOr: return x86_.or_(left, right);
-      case Opcode::kXor: return x86_.xor_(left, right);
-      default: return x86_.cmp(left, right);
-    }
+    if (!row.writes_first()) return x86_.cmp(left, right);
+    if (operation == kAdd) return x86_.add(left, right);
+    if (operation == kSubtract) return x86_.sub(left, right);
+    if (operation == kAnd) return x86_.and_(left, right);
+    operation == kOr ? x86_.or_(left, right) : x86_.xor_(left, right);
   };
   const uint8_t width = b.kind == Kind::kRegister ? b.width : a.width;
   if (b.is_memory())
     return WithOperand(b, width, [&](const auto& right) { apply(General(a), right); });
   WithOperand(a, width, [&](const Xbyak::Operand& left) {
-    if (opcode == Opcode::kInc) return x86_.inc(left);
-    if (opcode == Opcode::kDec) return x86_.dec(left);
+    if (operation == kIncrement) return x86_.inc(left);
+    if (operation == kDecrement) return x86_.dec(left);
     if (b.kind == Kind::kRegister)
-      return opcode == Opcode::kTest ? x86_.test(left, General(b)) : apply(left, General(b));
+      return is_test ? x86_.test(left, General(b)) : apply(left, General(b));
     const uint32_t bits = Immediate32(b, width);
-    if (opcode == Opcode::kTest) return x86_.test(left, bits);
-    if (opcode == Opcode::kShl || opcode == Opcode::kShr || opcode == Opcode::kSar) {
+    if (is_test) return x86_.test(left, bits);
+    if (operation == kShiftLeft || operation == kShiftRight || operation == kShiftRightSigned) {
       if (bits == 0 || bits >= 8U * width)
         Fail(Check::kDisplacement, fmt::format("cannot shift by {}", b.number));
       const int count = static_cast<int>(bits);
-      return opcode == Opcode::kShl   ? x86_.shl(left, count)
-             : opcode == Opcode::kShr ? x86_.shr(left, count)
-                                      : x86_.sar(left, count);
+      return operation == kShiftLeft    ? x86_.shl(left, count)
+             : operation == kShiftRight ? x86_.shr(left, count)
+                                        : x86_.sar(left, count);
     }
-    apply(left, current_->form == Form::kImm32 ? kPlaceholder32 : bits);
-    if (current_->form == Form::kImm32) Fill(x86_.getSize() - 4, bits, 4);
+    apply(left, current_->action.form == Form::kImm32 ? kPlaceholder32 : bits);
+    if (current_->action.form == Form::kImm32) Fill(x86_.getSize() - 4, bits, 4);
   });
 }
 
 void Assembler::Jump(bool is_short) {
   const Xbyak::Label& label = labels_[current_->a.number];
   const auto type = is_short ? Xbyak::CodeGenerator::T_SHORT : Xbyak::CodeGenerator::T_NEAR;
-  if (current_->opcode == Opcode::kJe) x86_.je(label, type);
-  if (current_->opcode == Opcode::kJne) x86_.jne(label, type);
-  if (current_->opcode == Opcode::kJmp) x86_.jmp(label, type);
+  if (current_->action.row().name() == "je") x86_.je(label, type);
+  if (current_->action.row().name() == "jne") x86_.jne(label, type);
+  if (current_->action.is(isa::Operation::kJump)) x86_.jmp(label, type);
   if (is_short) short_jumps_.push_back({current_->a.number, x86_.getSize(), current_});
 }
 
@@ -252,7 +252,7 @@ void Assembler::Branch(bool is_call) {
       is_call ? x86_.call(pointer) : x86_.jmp(pointer);
     });
   }
-  if (is_call && current_->form == Form::kVia && target.symbol != 0) {
+  if (current_->action.form == Form::kGot && target.symbol != 0) {
     x86_.call(x86_.qword[x86_.rip]);
     return RelocateToGot(target);
   }
@@ -277,38 +277,50 @@ void Assembler::Pad(int64_t length) {
 
 inline void Assembler::Emit(bool is_short) {
   const Value& a = current_->a;
-  switch (current_->opcode) {
-    case Opcode::kMov: return Move();
-    case Opcode::kLea: return x86_.lea(General(a), Memory(current_->b, 0));
-    case Opcode::kPush:
-      return WithOperand(a, 8, [&](const Xbyak::Operand& source) { x86_.push(source); });
-    case Opcode::kPop:
-      return WithOperand(a, 8, [&](const Xbyak::Operand& target) { x86_.pop(target); });
-    case Opcode::kJe:
-    case Opcode::kJne: return Jump(is_short);
-    case Opcode::kJmp: return a.kind == Kind::kLabel ? Jump(is_short) : Branch(false);
-    case Opcode::kCall: return Branch(true);
-    case Opcode::kRet: return current_->form == Form::kVia ? Branch(false) : x86_.ret();
-    case Opcode::kLeave: return x86_.leave();
-    case Opcode::kFld:
-    case Opcode::kFstp: return MoveX87();
-    case Opcode::kEndbr64: return x86_.endbr64();
-    case Opcode::kInt3: return x86_.int3();
-    case Opcode::kNop:
-    case Opcode::kAlign:
-      if (a.number < (current_->opcode == Opcode::kAlign ? 1 : 0))
+  const Action action = current_->action;
+  switch (action.directive) {
+    case DirectiveKind::kPad:
+    case DirectiveKind::kAlign:
+      if (a.number < (action.is(DirectiveKind::kAlign) ? 1 : 0))
         Fail(Check::kEvaluation, fmt::format("cannot pad by {}", a.number));
-      return Pad(current_->opcode == Opcode::kNop
+      return Pad(action.is(DirectiveKind::kPad)
                      ? a.number
                      : (a.number - static_cast<int64_t>(x86_.getSize()) % a.number) % a.number);
-    case Opcode::kBytes:
+    case DirectiveKind::kBytes:
       return x86_.db(reinterpret_cast<const uint8_t*>(a.text->data()), a.text->size());
-    case Opcode::kLabel: return PlaceLabel();
-    case Opcode::kEntry:
+    case DirectiveKind::kLabel: return PlaceLabel();
+    case DirectiveKind::kEntry:
       if (!std::exchange(has_entry_, true)) code_->entry = x86_.getSize();
       return;
-    default:
-      if (SetsZeroFlag(current_->opcode)) Combine();
+    case DirectiveKind::kNone: break;
+  }
+  if (!action.is_machine()) return;
+  using enum isa::Operation;
+  switch (action.row().operation) {
+    case kMove: return Move();
+    case kAddress: return x86_.lea(General(a), Memory(current_->b, 0));
+    case kPush: return WithOperand(a, 8, [&](const Xbyak::Operand& source) { x86_.push(source); });
+    case kPop: return WithOperand(a, 8, [&](const Xbyak::Operand& target) { x86_.pop(target); });
+    case kJumpIf: return Jump(is_short);
+    case kJump: return a.kind == Kind::kLabel ? Jump(is_short) : Branch(false);
+    case kCall: return Branch(true);
+    case kReturn: return action.form == Form::kVia ? Branch(false) : x86_.ret();
+    case kLeave: return x86_.leave();
+    case kLoadX87:
+    case kStoreX87: return MoveX87();
+    case kNothing: return x86_.endbr64();
+    case kTrap: return x86_.int3();
+    case kAdd:
+    case kSubtract:
+    case kAnd:
+    case kOr:
+    case kXor:
+    case kShiftLeft:
+    case kShiftRight:
+    case kShiftRightSigned:
+    case kIncrement:
+    case kDecrement: return Combine();
+    default: Fail(Check::kEvaluation, fmt::format("`{}` cannot be encoded", action.row().name()));
   }
 }
 
@@ -329,7 +341,7 @@ void Assembler::Assemble(const Instance& instance, const std::vector<bool>& is_s
     for (size_t i = 0; i < instance.code.size(); ++i) {
       current_ = &instance.code[i];
       code.offsets[i] = x86_.getSize();
-      Emit(current_->form == Form::kShort || (!is_short.empty() && is_short[i]));
+      Emit(current_->action.form == Form::kShort || (!is_short.empty() && is_short[i]));
       if (unfinished_memory_ != nullptr) FinishDisplacement(code.offsets[i]);
     }
   } catch (const Xbyak::Error& error) {

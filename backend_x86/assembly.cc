@@ -63,7 +63,7 @@ class AssemblyWriter {
       is_entered |= code_.offsets[i] == code_.entry;
       for (; change != routine_.unwind.end() && change->offset == code_.offsets[i]; ++change)
         text_ += fmt::format("\t{}\n", Directive(*change));
-      if (instruction.opcode == Opcode::kLabel) {
+      if (instruction.action.is(DirectiveKind::kLabel)) {
         if (is_used[instruction.a.number]) text_ += fmt::format("{}:\n", instruction.a.number + 1);
       } else if (!code_.BytesOf(i).empty()) {
         if (instruction.a.kind == Kind::kLabel) is_used[instruction.a.number] = true;
@@ -93,16 +93,17 @@ class AssemblyWriter {
   // Otherwise an assembler would choose other bytes, or has no name for the target.
   bool CanBeSpelled(const Instruction& instruction) const {
     if (relocation_ != nullptr) return true;
-    return instruction.opcode != Opcode::kNop && instruction.opcode != Opcode::kAlign &&
-           instruction.opcode != Opcode::kBytes && instruction.a.kind != Kind::kWord &&
-           instruction.form != Form::kDisp32 && instruction.form != Form::kImm32;
+    return !instruction.action.is(DirectiveKind::kPad) &&
+           !instruction.action.is(DirectiveKind::kAlign) &&
+           !instruction.action.is(DirectiveKind::kBytes) && instruction.a.kind != Kind::kWord &&
+           instruction.action.form != Form::kDisp32 && instruction.action.form != Form::kImm32;
   }
 
   void WriteLine(const std::string& statement, std::string remark, const Instruction& instruction) {
     for (const Value& operand : {instruction.a, instruction.b}) {
       if (operand.kind != Kind::kSlot && operand.kind != Kind::kSlotAddress) continue;
       remark += remark.empty() ? "" : "; ";
-      remark += PlaceName(instance_, operand, instruction.opcode == Opcode::kLea);
+      remark += PlaceName(instance_, operand, instruction.action.is(isa::Operation::kAddress));
     }
     const Span span = instance_.SourceOf(instruction).span;
     std::string file = std::filesystem::path(instance_.spec->files[span.file].path).filename();
@@ -114,7 +115,7 @@ class AssemblyWriter {
   std::string Spell(const Instruction& instruction, std::span<const uint8_t> bytes) {
     if (instruction.a.kind == Kind::kLabel) {
       return fmt::format("{}{:7} {}f", bytes.size() > 2 ? "{disp32} " : "",
-                         Mnemonic(instruction.opcode), instruction.a.number + 1);
+                         instruction.action.row().name(), instruction.a.number + 1);
     }
     std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
     ZydisDecoderDecodeFull(&decoder_, bytes.data(), bytes.size(), &decoded_, operands.data());
@@ -129,12 +130,14 @@ class AssemblyWriter {
       has_register |= operand.type == ZYDIS_OPERAND_TYPE_REGISTER;
       texts.insert(texts.begin(), Operand(operand));
     }
-    if (instruction.opcode == Opcode::kFld || instruction.opcode == Opcode::kFstp) {
+    if (instruction.action.is(isa::Operation::kLoadX87) ||
+        instruction.action.is(isa::Operation::kStoreX87)) {
       return fmt::format("{:7} {}", mnemonic + "t",
                          Operand(*std::ranges::find(operands, ZYDIS_OPERAND_TYPE_MEMORY,
                                                     &ZydisDecodedOperand::type)));
     }
-    if (instruction.opcode == Opcode::kCall || instruction.opcode == Opcode::kJmp) {
+    if (instruction.action.is(isa::Operation::kCall) ||
+        instruction.action.is(isa::Operation::kJump)) {
       if (has_memory || has_register) texts[0].insert(0, 1, '*');
     } else if (decoded_.raw.imm[0].size == 64) {
       mnemonic = "movabs";

@@ -92,9 +92,9 @@ Sightings ReadViews(const Instance& instance) {
   std::map<uint32_t, int64_t> fields;
   for (const bool reads_fields : {true, false}) {
     for (const Instruction& claim : instance.code) {
-      const uint32_t index = instance.SourceOf(claim).detail;
-      if (claim.opcode != Opcode::kHolds || index == kNoIndex) continue;
-      const ViewRow& row = spec.rows[index];
+      const ViewRowId id = instance.SourceOf(claim).view_row;
+      if (!claim.action.is(ClaimKind::kHolds) || !id) continue;
+      const ViewRow& row = spec[id];
       if (row.is_bit_field()) fields[row.field] = claim.b.number;
       if (reads_fields || &spec.views[row.view] != spec.frame_view() ||
           (row.index_sign != 0 && !fields.contains(row.field)))
@@ -112,7 +112,7 @@ Sightings ReadViews(const Instance& instance) {
 }  // namespace
 
 HeaderWriter::HeaderWriter(const Spec& spec) : spec_(spec), instantiator_(spec) {
-  std::ranges::fill(instantiator_.treatments, Treatment::kRun);
+  IncludeClaimsOfCalls(instantiator_);
 }
 
 std::string HeaderWriter::Preamble() { return kPreamble; }

@@ -12,15 +12,15 @@ namespace {
 constexpr size_t kLongestInstruction = 15;
 
 size_t SizeBound(const Instruction& instruction) {
-  if (instruction.opcode == Opcode::kBytes) return instruction.a.text->size();
-  if (instruction.opcode != Opcode::kNop && instruction.opcode != Opcode::kAlign)
+  if (instruction.action.is(DirectiveKind::kBytes)) return instruction.a.text->size();
+  if (!instruction.action.is(DirectiveKind::kPad) && !instruction.action.is(DirectiveKind::kAlign))
     return kLongestInstruction;
   return std::clamp<int64_t>(instruction.a.number, 0, limits::kCodeBytes);
 }
 
 bool ChoosesItsForm(const Instruction& instruction) {
-  return instruction.a.kind == Kind::kLabel && instruction.opcode != Opcode::kLabel &&
-         instruction.form == Form::kShortest;
+  return instruction.a.kind == Kind::kLabel && !instruction.action.is(DirectiveKind::kLabel) &&
+         instruction.action.form == Form::kShortest;
 }
 
 // Given the code with every jump near, finds those that can be short. Shortening only brings
@@ -31,13 +31,14 @@ bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool
   bool found = false;
   for (size_t i = instance.code.size(); i-- > 0;) {
     const Instruction& instruction = instance.code[i];
-    if (instruction.opcode == Opcode::kLabel) label_from_end[instruction.a.number] = from_end;
+    if (instruction.action.is(DirectiveKind::kLabel))
+      label_from_end[instruction.a.number] = from_end;
     is_short[i] =
         ChoosesItsForm(instruction) && from_end - label_from_end[instruction.a.number] <= INT8_MAX;
     found |= is_short[i];
-    from_end += is_short[i]                            ? 2
-                : instruction.opcode == Opcode::kAlign ? SizeBound(instruction)
-                                                       : code.BytesOf(i).size();
+    from_end += is_short[i]                                    ? 2
+                : instruction.action.is(DirectiveKind::kAlign) ? SizeBound(instruction)
+                                                               : code.BytesOf(i).size();
   }
   return found;
 }

@@ -23,9 +23,9 @@ std::string FormatOperand(const Instance& instance, const Value& value, bool nee
     address = value.reg == kNoRegister ? "" : RegisterName(value.reg) + (is_address ? "+" : "");
     address += is_address ? WordName(*instance.input, value) : Signed(value.number);
   }
-  const char* segment = value.segment == Segment::kFs   ? "fs:"
-                        : value.segment == Segment::kGs ? "gs:"
-                                                        : "";
+  const char* segment = value.segment() == Segment::kFs   ? "fs:"
+                        : value.segment() == Segment::kGs ? "gs:"
+                                                          : "";
   return fmt::format("{}{}[{}]",
                      !needs_width       ? ""
                      : value.width == 4 ? "dword "
@@ -42,12 +42,12 @@ std::string FormatInstruction(const Instance& instance, const Instruction& instr
   };
   const bool is_branch = instruction.a.kind == Kind::kWord;
   if (!is_named(instruction.a) && !is_named(instruction.b) && !is_branch) return disassembled;
-  const bool is_x87 = instruction.opcode == Opcode::kFld || instruction.opcode == Opcode::kFstp;
+  const bool is_x87 = instruction.action.is(isa::Operation::kLoadX87) ||
+                      instruction.action.is(isa::Operation::kStoreX87);
   std::string text = disassembled.substr(0, disassembled.find(' '));
   const Value& last = instruction.b.kind != Kind::kNone ? instruction.b : instruction.a;
-  if (instruction.form == Form::kVia && instruction.opcode != Opcode::kRet && last.symbol != 0)
-    text += ".got";
-  if (IsConditionalJump(instruction.opcode)) text = Mnemonic(instruction.opcode);
+  if (instruction.action.form == Form::kGot && last.symbol != 0) text += ".got";
+  if (instruction.action.is(isa::Operation::kJumpIf)) text = instruction.action.row().name();
   text += (is_x87 ? " tbyte " : " ") +
           FormatOperand(instance, instruction.a, !is_x87 && instruction.b.kind != Kind::kRegister);
   if (instruction.b.kind != Kind::kNone)
@@ -63,7 +63,7 @@ std::vector<ListingLine> ListCode(const Instance& instance, const Code& code) {
   for (size_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
     const Span span = instance.SourceOf(instruction).span;
-    if (instruction.opcode == Opcode::kLabel) {
+    if (instruction.action.is(DirectiveKind::kLabel)) {
       if (is_used[instruction.a.number])
         lines.push_back(
             {code.offsets[i], {}, FormatOperand(instance, instruction.a, false) + ":", "", span});
@@ -75,14 +75,15 @@ std::vector<ListingLine> ListCode(const Instance& instance, const Code& code) {
     };
     const Value& place = is_slot(instruction.a) ? instruction.a : instruction.b;
     for (const Disassembled& part : Disassemble(code.BytesOf(i), code.offsets[i])) {
-      const bool is_padding =
-          instruction.opcode == Opcode::kNop || instruction.opcode == Opcode::kAlign;
-      lines.push_back(
-          {static_cast<uint32_t>(code.offsets[i] + part.offset),
-           code.BytesOf(i).subspan(part.offset, part.length),
-           is_padding ? "nop" : FormatInstruction(instance, instruction, part.text),
-           is_slot(place) ? PlaceName(instance, place, instruction.opcode == Opcode::kLea) : "",
-           span});
+      const bool is_padding = instruction.action.is(DirectiveKind::kPad) ||
+                              instruction.action.is(DirectiveKind::kAlign);
+      lines.push_back({static_cast<uint32_t>(code.offsets[i] + part.offset),
+                       code.BytesOf(i).subspan(part.offset, part.length),
+                       is_padding ? "nop" : FormatInstruction(instance, instruction, part.text),
+                       is_slot(place) ? PlaceName(instance, place,
+                                                  instruction.action.is(isa::Operation::kAddress))
+                                      : "",
+                       span});
     }
   }
   return lines;

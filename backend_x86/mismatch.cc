@@ -42,7 +42,8 @@ std::string DescribeMismatch(const Instance& instance, const Code& code,
   const Statement& source =
       instance.SourceOf(instance.code[std::min(index, instance.code.size() - 1)]);
   text += DescribeLine(*instance.spec, "from", source.span);
-  if (source.caller.line != 0) text += DescribeLine(*instance.spec, "used at", source.caller);
+  if (source.use)
+    text += DescribeLine(*instance.spec, "used at", UsesOf(*instance.spec, source).front());
   return text;
 }
 

@@ -40,9 +40,9 @@ Routine MakeRoutine(std::string symbol, const Instance& instance, const Code& co
   }
   for (size_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
-    if (instruction.opcode == Opcode::kEndbr64 && code.offsets[i] == code.entry)
+    if (code.offsets[i] == code.entry && instruction.action == Action::Of("endbr64"))
       routine.cet_features |= kIndirectBranchTracking;
-    if (instruction.opcode == Opcode::kAlign) {
+    if (instruction.action.is(DirectiveKind::kAlign)) {
       routine.alignment =
           std::max(routine.alignment, std::bit_ceil(static_cast<uint32_t>(instruction.a.number)));
     }

@@ -29,24 +29,28 @@ class State {
   void Step(const Instruction& instruction) {
     const Value& a = instruction.a;
     const Value& b = instruction.b;
-    switch (instruction.opcode) {
-      case Opcode::kPush: return Store(rsp_ = Deeper(rsp_, 8), a);
-      case Opcode::kLeave: rsp_ = rbp_; return Pop(Value::Of(SizedRegister{kRbp, 8}));
-      case Opcode::kPop: return Pop(a);
-      case Opcode::kLea: return Write(a, DepthOf(b));
-      case Opcode::kMov:
+    if (!instruction.action.is_machine()) return;
+    const isa::Row& row = instruction.action.row();
+    using enum isa::Operation;
+    switch (row.operation) {
+      case kPush: return Store(rsp_ = Deeper(rsp_, 8), a);
+      case kLeave: rsp_ = rbp_; return Pop(Value::Of(SizedRegister{kRbp, 8}));
+      case kPop: return Pop(a);
+      case kAddress: return Write(a, DepthOf(b));
+      case kMove:
         if (a.is_memory()) return Store(DepthOf(a), b);
         if (b.is_memory()) return Load(a, DepthOf(b));
         return Write(a, b.kind == Kind::kSlotAddress ? DepthOf(b) : Pointer(b));
-      case Opcode::kAdd:
-      case Opcode::kSub:
+      case kAdd:
+      case kSubtract:
+        if (!row.writes_first()) return;
         if (!b.is_constant()) return Write(a, {});
-        return Write(a,
-                     Deeper(Pointer(a), instruction.opcode == Opcode::kSub ? b.number : -b.number));
-      case Opcode::kTest:
-      case Opcode::kCmp: return;
+        return Write(
+            a, Deeper(Pointer(a),
+                      instruction.action.is(isa::Operation::kSubtract) ? b.number : -b.number));
+
       default:
-        if (SetsZeroFlag(instruction.opcode)) Write(a, {});
+        if (row.writes_first()) Write(a, {});
     }
   }
 
@@ -91,7 +95,7 @@ class State {
 
   Depth DepthOf(const Value& place) const {
     if (place.kind != Kind::kMemory) return Deeper(rbp_, -place.number);
-    if (place.segment != Segment::kNone || place.symbol != 0) return std::nullopt;
+    if (place.segment() != Segment::kNone || place.symbol != 0) return std::nullopt;
     return Deeper(Pointer(Value::Of(SizedRegister{place.reg, 8})), -place.number);
   }
 
@@ -167,13 +171,14 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
   bool has_entry = false;
   for (size_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
-    if (instruction.opcode == Opcode::kLabel) Join(state, at_label[instruction.a.number]);
-    if (instruction.opcode == Opcode::kEntry && !std::exchange(has_entry, true)) state = State();
+    if (instruction.action.is(DirectiveKind::kLabel)) Join(state, at_label[instruction.a.number]);
+    if (instruction.action.is(DirectiveKind::kEntry) && !std::exchange(has_entry, true))
+      state = State();
     if (!state || code.BytesOf(i).empty()) continue;
 
     const std::optional<State::Row> row = state->Rules();
     if (!row) {
-      throw SpecFault(*instance.spec, Check::kStackPointer, instance.SourceOf(instruction).span,
+      throw SpecFault(*instance.spec, Check::kStackPointer, instance.SourceOf(instruction),
                       "no unwinder can find the caller here: neither rsp nor rbp is at a known "
                       "distance from the return address");
     }
@@ -188,7 +193,9 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
 
     state->Step(instruction);
     if (instruction.a.kind == Kind::kLabel) Join(at_label[instruction.a.number], state);
-    if (instruction.opcode != Opcode::kJmp && instruction.opcode != Opcode::kRet) continue;
+    if (!instruction.action.is(isa::Operation::kJump) &&
+        !instruction.action.is(isa::Operation::kReturn))
+      continue;
     unwind.keeps_return_address &= instruction.a.kind == Kind::kLabel || state->IsAtReturnAddress();
     state.reset();
   }

@@ -18,9 +18,9 @@ bool StandsInForFunction(Compiler& compiler) {
   const Instance& instance = compiler.instance();
   const Spec& spec = *instance.spec;
   const auto enters_body_late = [&](const Instruction& instruction) {
-    const uint32_t callee = instance.SourceOf(instruction).detail;
+    const CalleeId callee = instance.SourceOf(instruction).callee;
     return instruction.a.kind == Kind::kWord && instruction.a.symbol != 0 &&
-           instruction.a.number != 0 && callee != kNoIndex && spec.callees[callee].is_original();
+           instruction.a.number != 0 && callee && spec[callee].is_original();
   };
   return !compiler.evaluator().Holds(spec.setting(Setting::kPatchSite).value) &&
          std::ranges::none_of(instance.code, enters_body_late);
@@ -39,8 +39,8 @@ LinkableOutput::LinkableOutput(const Spec& spec, const Arguments& arguments, Out
       symbol_(arguments.One("--symbol")),
       output_(output) {
   for (uint32_t i = 0; i < spec.inputs.size() && original_ == kNoIndex; ++i) {
-    const uint32_t callee = spec.inputs[i].domain.callee;
-    if (callee != kNoIndex && spec.callees[callee].is_original()) original_ = i;
+    const CalleeId callee = spec.inputs[i].domain.callee;
+    if (callee && spec[callee].is_original()) original_ = i;
   }
   if (wraps_ && original_ == kNoIndex)
     throw UsageError(

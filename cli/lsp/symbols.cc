@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "cli/lsp/salvage.h"
+#include "compiler/isa/instructions.h"
 #include "compiler/isa/registers.h"
 #include "compiler/machine/checks.h"
 #include "compiler/source/text.h"
-#include "compiler/spec/opcodes.h"
 
 namespace trampc::lsp {
 namespace {
@@ -141,8 +141,8 @@ class Collector {
   void AddStatements() {
     if (cursor_.precedes_colon) AddLocals();
     AddDeclarations("block");
-    for (const InstructionShape& shape : InstructionShapes())
-      AddBuiltIn(Split(shape.mnemonic, '.')[0], "instruction");
+    for (const isa::Row& row : isa::Rows()) AddBuiltIn(row.names, "instruction");
+    AddBuiltIn("align bytes entry", "instruction");
     AddBuiltIn("for if super", "keyword");
   }
 
@@ -171,10 +171,10 @@ class Collector {
       AddBuiltIn(kSignatureMembers, "field", input->name.span);
     for (const char* keyword : {"record", "struct", "bits"})
       AddMembers(declarations_.Find(keyword, type));
-    for (const InstructionShape& shape : InstructionShapes()) {
-      if (cursor_.item == qualifier + "." && shape.mnemonic.starts_with(cursor_.item))
-        AddBuiltIn(shape.mnemonic.substr(cursor_.item.size()), "instruction");
-    }
+    if (const isa::Row* row = isa::FindRow(qualifier);
+        row != nullptr && cursor_.item == qualifier + ".")
+      AddBuiltIn(row->forms.starts_with('t') ? "short near" : "disp32 imm32 imm64 got",
+                 "instruction");
     if (!symbols.empty()) return;
     // A parameter has no type of its own, so any field may follow.
     for (const Definition* record : declarations_.All("record")) AddMembers(record);

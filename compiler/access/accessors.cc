@@ -56,24 +56,23 @@ const Instance& AccessorInstantiator::Instantiate(const AcceptedAccess& accepted
                                                   const Route& route) {
   spec_.code = {{.span = accepted.cell->row->span}};
   instance_.code.clear();
-  Add(Opcode::kEndbr64);
-  for (const Displacement& pointer : route.pointers)
-    Add(Opcode::kMov, Sized(kRdi, 8), Memory(pointer, 8));
+  Add("endbr64");
+  for (const Displacement& pointer : route.pointers) Add("mov", Sized(kRdi, 8), Memory(pointer, 8));
   if (accepted.access.is_write) {
     Write(accepted.access.size, route.value);
   } else {
     Read(accepted, route.value);
   }
-  Add(Opcode::kRet);
+  Add("ret");
   return instance_;
 }
 
-void AccessorInstantiator::Add(Opcode opcode, Value a, Value b) {
-  instance_.code.push_back({.opcode = opcode, .a = a, .b = b});
+void AccessorInstantiator::Add(std::string_view mnemonic, Value a, Value b) {
+  instance_.code.push_back({Action::Of(mnemonic), StatementId(0), a, b});
 }
 
 Value AccessorInstantiator::Memory(const Displacement& displacement, int64_t size) {
-  Value memory{Kind::kMemory, kRdi, static_cast<uint8_t>(size)};
+  Value memory{.kind = Kind::kMemory, .reg = kRdi, .width = static_cast<uint8_t>(size)};
   memory.number = displacement.known;
   if (!displacement.missing.empty()) {
     memory.symbol =
@@ -84,20 +83,20 @@ Value AccessorInstantiator::Memory(const Displacement& displacement, int64_t siz
 
 void AccessorInstantiator::Read(const AcceptedAccess& accepted, const Displacement& place) {
   const int64_t loaded = accepted.Performed().size;
-  Add(Opcode::kMov, Sized(kRax, loaded), Memory(place, loaded));
+  Add("mov", Sized(kRax, loaded), Memory(place, loaded));
   if (accepted.shift() != 0)
-    Add(Opcode::kShr, Sized(kRax, loaded == 8 ? 8 : 4), Value::Int(accepted.shift()));
+    Add("shr", Sized(kRax, loaded == 8 ? 8 : 4), Value::Int(accepted.shift()));
   if (accepted.access.size < 4) {
-    Add(Opcode::kAnd, Sized(kRax, 4), Value::Int(static_cast<int64_t>(accepted.mask())));
+    Add("and", Sized(kRax, 4), Value::Int(static_cast<int64_t>(accepted.mask())));
   } else if (accepted.is_narrow_read() && accepted.shift() == 0) {
-    Add(Opcode::kMov, Sized(kRax, 4), Sized(kRax, 4));  // Clears the upper half.
+    Add("mov", Sized(kRax, 4), Sized(kRax, 4));  // Clears the upper half.
   }
 }
 
 // The encoder knows the narrow parts of rax, but not those of rsi.
 void AccessorInstantiator::Write(int64_t size, const Displacement& place) {
-  if (size < 4) Add(Opcode::kMov, Sized(kRax, 4), Sized(kRsi, 4));
-  Add(Opcode::kMov, Memory(place, size), Sized(size < 4 ? kRax : kRsi, size));
+  if (size < 4) Add("mov", Sized(kRax, 4), Sized(kRsi, 4));
+  Add("mov", Memory(place, size), Sized(size < 4 ? kRax : kRsi, size));
 }
 
 }  // namespace trampc

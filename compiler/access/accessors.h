@@ -28,7 +28,7 @@ class AccessorInstantiator {
   const Instance& Instantiate(const AcceptedAccess& accepted, const Route& route);
 
  private:
-  void Add(Opcode opcode, Value a = {}, Value b = {});
+  void Add(std::string_view mnemonic, Value a = {}, Value b = {});
   Value Memory(const Displacement& displacement, int64_t size);
   void Read(const AcceptedAccess& accepted, const Displacement& place);
   void Write(int64_t size, const Displacement& place);

@@ -45,7 +45,7 @@ void ApplyReturn(Machine& machine, const Value& returned, int64_t serial) {
 }  // namespace
 
 void CheckCalleeIsDue(Machine& machine) {
-  const uint32_t index = machine.instance->SourceOf(*machine.current).detail;
+  const uint32_t index = machine.instance->SourceOf(*machine.current).callee.index;
   if (index == kNoIndex) return;
   const uint64_t bit = uint64_t{1} << index;
   State& state = machine.state;
@@ -69,16 +69,16 @@ void ApplyEffects(Machine& machine) {
     if (Word* cell = machine.Cell(address)) *cell = content;
   }
   for (const Instruction* effect : machine.effects) {
-    if (effect->opcode == Opcode::kWrites) {
+    if (effect->action.is(ClaimKind::kWrites)) {
       machine.Store(effect->a, {kOpaque});
-    } else if (effect->opcode == Opcode::kReturns) {
+    } else if (effect->action.is(ClaimKind::kReturns)) {
       ApplyReturn(machine, effect->a, serial);
     } else {
-      const uint64_t bit = uint64_t{1} << machine.instance->SourceOf(*effect).detail;
+      const uint64_t bit = uint64_t{1} << machine.instance->SourceOf(*effect).callee.index;
       if ((state.owed & bit) != 0) FailOwed(machine, bit, "since the last time that this was");
       state.owed |= bit;
       state.forbidden &= ~bit;
-      if (effect->opcode == Opcode::kOwes) continue;
+      if (effect->action.is(ClaimKind::kOwes)) continue;
       // Until the result is tested, the callee is both owed and forbidden.
       state.forbidden |= bit;
       machine.gated = (machine.gate_token == serial ? machine.gated : 0) | bit;
@@ -106,7 +106,7 @@ void CheckHooksAreCalled(const Machine& machine, Faults& faults) {
       continue;
     const std::vector<Field>& fields = spec.records[spec.inputs[i].domain.type.detail].fields;
     const auto code = std::ranges::find_if(fields, [](const Field& field) {
-      return field.domain.callee != kNoIndex && field.spelling == "=SYMBOL";
+      return field.domain.callee && field.spelling == "=SYMBOL";
     });
     for (size_t position = 0; code != fields.end() && position < list.size; ++position) {
       const uint32_t symbol = list.items[position].items[code - fields.begin()].symbol;

@@ -148,7 +148,7 @@ void ReceiveResult(Machine& machine) {
   for (uint32_t word = 0; word < machine.placement->end.stack_words; ++word) {
     Word* cell = machine.Cell(machine.General(kRsp), 8 * word);
     if (cell != nullptr && cell->tag == kCallerStack)
-      *cell = {.tag = kSpoiled, .id = machine.current->statement};
+      *cell = {.tag = kSpoiled, .id = machine.current->statement.index};
   }
   const std::vector<WordPlace>& words = machine.placement->result_words;
   if (words.empty()) machine.General(kRax) = {kResult};
@@ -195,7 +195,7 @@ Word CallerWord(const WordPlace& place) {
 }
 
 void Call(Machine& machine, const Word& target) {
-  const uint32_t callee = machine.instance->SourceOf(*machine.current).detail;
+  const uint32_t callee = machine.instance->SourceOf(*machine.current).callee.index;
   const bool is_body = callee != kNoIndex ? machine.spec.callees[callee].is_original()
                                           : target.tag == kReturnAddress && target.id == 1;
   const Placement& placement = *machine.placement;
@@ -222,11 +222,11 @@ void Call(Machine& machine, const Word& target) {
     *cell = {};
   for (size_t i = 0; i < machine.caller.shares.size(); ++i) {
     const auto locates_it = [&](const Instruction* effect) {
-      return effect->opcode == Opcode::kReturns && effect->a.kind == Kind::kWord &&
+      return effect->action.is(ClaimKind::kReturns) && effect->a.kind == Kind::kWord &&
              SameScalar(effect->a, machine.caller.shares[i]);
     };
     if (std::ranges::none_of(machine.effects, locates_it))
-      *machine.Shared(i) = {.tag = kSpoiled, .id = machine.current->statement};
+      *machine.Shared(i) = {.tag = kSpoiled, .id = machine.current->statement.index};
   }
   if (is_body) ReceiveResult(machine);
   ApplyEffects(machine);

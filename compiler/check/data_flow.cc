@@ -12,9 +12,9 @@ Word CheckDefined(Machine& machine, const Value& operand, const Word& word) {
     const std::string name = DescribeOperand(machine, operand);
     if (is_spoiled) {
       const Statement& spoiler = machine.spec.code[word.id];
-      return Explanation{
-          name + " is read, but no longer holds its value",
-          {{spoiler.caller.line != 0 ? spoiler.caller : spoiler.span, "this spoiled it"}}};
+      return Explanation{name + " is read, but no longer holds its value",
+                         {{spoiler.use ? UsesOf(machine.spec, spoiler).front() : spoiler.span,
+                           "this spoiled it"}}};
     }
     Explanation explanation{name + " is read, but " + (word.is_certain ? "" : "on some path ") +
                             "nothing has written it"};

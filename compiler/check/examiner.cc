@@ -20,9 +20,7 @@ unsigned OperandShape(const Value& operand) {
 
 }  // namespace
 
-void IncludeClaims(Instantiator& instantiator) {
-  std::ranges::fill(instantiator.treatments, Treatment::kRun);
-}
+void IncludeClaims(Instantiator& instantiator) { IncludeClaimsOfCalls(instantiator); }
 
 uint64_t WaiversInForce(Evaluator& evaluator) {
   const std::vector<Waiver>& waivers = evaluator.spec().waivers;
@@ -82,11 +80,11 @@ bool Examiner::LayOut(const Case& input, bool asks_rules, Faults& faults) {
 bool Examiner::HasNewOperandShape() {
   bool is_new = false;
   for (const Instruction& instruction : instantiator_.instance().code) {
-    if (IsClaim(instruction.opcode)) continue;
+    if (instruction.action.is_claim() || instruction.action.is_mark()) continue;
     const uint64_t shape = uint64_t{1}
                            << (8 * OperandShape(instruction.a) + OperandShape(instruction.b));
-    is_new |= (shapes_encoded_[instruction.statement] & shape) == 0;
-    shapes_encoded_[instruction.statement] |= shape;
+    is_new |= (shapes_encoded_[instruction.statement.index] & shape) == 0;
+    shapes_encoded_[instruction.statement.index] |= shape;
   }
   return is_new;
 }

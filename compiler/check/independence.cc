@@ -22,11 +22,9 @@ constexpr uint32_t kArguments = Bits(kArgumentRegisters) | 0xffU << kXmm0;
 // What is stored through a register is put down to one more slot, after the last.
 constexpr uint32_t kUnnamedMemory = kNoIndex;
 
-bool WritesFirstOperand(Opcode opcode) {
-  const bool only_reads =
-      opcode == Opcode::kTest || opcode == Opcode::kCmp || opcode == Opcode::kPush;
-  return (opcode <= Opcode::kCmp && !only_reads) || opcode == Opcode::kFstp ||
-         opcode == Opcode::kWrites || opcode == Opcode::kSpoils;
+bool WritesFirstOperand(const Action& action) {
+  return action.is_machine() ? action.row().writes_first()
+                             : action.is(ClaimKind::kWrites) || action.is(ClaimKind::kSpoils);
 }
 
 struct Footprint {
@@ -63,19 +61,16 @@ class Separator {
       if (!Varies(site, kHooks)) continue;
       const Statement& statement = spec_.code[site.statement];
       if (site.statement >= region_end) {
-        region_end = statement.end;
+        region_end = statement.end.index;
         FenceRegion(site, footprints[kSignature].registers);
       }
-      const bool follows_index = IsClaim(statement.opcode) && statement.opcode <= Opcode::kOwns &&
-                                 statement.detail != kNoIndex &&
-                                 spec_.rows[statement.detail].index_sign != 0;
-      const bool jumps = IsConditionalJump(statement.opcode) || statement.opcode == Opcode::kJmp ||
-                         statement.opcode == Opcode::kCall;
+      const bool follows_index = statement.view_row && spec_[statement.view_row].index_sign != 0;
+      const bool jumps = statement.action.is_branch();
       if (follows_index || jumps || Varies(site, kSignature)) {
         // Once a statement that varies with the signature is reached, the signature decides the
         // rest.
         if (site.statement >= needed_end) result_.needed_statements.insert(site.statement);
-        needed_end = std::max(needed_end, statement.end);
+        needed_end = std::max(needed_end, statement.end.index);
       }
     }
     return std::move(result_);
@@ -114,7 +109,7 @@ class Separator {
   uint32_t RegistersIn(ExprId id) const {
     const Expr& expr = spec_.exprs[id];
     if (expr.type.kind != Kind::kRegister && expr.type.element != Kind::kRegister) return 0;
-    if (expr.op == Op::kConstant) return expr.number % 256 < kSt0 ? 1U << expr.number % 256 : 0;
+    if (expr.op == Op::kConstant) return expr.reg.id < 32 ? 1U << expr.reg.id : 0;
     if (expr.op == Op::kField) return kArguments | 1U << kRax;
     if (expr.op == Op::kVariable) return ~kStackRegisters;
     uint32_t registers = 0;
@@ -128,23 +123,25 @@ class Separator {
     const Expr* memory = &spec_.exprs[id];
     while (memory->op == Op::kResize || memory->op == Op::kDisplace)
       memory = &spec_.exprs[memory->operands[0]];
-    const bool is_fixed = memory->op == Op::kMemory && RegistersIn(memory->operands[0]) == 0;
+    const bool is_fixed = memory->op == Op::kMemory && memory->operands.size() == 2 &&
+                          RegistersIn(memory->operands[0]) == 0;
     return memory->type.kind == Kind::kMemory && !is_fixed ? std::set{kUnnamedMemory}
                                                            : std::set<uint32_t>();
   }
 
   void AddFootprint(const Site& site, Footprint& footprint) const {
     const Statement& statement = spec_.code[site.statement];
-    const Opcode opcode = statement.opcode;
+    const Action action = statement.action;
     if (statement.kind != Statement::Kind::kInstruction ||
-        (site.is_claim && !WritesFirstOperand(opcode)))
+        (site.is_claim && !WritesFirstOperand(action)))
       return;
-    if (opcode == Opcode::kCall) footprint.registers |= kCallerSaved;
-    if (opcode == Opcode::kPush || opcode == Opcode::kPop || opcode == Opcode::kLeave)
+    if (action.is(isa::Operation::kCall)) footprint.registers |= kCallerSaved;
+    if (action.is(isa::Operation::kPush) || action.is(isa::Operation::kPop) ||
+        action.is(isa::Operation::kLeave))
       footprint.registers |= 1U << kRsp;
-    if (WritesFirstOperand(opcode)) footprint.registers |= RegistersIn(statement.a);
-    (WritesFirstOperand(opcode) ? footprint.stores : footprint.loads).merge(MemoryIn(statement.a));
-    if (opcode != Opcode::kLea) footprint.loads.merge(MemoryIn(statement.b));
+    if (WritesFirstOperand(action)) footprint.registers |= RegistersIn(statement.a);
+    (WritesFirstOperand(action) ? footprint.stores : footprint.loads).merge(MemoryIn(statement.a));
+    if (!action.is(isa::Operation::kAddress)) footprint.loads.merge(MemoryIn(statement.b));
   }
 
   void CheckSlotsAreApart(const std::array<Footprint, kGroups>& footprints) {
@@ -164,7 +161,7 @@ class Separator {
   void ForEachSiteIn(const Site& region, const auto& visit) const {
     const Site* const end = survey_.sites.data() + survey_.sites.size();
     for (const Site* site = &region;
-         site != end && site->statement < spec_.code[region.statement].end; ++site)
+         site != end && site->statement < spec_.code[region.statement].end.index; ++site)
       visit(*site);
   }
 
@@ -207,7 +204,8 @@ class Separator {
       return PlacingField(expr.operands[0], level);
     if (expr.op == Op::kDisplace && spec_.exprs[expr.operands[0]].op == Op::kSlot)
       return PlacingField(expr.operands[1], level);
-    if (expr.op == Op::kMemory && is_fixed(0)) return PlacingField(expr.operands[1], level);
+    if (expr.op == Op::kMemory && expr.operands.size() == 2 && is_fixed(0))
+      return PlacingField(expr.operands[1], level);
     if (expr.op != Op::kMultiply || !(is_constant(0, 8) || is_constant(1, 8))) return std::nullopt;
     const Expr& field = spec_.exprs[expr.operands[is_constant(0, 8) ? 1 : 0]];
     if (field.op != Op::kField || field.free_levels != 1U << level ||
@@ -226,25 +224,26 @@ class Separator {
   // A word's code may touch its own register, its own word of a slot, and scratch registers.
   bool KeepsToItself(const Site& loop, const Site& site, uint32_t& scratch) {
     const Statement& statement = spec_.code[site.statement];
-    const Opcode opcode = statement.opcode;
-    if (statement.kind != Statement::Kind::kInstruction || opcode == Opcode::kLabel) return true;
+    const Action action = statement.action;
+    if (statement.kind != Statement::Kind::kInstruction || action.is(DirectiveKind::kLabel))
+      return true;
     if (statement.a != kNoExpr && spec_.exprs[statement.a].type.kind == Kind::kLabel) {
-      return std::any_of(&statement, spec_.code.data() + spec_.code[loop.statement].end,
+      return std::any_of(&statement, spec_.code.data() + spec_.code[loop.statement].end.index,
                          [&](const Statement& later) {
-                           return later.opcode == Opcode::kLabel && later.a == statement.a;
+                           return later.action.is(DirectiveKind::kLabel) && later.a == statement.a;
                          });
     }
-    if (opcode > Opcode::kCmp || opcode == Opcode::kPush || opcode == Opcode::kPop) return false;
+    if (!IsSelfContained(action)) return false;
     for (const ExprId operand : {statement.a, statement.b}) {
       if (operand == kNoExpr || IsOwnRegister(operand)) continue;
-      const bool is_written = operand == statement.a && WritesFirstOperand(opcode);
+      const bool is_written = operand == statement.a && WritesFirstOperand(action);
       if ((RegistersIn(operand) & (is_written ? kArguments | kStackRegisters : kArguments)) != 0)
         return false;
       if (is_written) scratch |= RegistersIn(operand);
       for (const uint32_t slot : MemoryIn(operand)) {
         if (slot != kUnnamedMemory && spec_.slots[slot].area == Slot::Area::kCaller) continue;
         const std::optional<int64_t> field =
-            PlacingField(operand, spec_.code[loop.statement].detail);
+            PlacingField(operand, spec_.code[loop.statement].level);
         const std::pair<int64_t, bool> placing(field.value_or(-1),
                                                loop.is_packed && field == word_field::kStack);
         if ((is_written && !field) || placings_.emplace(slot, placing).first->second != placing)
@@ -277,12 +276,13 @@ class Separator {
 int64_t LongestEncoding(const Spec& spec, const Statement& statement) {
   constexpr int64_t kUnbounded = 1 << 20;
   if (statement.kind == Statement::Kind::kFor) return kUnbounded;
-  if (statement.kind != Statement::Kind::kInstruction || statement.opcode >= Opcode::kLabel)
+  if (statement.kind != Statement::Kind::kInstruction || statement.action.is_claim() ||
+      statement.action.is(DirectiveKind::kLabel) || statement.action.is(DirectiveKind::kEntry))
     return 0;
   if (statement.a == kNoExpr) return 4;
   const Expr& a = spec.exprs[statement.a];
-  if (statement.opcode == Opcode::kBytes) return std::ssize(spec.names[a.number]);
-  if (statement.opcode == Opcode::kNop || statement.opcode == Opcode::kAlign)
+  if (statement.action.is(DirectiveKind::kBytes)) return std::ssize(spec.names[a.number]);
+  if (statement.action.is(DirectiveKind::kPad) || statement.action.is(DirectiveKind::kAlign))
     return a.op == Op::kConstant ? std::min(a.number, kUnbounded) : kUnbounded;
   const Kind b = statement.b != kNoExpr ? spec.exprs[statement.b].type.kind : Kind::kNone;
   if (a.type.kind == Kind::kMemory || b == Kind::kMemory) return 15;
@@ -304,15 +304,16 @@ bool EncodingAlwaysFits(const Spec& spec, Bounds& bounds) {
   // Measures from `first` to the label, or to the end.
   const auto measure = [&](uint32_t first, ExprId label, int64_t limit) {
     int64_t bytes = 0;
-    for (uint32_t i = first; i < spec.code.size() && bytes <= limit &&
-                             (spec.code[i].opcode != Opcode::kLabel || spec.code[i].a != label);) {
+    for (uint32_t i = first;
+         i < spec.code.size() && bytes <= limit &&
+         (!spec.code[i].action.is(DirectiveKind::kLabel) || spec.code[i].a != label);) {
       bytes += LongestEncoding(spec, spec.code[i]);
-      i = spec.code[i].kind == Statement::Kind::kClaims ? spec.code[i].end : i + 1;
+      i = spec.code[i].kind == Statement::Kind::kClaims ? spec.code[i].end.index : i + 1;
     }
     return bytes <= limit;
   };
   for (uint32_t i = 0; i < spec.code.size(); ++i) {
-    if (spec.code[i].form == Form::kShort && !measure(i + 1, spec.code[i].a, INT8_MAX))
+    if (spec.code[i].action.form == Form::kShort && !measure(i + 1, spec.code[i].a, INT8_MAX))
       bound(spec.code[i].span, "the reach of this short jump");
   }
   const SettingValue& limit = spec.setting(Setting::kMaxSize);

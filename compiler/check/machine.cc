@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <set>
 #include <utility>
 
 #include "compiler/check/questions.h"
@@ -12,8 +13,10 @@ namespace trampc {
 namespace {
 
 using enum Word::Tag;
+using isa::Operation;
 
 constexpr size_t kGenerals = 16;
+constexpr size_t kVectors = 16;
 constexpr int64_t kMaxCells = 1 << 16;
 constexpr size_t kMaxWordsCopied = 1 << 23;
 constexpr uint64_t kHighHalf = 0xffffffff00000000;
@@ -43,41 +46,68 @@ Word WithHalf(const Word& old, Word half, bool is_high) {
   return low;
 }
 
-std::optional<uint64_t> Fold(Opcode opcode, uint64_t a, uint64_t b) {
-  switch (opcode) {
-    case Opcode::kAdd:
-    case Opcode::kInc: return a + b;
-    case Opcode::kSub:
-    case Opcode::kCmp:
-    case Opcode::kDec: return a - b;
-    case Opcode::kAnd:
-    case Opcode::kTest: return a & b;
-    case Opcode::kOr: return a | b;
-    case Opcode::kXor: return a ^ b;
-    case Opcode::kShl: return a << (b & 63);
-    case Opcode::kShr: return a >> (b & 63);
+std::optional<uint64_t> Fold(Operation operation, uint64_t a, uint64_t b) {
+  switch (operation) {
+    case Operation::kAdd:
+    case Operation::kIncrement: return a + b;
+    case Operation::kSubtract:
+    case Operation::kDecrement: return a - b;
+    case Operation::kAnd: return a & b;
+    case Operation::kOr: return a | b;
+    case Operation::kXor: return a ^ b;
+    case Operation::kShiftLeft: return a << (b & 63);
+    case Operation::kShiftRight: return a >> (b & 63);
     default: return std::nullopt;
   }
+}
+
+bool FollowsOperand(const Expr& expr) {
+  if (expr.op == Op::kMemory) return expr.operands.size() == 2;
+  if (expr.op == Op::kResize) return expr.number >= 4;
+  return expr.reg.width >= 4 && (expr.reg.id < kGenerals + kVectors || expr.reg.id == kSt0 ||
+                                 expr.reg.id == kSt1 || expr.reg.id >= kRip);
+}
+
+bool FollowsCode(const Spec& spec) {
+  std::set<ExprId> placed;
+  bool flags_are_fresh = false;
+  for (const Statement& statement : spec.code) {
+    const Action action = statement.action;
+    if (action.is(DirectiveKind::kLabel)) placed.insert(statement.a);
+    const bool follows_flags =
+        std::exchange(flags_are_fresh, action.is_machine() && action.row().flags.writes != 0);
+    if (!action.is_machine()) continue;
+    const Kind a = statement.a != kNoExpr ? spec.exprs[statement.a].type.kind : Kind::kNone;
+    const bool tests_zero = action.is(Operation::kJumpIf) &&
+                            action.row().flags.reads == isa::kZero && follows_flags &&
+                            a == Kind::kLabel;
+    if (placed.contains(statement.a) || (action.row().flags.reads != 0 && !tests_zero) ||
+        (action.is(Operation::kCall) && a == Kind::kLabel) ||
+        (action.is(Operation::kReturn) && a != Kind::kNone && action.form != Form::kVia))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
 
 Machine::Machine(const Spec& checked) : spec(checked), latest_tokens(checked.names.size()) {
+  follows_all_ = FollowsCode(spec) && std::ranges::all_of(spec.exprs, FollowsOperand);
   for (const Statement& statement : spec.code) {
     const bool names_callee =
-        statement.opcode == Opcode::kOwes || statement.opcode == Opcode::kGates;
-    if (names_callee) callees_that_wait_ |= uint64_t{1} << statement.detail;
+        statement.action.is(ClaimKind::kOwes) || statement.action.is(ClaimKind::kGates);
+    if (names_callee) callees_that_wait_ |= uint64_t{1} << statement.callee.index;
   }
   for (const Expr& expr : spec.exprs) {
     uses_vectors_ |= expr.op == Op::kConstant && expr.type.kind == Kind::kRegister &&
-                     expr.number % 256 >= kXmm0 && expr.number % 256 < kRip;
+                     (IsVector(expr.reg.id) || IsX87(expr.reg.id));
   }
 }
 
 Word& Machine::Lane(Register id, size_t lane) {
   if (IsGeneral(id)) return General(id);
   if (!keeps_vectors_ || id >= kRip) return scratch_ = {kReported};
-  return state.words[first_lane_ + (id - kXmm0) * kLanes + lane];
+  return state.words[first_lane_ + ((IsX87(id) ? kVectors : 0) + NumberOf(id)) * kLanes + lane];
 }
 
 Word* Machine::Cell(const Word& address, int64_t offset) {
@@ -95,7 +125,7 @@ Word* Machine::Cell(const Word& address, int64_t offset) {
 
 Word Machine::AddressOf(const Value& place) {
   const bool is_slot = place.kind != Kind::kMemory;
-  if (!is_slot && (place.segment != Segment::kNone || !IsGeneral(place.reg))) {
+  if (!is_slot && (place.segment() != Segment::kNone || !IsGeneral(place.reg))) {
     return place.reg == kRip && place.symbol != 0
                ? Word{.tag = kSymbol, .id = place.symbol, .value = place.number}
                : Word{kOpaque};
@@ -159,7 +189,7 @@ Word* Machine::Resolve(const Value& place, int64_t offset, bool stores) {
        stores && address.id != 0 && address.value + offset >= 0 && slack < address.id; slack += 8) {
     if (Word* hit =
             Cell({.tag = kStackAddress, .value = rounded_from_}, address.value + offset - slack))
-      *hit = {.tag = kSpoiled, .id = current->statement};
+      *hit = {.tag = kSpoiled, .id = current->statement.index};
   }
   return cell;
 }
@@ -218,7 +248,7 @@ void Machine::Spoil(uint32_t registers) {
   for (; registers != 0; registers &= registers - 1) {
     const auto id = static_cast<Register>(std::countr_zero(registers));
     std::fill_n(&Lane(id, 0), IsGeneral(id) ? 1 : kLanes,
-                Word{.tag = kSpoiled, .id = current->statement});
+                Word{.tag = kSpoiled, .id = current->statement.index});
   }
 }
 
@@ -243,7 +273,7 @@ void Machine::MoveVector() {
 }
 
 void Machine::MoveX87() {
-  const bool pushes = current->opcode == Opcode::kFld;
+  const bool pushes = current->action.is(isa::Operation::kLoadX87);
   for (const int64_t lane : {0, 1}) {
     if (pushes) {
       Lane(kSt1, lane) = std::exchange(Lane(kSt0, lane), Load(current->a, 8 * lane));
@@ -271,34 +301,36 @@ Word Machine::Round(const Word& address, uint32_t alignment) {
 
 void Machine::Combine() {
   tested_register_ = kNoRegister;
-  const Opcode opcode = current->opcode;
+  const Operation operation = current->action.row().operation;
+  const bool stores = current->action.row().writes_first();
   Value target = current->a;
   if (current->b.kind == Kind::kRegister) target.width = current->b.width;
   const bool is_itself = target.kind == Kind::kRegister && current->b.kind == Kind::kRegister &&
                          target.reg == current->b.reg;
-  if (is_itself && (opcode == Opcode::kXor || opcode == Opcode::kSub))
+  if (is_itself && stores && (operation == Operation::kXor || operation == Operation::kSubtract))
     return Store(target, tested_ = Word::Constant(0));
 
   const Word a = Load(target);
   const Word b = current->b.kind == Kind::kNone ? Word::Constant(1) : Load(current->b);
   Word result{a.tag == kReported || b.tag == kReported ? kReported : kOpaque};
-  if ((opcode == Opcode::kTest && is_itself) || (opcode == Opcode::kCmp && b.is_zero())) {
+  if (!stores && (operation == Operation::kAnd ? is_itself : b.is_zero())) {
     result = a;
     if (target.kind == Kind::kRegister && target.width == 8) tested_register_ = target.reg;
-  } else if (const auto folded = Fold(opcode, a.value, b.value); folded && b.is_known()) {
+  } else if (const auto folded = Fold(operation, a.value, b.value); folded && b.is_known()) {
     if (a.is_known()) result = Word::Constant(static_cast<int64_t>(*folded));
-    if (a.tag == kStackAddress && (opcode == Opcode::kAdd || opcode == Opcode::kSub) &&
+    if (a.tag == kStackAddress && stores &&
+        (operation == Operation::kAdd || operation == Operation::kSubtract) &&
         std::in_range<int32_t>(b.value)) {
       result = {.tag = kStackAddress, .id = a.id, .value = static_cast<int64_t>(*folded)};
     }
     const uint64_t alignment = -static_cast<uint64_t>(b.value);
     const bool is_of_stack = a.tag == kStackAddress || (a.tag == kOpaque && target.reg == kRsp);
-    if (is_of_stack && opcode == Opcode::kAnd && std::has_single_bit(alignment) &&
+    if (is_of_stack && stores && operation == Operation::kAnd && std::has_single_bit(alignment) &&
         alignment <= 4096)
       result = Round(a, alignment);
   }
   tested_ = target.width == 4 ? LowHalf(result) : result;
-  if (opcode != Opcode::kTest && opcode != Opcode::kCmp) Store(target, result);
+  if (stores) Store(target, result);
 }
 
 // What a path learns from the outcome of the last test.
@@ -333,23 +365,27 @@ void Machine::Merge(State& into, const State& path) const {
 
 void Machine::Branch() {
   State& target = at_label_[current->a.number];
-  if (current->opcode == Opcode::kJmp) {
+  if (current->action.is(isa::Operation::kJump)) {
     Merge(target, state);
     state.is_reachable = false;
     return;
   }
   State& taken = target.is_reachable ? at_label_.back() : target;
   taken = state;
-  Refine(taken, current->opcode == Opcode::kJe);
+  Refine(taken, !current->action.row().condition.is_negated);
   if (&taken != &target) Merge(target, taken);
-  Refine(state, current->opcode != Opcode::kJe);
+  Refine(state, current->action.row().condition.is_negated);
 }
 
 void Machine::Step() {
   const Value& a = current->a;
   const Value& b = current->b;
-  switch (current->opcode) {
-    case Opcode::kMov:
+  if (current->action.is(ClaimKind::kSpoils))
+    return Spoil(a.reg < kGenerals + kVectors ? 1U << a.reg : 0);
+  if (current->action.is_claim()) return CheckClaim(*this);
+  if (!current->action.is_machine()) return;
+  switch (current->action.row().operation) {
+    case Operation::kMove:
       if ((a.kind == Kind::kRegister && IsVector(a.reg)) ||
           (b.kind == Kind::kRegister && IsVector(b.reg)))
         return MoveVector();
@@ -360,47 +396,54 @@ void Machine::Step() {
         return Store(narrow_a, Load(narrow_b));
       }
       return Store(a, Load(b));
-    case Opcode::kLea: return Store(a, AddressOf(b));
-    case Opcode::kPush: {
+    case Operation::kAddress: return Store(a, AddressOf(b));
+    case Operation::kPush: {
       const Word word = Load(a);
       MoveStack(-8);
       return Store({.kind = Kind::kMemory, .reg = kRsp}, word);
     }
-    case Opcode::kPop: return Store(a, Pop());
-    case Opcode::kLeave:
+    case Operation::kPop: return Store(a, Pop());
+    case Operation::kLeave:
       General(kRsp) = General(kRbp);
       General(kRbp) = Pop();
       return;
-    case Opcode::kJe:
-    case Opcode::kJne: return Branch();
-    case Opcode::kJmp:
+    case Operation::kJumpIf: return Branch();
+    case Operation::kJump:
       if (a.kind == Kind::kLabel) return Branch();
       Load(a);
       return EnterBody(*this);
-    case Opcode::kCall: return Call(*this, Load(a));
-    case Opcode::kRet: return Return(*this, Pop());
-    case Opcode::kFld:
-    case Opcode::kFstp: return MoveX87();
-    case Opcode::kInt3:
+    case Operation::kCall: return Call(*this, Load(a));
+    case Operation::kReturn: return Return(*this, Pop());
+    case Operation::kLoadX87:
+    case Operation::kStoreX87: return MoveX87();
+    case Operation::kTrap:
       state.is_reachable = false;
       return Fail(Check::kPairing, [] {
         return Explanation{"this trap is reached, so the trampoline never returns"};
       });
-    case Opcode::kSpoils: return Spoil(a.reg < kSt0 ? 1U << a.reg : 0);
-    default:
-      if (SetsZeroFlag(current->opcode)) Combine();
-      if (IsClaim(current->opcode)) CheckClaim(*this);
+    case Operation::kNothing: return;
+    case Operation::kAdd:
+    case Operation::kSubtract:
+    case Operation::kAnd:
+    case Operation::kOr:
+    case Operation::kXor:
+    case Operation::kShiftLeft:
+    case Operation::kShiftRight:
+    case Operation::kShiftRightSigned:
+    case Operation::kIncrement:
+    case Operation::kDecrement: return Combine();
+    default: throw std::length_error(fmt::format("`{}`", current->action.row().name()));
   }
 }
 
 void Machine::Widen(const Widening& widening, LoopStates& loops) {
-  if (current->opcode == Opcode::kBegin) return Spoil(widening.spoil_at_begin);
-  const bool is_end = current->opcode == Opcode::kEnd;
+  if (current->action.is(MarkKind::kBegin)) return Spoil(widening.spoil_at_begin);
+  const bool is_end = current->action.is(MarkKind::kEnd);
   Spoil(is_end ? widening.spoil_at_end : widening.spoil_between);
   const bool follows_a_turn =
-      current[-1].opcode != Opcode::kBegin || current[-1].statement != current->statement;
+      !current[-1].action.is(MarkKind::kBegin) || current[-1].statement != current->statement;
   if (!widening.joins_turns || (is_end && !follows_a_turn)) return;
-  auto& [at_top, at_end] = loops.by_statement[current->statement];
+  auto& [at_top, at_end] = loops.by_statement[current->statement.index];
   // The cases of one batch have one frame, unless the plan has already said that it is bounded.
   if (at_top.is_reachable && at_top.words.size() != state.words.size()) return;
   loops.changed |= at_top.Absorb(state);
@@ -409,6 +452,7 @@ void Machine::Widen(const Widening& widening, LoopStates& loops) {
 }
 
 void Machine::Begin(Instantiator& instantiator) {
+  if (!follows_all_) throw std::length_error("some of these instructions or operands");
   placement = &instantiator.evaluator().placement();
   const auto is_vector = [](const WordPlace& word) {
     return word.in_register && !IsGeneral(word.reg);
@@ -419,11 +463,14 @@ void Machine::Begin(Instantiator& instantiator) {
   size_t transfers = 0;  // Each of them reads or copies the whole state.
   bool rounds = false;
   for (const Instruction& instruction : instance->code) {
-    pushes += instruction.opcode == Opcode::kPush ? 1 : 0;
-    transfers += instruction.a.kind == Kind::kLabel || instruction.opcode == Opcode::kCall ? 1 : 0;
-    if (instruction.a.kind != Kind::kRegister || instruction.a.reg != kRsp) continue;
-    rounds |= instruction.opcode == Opcode::kAnd;
-    if (instruction.opcode == Opcode::kSub && instruction.b.is_constant())
+    pushes += instruction.action.is(isa::Operation::kPush) ? 1 : 0;
+    transfers +=
+        instruction.a.kind == Kind::kLabel || instruction.action.is(isa::Operation::kCall) ? 1 : 0;
+    if (instruction.a.kind != Kind::kRegister || instruction.a.reg != kRsp ||
+        !instruction.action.is_machine() || !instruction.action.row().writes_first())
+      continue;
+    rounds |= instruction.action.is(isa::Operation::kAnd);
+    if (instruction.action.is(isa::Operation::kSubtract) && instruction.b.is_constant())
       pushes += std::clamp<int64_t>(instruction.b.number / 8, 0, kMaxCells);
   }
   if (pushes > kMaxCells)
@@ -440,7 +487,7 @@ void Machine::Begin(Instantiator& instantiator) {
   first_shared_ = first_rounded_ + 2 * rounded_cells_;
   first_lane_ = first_shared_ + caller.shares.size();
 
-  const size_t words = first_lane_ + (keeps_vectors_ ? (kRip - kXmm0) * kLanes : 0);
+  const size_t words = first_lane_ + (keeps_vectors_ ? (kVectors + 2) * kLanes : 0);
   if (transfers * words > kMaxWordsCopied) {
     throw std::length_error(
         fmt::format("code whose jumps, labels and calls, times the words of its stack, pass {}",
@@ -449,7 +496,7 @@ void Machine::Begin(Instantiator& instantiator) {
   WorkLimit::Charge(instance->code.size() + (transfers + 1) * words / 8);
   state.words.assign(words, {});
   state = {.is_reachable = true, .forbidden = callees_that_wait_, .words = std::move(state.words)};
-  for (uint32_t id = 0; id < (keeps_vectors_ ? kSt0 : kXmm0); ++id) {
+  for (uint32_t id = 0; id < (keeps_vectors_ ? kGenerals + kVectors : kGenerals); ++id) {
     for (int64_t lane = 0; lane < (id < kXmm0 ? 1 : int64_t{kLanes}); ++lane)
       Lane(Register(id), lane) = {.tag = kEntry, .id = id, .value = lane};
   }
@@ -476,14 +523,15 @@ void Machine::Run(Instantiator& instantiator, std::span<const Widening> widening
   faults_ = &faults;
   Begin(instantiator);
   const std::vector<Instruction>& code = instance->code;
-  const auto entry = std::ranges::find(code, Opcode::kEntry, &Instruction::opcode);
+  const auto entry =
+      std::ranges::find(code, Action::Of(DirectiveKind::kEntry), &Instruction::action);
   for (const Instruction& instruction :
        std::span(entry != code.end() ? entry : code.begin(), code.end())) {
     current = &instruction;
-    if (instruction.opcode == Opcode::kLabel) {
+    if (instruction.action.is(DirectiveKind::kLabel)) {
       Merge(state, at_label_[instruction.a.number]);
-    } else if (instruction.opcode >= Opcode::kBegin) {
-      if (!widenings.empty()) Widen(widenings[instruction.statement], loops);
+    } else if (instruction.action.is_mark()) {
+      if (!widenings.empty()) Widen(widenings[instruction.statement.index], loops);
     } else if (state.is_reachable) {
       Step();
     }

@@ -52,9 +52,9 @@ class Machine {
     const Statement& statement = instance->SourceOf(*current);
     faults_->Add(check, statement.span, [&] {
       Explanation explanation = explain();
-      if (statement.caller.line != 0)
-        explanation.notes.emplace_back(statement.caller,
-                                       IsClaim(statement.opcode) ? "at this call" : "used here");
+      if (statement.use)
+        explanation.notes.emplace_back(UsesOf(spec, statement).front(),
+                                       statement.action.is_claim() ? "at this call" : "used here");
       return explanation;
     });
   }
@@ -108,6 +108,7 @@ class Machine {
 
   Faults* faults_ = nullptr;
   uint64_t callees_that_wait_ = 0;  // Those that some `owes` or `gates` names.
+  bool follows_all_ = true;
   bool uses_vectors_ = false;
   bool keeps_vectors_ = false;
   Word scratch_;

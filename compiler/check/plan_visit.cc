@@ -169,7 +169,7 @@ class Plan::Visit {
       }
       std::vector<bool> is_generated(plan_.spec_.code.size());
       for (const Instruction& instruction : instantiator_.instance().code)
-        is_generated[instruction.statement] = true;
+        is_generated[instruction.statement.index] = true;
       for (const uint32_t statement : separation.needed_statements) {
         if (is_generated[statement]) merit.shows.insert(statement);
       }

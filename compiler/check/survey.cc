@@ -145,14 +145,17 @@ class Surveyor {
   }
 
   void ReadCosmetic(uint32_t begin, uint32_t end) {
-    for (uint32_t i = begin; i < end; i = spec_.code[i].end) {
+    for (uint32_t i = begin; i < end; i = spec_.code[i].end.index) {
       const Statement& statement = spec_.code[i];
-      const bool is_if = statement.kind == Statement::Kind::kIf;
-      const std::optional<bool> truth = is_if ? reader_.KnownCosmetic(statement.a) : std::nullopt;
-      reader_.ReadCosmetic(statement.a);
-      reader_.ReadCosmetic(statement.b);
-      ReadCosmetic(truth == false ? statement.detail : i + 1,
-                   truth == true ? statement.detail : statement.end);
+      if (statement.is_early) continue;
+      uint32_t first = i + 1;
+      uint32_t last = statement.end.index;
+      if (statement.kind == Statement::Kind::kIf) {
+        if (const std::optional<bool> truth = reader_.KnownCosmetic(statement.a))
+          (*truth ? last : first) = statement.otherwise.index;
+      }
+      for (const ExprId operand : statement.operands()) reader_.ReadCosmetic(operand);
+      ReadCosmetic(first, last);
     }
   }
 
@@ -178,28 +181,32 @@ class Surveyor {
     AddSite(index, outer, [&](Dependence& own, uint8_t roles) {
       ExprId target = statement.a;
       // How far past its symbol a callee starts is taken on trust, and so is a return thunk.
-      for (; statement.opcode == Opcode::kCall && spec_.exprs[target].op == Op::kDisplace &&
-             spec_.exprs[target].type.kind == Kind::kWord;
+      for (;
+           statement.action.is(isa::Operation::kCall) && spec_.exprs[target].op == Op::kDisplace &&
+           spec_.exprs[target].type.kind == Kind::kWord;
            target = spec_.exprs[target].operands[0]) {
         reader_.ReadCosmetic(spec_.exprs[target].operands[1]);
       }
-      if (statement.opcode == Opcode::kRet) return reader_.ReadCosmetic(target);
-      reader_.ReadOperand(target, !outer.is_claim || statement.opcode == Opcode::kWrites, own,
+      if (statement.action.form == Form::kVia) return reader_.ReadCosmetic(target);
+      reader_.ReadOperand(target, !outer.is_claim || statement.action.is(ClaimKind::kWrites), own,
                           roles);
       // Slots are checked by name, and `sub rsp, frame_size` is what makes their names true.
       const bool opens_frame =
-          statement.opcode == Opcode::kSub && spec_.exprs[statement.b].op == Op::kFrameSize &&
-          spec_.exprs[target].op == Op::kConstant && spec_.exprs[target].number % 256 == kRsp;
+          statement.action.is(isa::Operation::kSubtract) && statement.action.row().writes_first() &&
+          statement.action.row().flags.reads == 0 &&
+          spec_.exprs[statement.b].op == Op::kFrameSize && spec_.exprs[target].is_register(kRsp);
       if (!opens_frame)
-        reader_.ReadOperand(statement.b, statement.opcode != Opcode::kLea, own, roles);
+        reader_.ReadOperand(statement.b, !statement.action.is(isa::Operation::kAddress), own,
+                            roles);
+      reader_.ReadOperand(statement.c, true, own, roles);
     });
   }
 
   void ReadIf(uint32_t index, const Site& outer) {
     const Statement& statement = spec_.code[index];
     if (const std::optional<bool> truth = reader_.Known(statement.a)) {
-      return ReadStatements(*truth ? index + 1 : statement.detail,
-                            *truth ? statement.detail : statement.end, outer);
+      return ReadStatements(*truth ? index + 1 : statement.otherwise.index,
+                            *truth ? statement.otherwise.index : statement.end.index, outer);
     }
     const Site site = survey_.sites[AddSite(index, outer, [&](Dependence& own, uint8_t roles) {
       reader_.Read(statement.a, own, roles);
@@ -207,8 +214,8 @@ class Surveyor {
     const Conjunction outer_guards = reader_.guards;
     for (const bool is_else : {false, true}) {
       reader_.SplitConjunction(statement.a, is_else, reader_.guards);
-      ReadStatements(is_else ? statement.detail : index + 1,
-                     is_else ? statement.end : statement.detail, site);
+      ReadStatements(is_else ? statement.otherwise.index : index + 1,
+                     is_else ? statement.end.index : statement.otherwise.index, site);
       reader_.guards = outer_guards;
     }
   }
@@ -226,10 +233,10 @@ class Surveyor {
       if (outer.dependence.on_element[GroupOf(spec_, source.list)])
         reader_.Bound("one loop over a list is inside another, so only some lists were tried");
     }
-    const ListSource outer_source = std::exchange(reader_.loops[statement.detail], source);
+    const ListSource outer_source = std::exchange(reader_.loops[statement.level], source);
     const size_t reads_before = reader_.element_reads;
-    ReadStatements(index + 1, statement.end, Site(survey_.sites[at]));
-    reader_.loops[statement.detail] = outer_source;
+    ReadStatements(index + 1, statement.end.index, Site(survey_.sites[at]));
+    reader_.loops[statement.level] = outer_source;
     Site& site = survey_.sites[at];
     site.list = source.list;
     site.is_packed = source.is_packed;
@@ -241,12 +248,12 @@ class Surveyor {
   }
 
   void ReadStatements(uint32_t begin, uint32_t end, const Site& outer) {
-    for (uint32_t i = begin; i < end; i = spec_.code[i].end) {
+    for (uint32_t i = begin; i < end; i = spec_.code[i].end.index) {
       const Statement& statement = spec_.code[i];
       reader_.span = statement.span;
       if (traits_.is_cosmetic[i]) {
-        ReadCosmetic(i, statement.end);
-        if (!traits_.is_inert[i]) ReadStatements(i + 1, statement.detail, outer);
+        ReadCosmetic(i, statement.end.index);
+        if (!traits_.is_inert[i]) ReadStatements(i + 1, statement.otherwise.index, outer);
       } else if (statement.kind == Statement::Kind::kIf) {
         ReadIf(i, outer);
       } else if (statement.kind == Statement::Kind::kFor) {
@@ -254,7 +261,7 @@ class Surveyor {
       } else if (statement.kind == Statement::Kind::kClaims) {
         Site claims = outer;
         claims.is_claim = true;
-        ReadStatements(i + 1, statement.end, claims);
+        ReadStatements(i + 1, statement.end.index, claims);
       } else {
         ReadInstruction(i, outer);
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace trampc {
 namespace {
@@ -78,7 +79,7 @@ ExprTraits Derive(const Spec& spec, const Expr& expr, Traits& traits) {
 std::vector<ExprId> Roots(const Spec& spec) {
   std::vector<ExprId> roots;
   for (const Statement& statement : spec.code)
-    roots.insert(roots.end(), {statement.a, statement.b});
+    roots.insert(roots.end(), {statement.a, statement.b, statement.c});
   for (const Slot& slot : spec.slots)
     roots.insert(roots.end(),
                  {slot.count, slot.condition, slot.offset, slot.pad_to, slot.pad_plus});
@@ -141,7 +142,7 @@ void FindUniformFields(const Spec& spec, Traits& traits) {
 
 class EffectFinder {
  public:
-  using Effect = std::tuple<Statement::Kind, Opcode, ExprId, ExprId, size_t>;
+  using Effect = std::tuple<Statement::Kind, uint64_t, std::array<ExprId, kMostOperands>, size_t>;
 
   EffectFinder(const Spec& spec, Traits& traits) : spec_(spec), traits_(traits) {}
 
@@ -149,24 +150,24 @@ class EffectFinder {
   std::vector<Effect> Find(uint32_t begin, uint32_t end) {
     std::vector<Effect> effects;
     bool has_returned = false;
-    for (uint32_t i = begin; i < end; i = spec_.code[i].end) {
+    for (uint32_t i = begin; i < end; i = spec_.code[i].end.index) {
       const Statement& statement = spec_.code[i];
-      if (statement.opcode == Opcode::kLabel) has_returned = false;
+      if (statement.action.is(DirectiveKind::kLabel)) has_returned = false;
       if (begin == 0 && IsFirstEntry(i)) {
         Silence(0, i);
         effects.clear();
       }
       const std::vector<Effect> own = has_returned ? std::vector<Effect>() : EffectsOf(i);
-      if (own.empty()) Silence(i, statement.end);
+      if (own.empty()) Silence(i, statement.end.index);
       effects.insert(effects.end(), own.begin(), own.end());
-      has_returned |= statement.opcode == Opcode::kRet;
+      has_returned |= statement.action.is(isa::Operation::kReturn);
     }
     return effects;
   }
 
  private:
   bool IsFirstEntry(uint32_t index) const {
-    const auto is_entry = [](const Statement& it) { return it.opcode == Opcode::kEntry; };
+    const auto is_entry = [](const Statement& it) { return it.action.is(DirectiveKind::kEntry); };
     return is_entry(spec_.code[index]) &&
            std::none_of(spec_.code.begin(), spec_.code.begin() + index, is_entry);
   }
@@ -177,44 +178,49 @@ class EffectFinder {
 
   bool IsInert(uint32_t index) const {
     const Statement& statement = spec_.code[index];
-    const Opcode opcode = statement.opcode;
+    const Action action = statement.action;
     const auto is_constant = [&](ExprId id) {
       return id == kNoExpr || spec_.exprs[id].op == Op::kConstant;
     };
-    if (opcode == Opcode::kEndbr64 || opcode == Opcode::kBytes) return true;
-    if (opcode == Opcode::kNop || opcode == Opcode::kAlign)
+    if (action.is(isa::Operation::kNothing) || action.is(DirectiveKind::kBytes)) return true;
+    if (action.is(DirectiveKind::kPad) || action.is(DirectiveKind::kAlign))
       return is_constant(statement.a) && spec_.exprs[statement.a].number > 0;
     // A counter at a fixed address, whose flags no jump reads.
-    if (!SetsZeroFlag(opcode) || !is_constant(statement.b) ||
+    if (!IsSelfContained(action) || action.row().flags.writes == 0 || !is_constant(statement.b) ||
         spec_.exprs[statement.a].op != Op::kMemory)
       return false;
     const bool reads_register =
         statement.b != kNoExpr && spec_.exprs[statement.b].type.kind == Kind::kRegister;
     const Expr& base = spec_.exprs[spec_.exprs[statement.a].operands[0]];
     const bool feeds_jump =
-        index + 1 < spec_.code.size() && IsConditionalJump(spec_.code[index + 1].opcode);
-    return base.op == Op::kConstant && base.number % 256 == kRip && !reads_register &&
-           !feeds_jump && !traits_.exprs[statement.a].may_fault;
+        index + 1 < spec_.code.size() && spec_.code[index + 1].action.is(isa::Operation::kJumpIf);
+    return base.is_register(kRip) && !reads_register && !feeds_jump &&
+           !traits_.exprs[statement.a].may_fault;
   }
 
   std::vector<Effect> EffectsOf(uint32_t index) {
     const Statement& statement = spec_.code[index];
     if (statement.kind == Statement::Kind::kInstruction) {
       if (IsInert(index)) return {};
-      return {{statement.kind, statement.opcode,
-               statement.opcode == Opcode::kRet ? kNoExpr : statement.a, statement.b,
-               statement.detail}};
+      Action action = statement.action;
+      const bool has_thunk = std::exchange(action.form, Form::kShortest) == Form::kVia;
+      return {{statement.kind,
+               action.key(),
+               {has_thunk ? kNoExpr : statement.a, statement.b, statement.c},
+               statement.view_row ? statement.view_row.index : statement.callee.index}};
     }
+    if (statement.is_early) return {};
     const bool is_if = statement.kind == Statement::Kind::kIf;
-    std::vector<Effect> effects = Find(index + 1, is_if ? statement.detail : statement.end);
+    std::vector<Effect> effects =
+        Find(index + 1, is_if ? statement.otherwise.index : statement.end.index);
     const std::vector<Effect> otherwise =
-        is_if ? Find(statement.detail, statement.end) : std::vector<Effect>();
+        is_if ? Find(statement.otherwise.index, statement.end.index) : std::vector<Effect>();
     if (effects == otherwise && (statement.a == kNoExpr || !traits_.exprs[statement.a].may_fault)) {
       traits_.is_cosmetic[index] = true;
       return effects;
     }
-    effects.insert(effects.begin(), {statement.kind, statement.opcode, statement.a,
-                                     static_cast<ExprId>(effects.size()), otherwise.size()});
+    effects.insert(effects.begin(),
+                   {statement.kind, effects.size(), statement.operands(), otherwise.size()});
     effects.insert(effects.end(), otherwise.begin(), otherwise.end());
     return effects;
   }
@@ -224,6 +230,15 @@ class EffectFinder {
 };
 
 }  // namespace
+
+bool IsSelfContained(const Action& action) {
+  using enum isa::Operation;
+  constexpr std::array kOperations = {kMove,      kAddress,   kAdd,        kSubtract,
+                                      kIncrement, kDecrement, kAnd,        kOr,
+                                      kXor,       kShiftLeft, kShiftRight, kShiftRightSigned};
+  return action.is_machine() && action.row().flags.reads == 0 &&
+         std::ranges::count(kOperations, action.row().operation) > 0;
+}
 
 Group GroupOf(const Spec& spec, uint32_t list_input) {
   return list_input == spec.signature.args ? kSignature : kHooks;

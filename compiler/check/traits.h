@@ -46,4 +46,7 @@ Group GroupOf(const Spec& spec, uint32_t list_input);
 const Field* FieldOf(const Spec& spec, ExprId id);
 bool IsTooWideToTry(const Domain& domain);
 
+// Does it touch nothing but its operands, write none but the first, and read no flag?
+bool IsSelfContained(const Action& action);
+
 }  // namespace trampc

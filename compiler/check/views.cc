@@ -17,7 +17,7 @@ std::optional<uint64_t> ReadField(const Word& word, const BitField& field) {
 class Claim {
  public:
   explicit Claim(Machine& machine) : machine_(machine), claim_(*machine.current), place_(claim_.a) {
-    const uint32_t row = machine.instance->SourceOf(claim_).detail;
+    const uint32_t row = machine.instance->SourceOf(claim_).view_row.index;
     if (row != kNoIndex) row_ = &machine.spec.rows[row];
   }
 
@@ -34,7 +34,7 @@ class Claim {
       found = CheckDefined(machine_, place_, found);
       if (!is_partly_written) return;
     }
-    if (claim_.opcode == Opcode::kOwns) {
+    if (claim_.action.is(ClaimKind::kOwns)) {
       CheckOwner(found);
     } else if (row_ != nullptr && row_->is_bit_field()) {
       const std::optional<uint64_t> bits = ReadField(found, machine_.spec.bit_fields[row_->field]);
@@ -43,7 +43,7 @@ class Claim {
         return std::pair(std::to_string(claim_.b.number),
                          bits ? std::to_string(*bits) : Describe(machine_, found));
       });
-    } else if (claim_.opcode == Opcode::kHolds && !Holds(found)) {
+    } else if (claim_.action.is(ClaimKind::kHolds) && !Holds(found)) {
       const bool wants_zero =
           claim_.b.kind == Kind::kResult && machine_.state.progress == State::kBeforeBody;
       Fail(Check::kView, [&] {
@@ -103,7 +103,7 @@ class Claim {
       return true;
     const std::vector<WordPlace>& words =
         value.kind == Kind::kResult ? placement.result_words : placement.words;
-    const bool names_word = value.kind >= Kind::kCallerWord && value.kind != Kind::kToken &&
+    const bool names_word = (value.kind == Kind::kCallerWord || value.kind == Kind::kResult) &&
                             static_cast<uint64_t>(value.number) < words.size();
     const int bytes = names_word ? words[value.number].bytes : 8;
     return bytes == 0 || Matches(found, Wanted(), bytes);
@@ -151,7 +151,10 @@ class Claim {
 }  // namespace
 
 void CheckClaim(Machine& machine) {
-  if (machine.current->opcode >= Opcode::kWrites) return machine.effects.push_back(machine.current);
+  const Action action = machine.current->action;
+  if (!action.is(ClaimKind::kHolds) && !action.is(ClaimKind::kReads) &&
+      !action.is(ClaimKind::kOwns))
+    return machine.effects.push_back(machine.current);
   Claim(machine).Judge();
 }
 

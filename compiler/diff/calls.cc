@@ -145,8 +145,8 @@ class CallComparison {
 
   // A hook that reads the old width still gets the whole value.
   bool WidensHarmlessly(const Promise& was, const Promise& now) const {
-    const int64_t largest =
-        was.meaning.opcode == Opcode::kHolds ? now.meaning.number : new_.instance().frame.size / 8;
+    const int64_t largest = was.meaning.claim == ClaimKind::kHolds ? now.meaning.number
+                                                                   : new_.instance().frame.size / 8;
     return was.position.shift == now.position.shift && was.position.width < now.position.width &&
            largest >> was.position.width == 0;
   }
@@ -195,7 +195,7 @@ class CallComparison {
     }
     if (was.name.empty() || was.meaning == now.meaning) return;
     const bool is_stronger =
-        was.meaning.opcode == Opcode::kReads && now.meaning.opcode == Opcode::kHolds;
+        was.meaning.claim == ClaimKind::kReads && now.meaning.claim == ClaimKind::kHolds;
     add(is_stronger ? "promise strengthened" : "promise changed",
         is_stronger ? Impact::kCompatible : Impact::kBreaking, [&] {
           return fmt::format("`{}`, at {}, holds {} instead of {}", subject, WhereExactly(now),
@@ -222,7 +222,7 @@ bool ReachesCallee(const Side& side, const Fault& fault) {
   bool has_happened = false;
   for (const Instruction& instruction : side.instance().code) {
     has_happened |= side.instance().SourceOf(instruction).span == fault.span;
-    if (has_happened && instruction.opcode == Opcode::kHolds) return true;
+    if (has_happened && instruction.action.is(ClaimKind::kHolds)) return true;
   }
   return false;
 }

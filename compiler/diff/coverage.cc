@@ -184,7 +184,7 @@ class Explorer {
 
   bool IsSkipped(const Traits& traits, uint32_t index) const {
     for (uint32_t outer = 0; outer <= index; ++outer) {
-      if (joint_.spec.code[outer].end > index && traits.is_cosmetic[outer]) return true;
+      if (joint_.spec.code[outer].end.index > index && traits.is_cosmetic[outer]) return true;
     }
     return false;
   }
@@ -198,8 +198,9 @@ class Explorer {
     for (const uint32_t index : joint_.unpaired) {
       if (!IsSkipped(traits, index)) continue;
       has_mark = true;
-      marked.code[index].opcode = Opcode::kInt3;
-      marked.code[index].detail = index;
+      marked.code[index].action = Action::Of("int3");
+      // No two marks have the same effect.
+      marked.code[index].callee = CalleeId(index);
     }
     if (has_mark || may_have_moved_) VisitPlan(marked, true);
   }

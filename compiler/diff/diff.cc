@@ -93,9 +93,10 @@ void AddDeclarationNotes(Diff& result) {
 void AddUnshownViews(Diff& result) {
   const Spec& spec = *result.before;
   for (uint32_t view = 0; view < spec.views.size(); ++view) {
-    const bool is_shown = std::ranges::any_of(spec.code, [&](const Statement& statement) {
-      return diff::NamesRow(statement) && spec.rows[statement.detail].view == view;
-    });
+    bool is_shown = false;
+    for (size_t i = 0; i < spec.code.size();
+         i = spec.code[i].is_early ? spec.code[i].end.index : i + 1)
+      is_shown |= spec.code[i].view_row && spec[spec.code[i].view_row].view == view;
     if (!is_shown && !spec.views[view].is_at_struct())
       result.bounds.push_back(
           fmt::format("no extern shows the view `{}` to a callee, so its rows were not compared",

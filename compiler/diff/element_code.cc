@@ -24,8 +24,9 @@ std::vector<uint32_t> NumberExpressions(const Spec& joint) {
   std::vector<uint32_t> meanings;
   meanings.reserve(joint.exprs.size());
   for (const Expr& expr : joint.exprs) {
-    std::string key = fmt::format("{} {} {} ", static_cast<int>(expr.op),
-                                  static_cast<int>(expr.type.kind), expr.level);
+    std::string key =
+        fmt::format("{} {} {} {} ", static_cast<int>(expr.op), static_cast<int>(expr.type.kind),
+                    expr.level, RegisterName(expr.reg));
     key += expr.op == Op::kSlot             ? joint.slots[expr.number].name
            : expr.op == Op::kSetBits        ? DescribeField(joint.bit_fields[expr.number])
            : expr.type.kind == Kind::kLabel ? ""
@@ -38,10 +39,9 @@ std::vector<uint32_t> NumberExpressions(const Spec& joint) {
 
 // The row or the callee that an instruction names.
 std::string DescribeDetail(const Spec& spec, const Statement& statement) {
-  if (statement.kind != Statement::Kind::kInstruction || statement.detail == kNoIndex) return "";
-  if (!NamesRow(statement))
-    return spec.callees[statement.detail].name + " " + spec.callees[statement.detail].contract;
-  const ViewRow& row = spec.rows[statement.detail];
+  if (statement.callee) return spec[statement.callee].name + " " + spec[statement.callee].contract;
+  if (!statement.view_row) return "";
+  const ViewRow& row = spec[statement.view_row];
   std::string text = fmt::format("{} {} {} ", spec.views[row.view].name, row.name, row.index_sign);
   if (row.field != kNoIndex) {
     text += fmt::format("{} {} {}", spec.rows[row.other].name, spec.rows[row.other].word,
@@ -54,10 +54,7 @@ std::string DescribeDetail(const Spec& spec, const Statement& statement) {
 }
 
 bool Steers(const Statement& statement) {
-  const Opcode opcode = statement.opcode;
-  return statement.kind == Statement::Kind::kInstruction &&
-         (opcode == Opcode::kCall || opcode == Opcode::kJmp || opcode == Opcode::kLabel ||
-          IsConditionalJump(opcode));
+  return statement.action.is_branch() || statement.action.is(DirectiveKind::kLabel);
 }
 
 }  // namespace
@@ -73,11 +70,11 @@ ElementCode::ElementCode(const Spec& joint, const Spec& lead, const Spec& other)
     for (const Statement& own : spec->code) {
       const Statement& joined = joint.code[index];
       // One that was marked as unpaired is like no other.
-      const size_t mark = joined.opcode != own.opcode ? index : 0;
-      meanings_[index++] = Number(
-          numbers, fmt::format("{} {} {} {} {} {} {}", static_cast<int>(own.kind),
-                               static_cast<int>(own.opcode), static_cast<int>(own.form), mark,
-                               operand(joined.a), operand(joined.b), DescribeDetail(*spec, own)));
+      const size_t mark = joined.action != own.action ? index : 0;
+      meanings_[index++] =
+          Number(numbers, fmt::format("{} {} {} {} {} {} {}", static_cast<int>(own.kind),
+                                      own.action.key(), mark, operand(joined.a), operand(joined.b),
+                                      operand(joined.c), DescribeDetail(*spec, own)));
     }
   }
 }
@@ -95,16 +92,16 @@ std::array<bool, kGroups> ElementCode::AreAlike(const Survey& survey, bool in_pl
   for (const Site& site : survey.sites) {
     const uint32_t index = site.statement;
     if (index == kNoIndex || meanings_[index] == kNoIndex) continue;
-    while (!around.empty() && joint_.code[around.back().site->statement].end <= index)
+    while (!around.empty() && joint_.code[around.back().site->statement].end.index <= index)
       around.pop_back();
     listed = std::min(listed, around.size());
     std::array<uint32_t, 3> key = {meanings_[index], kNoIndex, 0};
     if (!around.empty()) {
       const Statement& parent = joint_.code[around.back().site->statement];
       key[1] = around.back().meaning;
-      key[2] = parent.kind == Statement::Kind::kIf && index >= parent.detail ? 1 : 0;
+      key[2] = parent.kind == Statement::Kind::kIf && index >= parent.otherwise.index ? 1 : 0;
     }
-    const size_t side = index < joint_.code[0].end ? 0 : 1;
+    const size_t side = index < joint_.code[0].end.index ? 0 : 1;
     around.push_back({&site, Number(numbers, key)});
     if (joint_.code[index].kind != Statement::Kind::kInstruction) continue;
     for (; listed < around.size(); ++listed) sides[side].push_back(around[listed]);

@@ -103,7 +103,7 @@ class Joiner {
       if (twin != kNoIndex) continue;
       field.span = Import(field.span);
       field.domain.type = Import(field.domain.type);
-      field.domain.callee = kNoIndex;
+      field.domain.callee = {};
       for (uint32_t& word : field.domain.members) word = Intern(spec_, other_.names[word]);
       if (field.fallback != kNoExpr) field.fallback = Make({.type = {Kind::kBool}});
       twins().push_back(std::move(field));
@@ -135,14 +135,14 @@ class Joiner {
   // Inside an `if true`, so that the plan does not take what follows its `ret` for dead code.
   void AppendCode(std::vector<Statement> code) {
     const auto start = static_cast<uint32_t>(spec_.code.size() + 1);
-    const auto end = static_cast<uint32_t>(start + code.size());
+    const StatementId end(start + code.size());
     spec_.code.push_back({.kind = Statement::Kind::kIf,
                           .a = Make({.type = {Kind::kBool}, .number = 1}),
-                          .detail = end,
+                          .otherwise = end,
                           .end = end});
     for (Statement& statement : code) {
-      statement.end += start;
-      if (statement.kind == Statement::Kind::kIf) statement.detail += start;
+      statement.end.index += start;
+      if (statement.kind == Statement::Kind::kIf) statement.otherwise.index += start;
       spec_.code.push_back(statement);
     }
   }
@@ -157,18 +157,18 @@ class Joiner {
                  ? kNoExpr
                  : id;
     };
-    for (uint32_t i = begin; i < end; i = spec_.code[i].end) {
+    for (uint32_t i = begin; i < end; i = spec_.code[i].end.index) {
       const Statement& statement = spec_.code[i];
       const std::string own = fmt::format("{} {}", around, statement.a);
       if (statement.kind == Statement::Kind::kIf) {
-        ListInstructions(i + 1, statement.detail, own, keys, indices);
-        ListInstructions(statement.detail, statement.end, own + "!", keys, indices);
+        ListInstructions(i + 1, statement.otherwise.index, own, keys, indices);
+        ListInstructions(statement.otherwise.index, statement.end.index, own + "!", keys, indices);
       } else if (statement.kind == Statement::Kind::kFor) {
-        ListInstructions(i + 1, statement.end, own, keys, indices);
+        ListInstructions(i + 1, statement.end.index, own, keys, indices);
       } else if (statement.kind == Statement::Kind::kInstruction) {
-        keys.push_back(fmt::format("{}: {} {} {} {}", around, static_cast<int>(statement.opcode),
-                                   static_cast<int>(statement.form), operand(statement.a),
-                                   operand(statement.b)));
+        keys.push_back(fmt::format("{}: {} {} {} {}", around, statement.action.key(),
+                                   operand(statement.a), operand(statement.b),
+                                   operand(statement.c)));
         indices.push_back(i);
       }
     }
@@ -177,8 +177,8 @@ class Joiner {
   void FindUnpaired() {
     std::array<std::vector<std::string>, 2> keys;
     std::array<std::vector<uint32_t>, 2> indices;
-    ListInstructions(0, spec_.code[0].end, "", keys[0], indices[0]);
-    ListInstructions(spec_.code[0].end, spec_.code.size(), "", keys[1], indices[1]);
+    ListInstructions(0, spec_.code[0].end.index, "", keys[0], indices[0]);
+    ListInstructions(spec_.code[0].end.index, spec_.code.size(), "", keys[1], indices[1]);
     for (const auto& [own, twin] : CommonSubsequence(keys[0], keys[1]))
       indices[0][own] = indices[1][twin] = kNoIndex;
     for (const std::vector<uint32_t>& side : indices)
@@ -198,8 +198,11 @@ class Joiner {
     for (Statement& statement : code) {
       statement.a = Import(statement.a);
       statement.b = Import(statement.b);
+      statement.c = Import(statement.c);
       statement.span = Import(statement.span);
-      if (statement.kind == Statement::Kind::kInstruction) statement.detail = kNoIndex;
+      statement.callee = {};
+      statement.view_row = {};
+      statement.use = {};
     }
     spec_.code.clear();
     AppendCode(lead_.code);
@@ -214,9 +217,9 @@ class Joiner {
       joint_.new_settings.push_back(static_cast<Setting>(i));
       for (const ExprId read : {lead_.settings[i].value, value}) {
         if (read != kNoExpr)
-          reads.push_back({.opcode = Opcode::kReads,
+          reads.push_back({.action = Action::Of(ClaimKind::kReads),
                            .a = read,
-                           .end = static_cast<uint32_t>(reads.size() + 1)});
+                           .end = StatementId(reads.size() + 1)});
       }
     }
     AppendCode(std::move(reads));
@@ -301,8 +304,8 @@ class Joiner {
 
   struct ByMeaning {
     bool operator()(const Expr& a, const Expr& b) const {
-      return std::tie(a.op, a.type, a.level, a.number, a.operands) <
-             std::tie(b.op, b.type, b.level, b.number, b.operands);
+      return std::tie(a.op, a.type, a.level, a.reg, a.number, a.operands) <
+             std::tie(b.op, b.type, b.level, b.reg, b.number, b.operands);
     }
   };
 
@@ -367,6 +370,8 @@ bool AreTheSame(Spec a, Spec b) {
     spec->covers.clear();
     spec->confirmed.clear();
     spec->files.clear();
+    spec->uses.clear();
+    for (Statement& statement : spec->code) statement.use = {};
     SpanEraser().Visit(*spec);
   }
   return PackSpec(a) == PackSpec(b);

@@ -27,7 +27,7 @@ Position PositionOf(const Instance& instance, const Value& place,
     position.base =
         place.kind == Kind::kRegister ? Position::Base::kRegister : Position::Base::kMemory;
     position.reg = place.reg;
-    position.segment = place.segment;
+    position.segment = place.segment();
     position.symbol = place.symbol;
     position.offset = place.number;
   }
@@ -35,11 +35,6 @@ Position PositionOf(const Instance& instance, const Value& place,
 }
 
 }  // namespace
-
-bool NamesRow(const Statement& statement) {
-  return statement.kind == Statement::Kind::kInstruction && statement.opcode >= Opcode::kHolds &&
-         statement.opcode <= Opcode::kOwns && statement.detail != kNoIndex;
-}
 
 Promises::Promises(const Spec& spec, const Spec& other)
     : spec_(spec),
@@ -60,26 +55,29 @@ Promises::Promises(const Spec& spec, const Spec& other)
     if (view.base != kNoIndex) slot_names_[view.base] = view.name;
   }
   std::vector<int64_t> tokens;
-  for (const Statement& statement : spec.code) {
-    if (NamesRow(statement) && spec.rows[statement.detail].field != kNoIndex) {
-      const ViewRow& row = spec.rows[statement.detail];
+  for (size_t i = 0; i < spec.code.size();
+       i = spec.code[i].is_early ? spec.code[i].end.index : i + 1) {
+    const Statement& statement = spec.code[i];
+    if (statement.view_row && spec[statement.view_row].field != kNoIndex) {
+      const ViewRow& row = spec[statement.view_row];
       (row.is_bit_field() ? field_is_claimed_ : field_is_index_)[row.field] = true;
     }
     if (statement.kind != Statement::Kind::kInstruction) continue;
-    if (statement.opcode == Opcode::kReturns && spec.exprs[statement.a].type.kind == Kind::kToken)
+    if (statement.action.is(ClaimKind::kReturns) &&
+        spec.exprs[statement.a].type.kind == Kind::kToken)
       tokens.push_back(spec.exprs[statement.a].number);
-    if (IsClaim(statement.opcode) || statement.detail == kNoIndex) continue;
-    for (const int64_t token : tokens) token_names_[token] = spec.callees[statement.detail].name;
+    if (!statement.action.is_branch() || !statement.callee) continue;
+    for (const int64_t token : tokens) token_names_[token] = spec[statement.callee].name;
     tokens.clear();
   }
 }
 
 Meaning Promises::MeaningOf(const Instance& instance, const Instruction& claim) {
-  const Value& value = claim.opcode == Opcode::kReturns ? claim.a : claim.b;
-  Meaning meaning{claim.opcode, value.kind, 0, value.number};
-  if (claim.opcode == Opcode::kGates || claim.opcode == Opcode::kOwes) {
-    meaning.name = spec_.callees[instance.SourceOf(claim).detail].name;
-  } else if (claim.opcode == Opcode::kOwns) {
+  const Value& value = claim.action.is(ClaimKind::kReturns) ? claim.a : claim.b;
+  Meaning meaning{claim.action.claim, value.kind, 0, value.number};
+  if (claim.action.is(ClaimKind::kGates) || claim.action.is(ClaimKind::kOwes)) {
+    meaning.name = spec_[instance.SourceOf(claim).callee].name;
+  } else if (claim.action.is(ClaimKind::kOwns)) {
     // Only who shares a word with whom matters, so owners are numbered as they appear.
     meaning.number = std::ranges::find(owners_, value.number) - owners_.begin();
     if (meaning.number == std::ssize(owners_)) owners_.push_back(value.number);
@@ -89,7 +87,7 @@ Meaning Promises::MeaningOf(const Instance& instance, const Instruction& claim) 
   } else if (value.kind == Kind::kSlotAddress) {
     meaning.number -= instance.frame.slots[value.slot].offset;
     meaning.name = slot_names_[value.slot];
-  } else if (value.kind != Kind::kNone && value.kind <= Kind::kWord) {
+  } else if (IsNumeric(value.kind)) {
     meaning.kind = Kind::kWord;
     meaning.symbol = value.symbol;
   }
@@ -109,8 +107,8 @@ void Promises::AddField(uint32_t row, uint32_t field, Promise promise) {
   promises_.push_back(promise);
 }
 
-void Promises::ReadRow(const Instance& instance, uint32_t index, Promise promise) {
-  const ViewRow& row = spec_.rows[index];
+void Promises::ReadRow(const Instance& instance, ViewRowId id, Promise promise) {
+  const ViewRow& row = spec_[id];
   if (row.is_bit_field()) return AddField(row.other, row.field, promise);
   const View& view = spec_.views[row.view];
   const int64_t context = instance.frame.slots[view.base].offset;
@@ -132,7 +130,7 @@ void Promises::ReadRow(const Instance& instance, uint32_t index, Promise promise
   for (uint32_t field = 0; row.bits != kNoIndex && field < spec_.bit_fields.size(); ++field) {
     if (spec_.bit_fields[field].bits == row.bits && !field_is_claimed_[field] &&
         !field_is_index_[field])
-      AddField(index, field, promise);
+      AddField(id.index, field, promise);
   }
 }
 
@@ -142,11 +140,11 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
   for (uint32_t i = first_claim; i < call; ++i) {
     const Instruction& claim = instance.code[i];
     const Statement& source = instance.SourceOf(claim);
-    if (claim.opcode == Opcode::kSpoils) continue;
+    if (claim.action.is(ClaimKind::kSpoils)) continue;
     Promise promise{.meaning = MeaningOf(instance, claim), .span = source.span, .instruction = i};
     if (claim.a.kind == Kind::kSlot) promise.address = claim.a.number;
-    if (NamesRow(source)) {
-      ReadRow(instance, source.detail, promise);
+    if (source.view_row) {
+      ReadRow(instance, source.view_row, promise);
     } else {
       promise.position = PositionOf(instance, claim.a, claims);
       promises_.push_back(promise);
@@ -155,9 +153,9 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
   const auto own = std::span(promises_).subspan(begin);
   for (Promise& promise : own) {
     if (promise.position.index_sign == 0) continue;
-    const ViewRow& row = spec_.rows[instance.SourceOf(instance.code[promise.instruction]).detail];
+    const ViewRow& row = spec_[instance.SourceOf(instance.code[promise.instruction]).view_row];
     const auto index = std::ranges::find(own, field_names_[row.other][row.field], &Promise::name);
-    const bool is_known = index != own.end() && index->meaning.opcode == Opcode::kHolds &&
+    const bool is_known = index != own.end() && index->meaning.claim == ClaimKind::kHolds &&
                           index->meaning.number == static_cast<int32_t>(index->meaning.number);
     promise.address = is_known ? std::optional(promise.address.value_or(0) +
                                                index->meaning.number * 8 * row.index_sign)
@@ -173,10 +171,11 @@ void Promises::Read(const Instance& instance) {
   uint32_t first_claim = 0;
   for (uint32_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
-    if (IsClaim(instruction.opcode)) continue;
-    if (instruction.opcode == Opcode::kCall || instruction.opcode == Opcode::kJmp) {
+    if (instruction.action.is_claim()) continue;
+    if (instruction.action.is(isa::Operation::kCall) ||
+        instruction.action.is(isa::Operation::kJump)) {
       const Statement& source = instance.SourceOf(instruction);
-      const Callee* callee = source.detail != kNoIndex ? &spec_.callees[source.detail] : nullptr;
+      const Callee* callee = source.callee ? &spec_[source.callee] : nullptr;
       if (callee != nullptr && !callee->is_original()) {
         const auto begin = static_cast<uint32_t>(promises_.size());
         ReadCall(instance, first_claim, i);
@@ -217,17 +216,19 @@ std::string Describe(const Position& position, bool is_bit_field) {
 }
 
 std::string Describe(const Meaning& meaning, const Case& input) {
-  switch (meaning.opcode) {
-    case Opcode::kReads: return "any written value";
-    case Opcode::kWrites: return "room for the callee to write";
-    case Opcode::kOwns: return fmt::format("the word of owner {}", meaning.number);
-    case Opcode::kGates: return fmt::format("a say in whether `{}` is called", meaning.name);
-    case Opcode::kOwes: return fmt::format("a later call of `{}`", meaning.name);
-    case Opcode::kReturns:
+  switch (meaning.claim) {
+    case ClaimKind::kReads: return "any written value";
+    case ClaimKind::kWrites: return "room for the callee to write";
+    case ClaimKind::kOwns: return fmt::format("the word of owner {}", meaning.number);
+    case ClaimKind::kGates: return fmt::format("a say in whether `{}` is called", meaning.name);
+    case ClaimKind::kOwes: return fmt::format("a later call of `{}`", meaning.name);
+    case ClaimKind::kReturns:
       return meaning.kind == Kind::kVerdict  ? "that what it returns can replace the call"
              : meaning.kind == Kind::kResult ? "that what it returns is the result"
                                              : "that what it returns is kept";
-    default: break;
+    case ClaimKind::kHolds:
+    case ClaimKind::kSpoils:
+    case ClaimKind::kNone: break;
   }
   switch (meaning.kind) {
     case Kind::kCallerWord: return fmt::format("argument word {}", meaning.number);

@@ -30,7 +30,7 @@ struct Position {
 
 // What it finds there.
 struct Meaning {
-  Opcode opcode = Opcode::kReads;
+  ClaimKind claim = ClaimKind::kReads;
   Kind kind = Kind::kNone;
   uint32_t symbol = 0;
   int64_t number = 0;
@@ -84,7 +84,7 @@ class Promises {
 
  private:
   void ReadCall(const Instance& instance, uint32_t first_claim, uint32_t call);
-  void ReadRow(const Instance& instance, uint32_t row, Promise promise);
+  void ReadRow(const Instance& instance, ViewRowId id, Promise promise);
   void AddField(uint32_t row, uint32_t field, Promise promise);
   Meaning MeaningOf(const Instance& instance, const Instruction& claim);
 
@@ -98,9 +98,6 @@ class Promises {
   std::vector<Call> calls_;
   std::vector<Promise> promises_;
 };
-
-// Whether it is a claim whose `detail` is a row of a view.
-bool NamesRow(const Statement& statement);
 
 // "ctx[-1]", "bit 63 of ctx[-1]" or "rsi+8".
 std::string Describe(const Position& position, bool is_bit_field);

@@ -13,11 +13,29 @@ namespace {
 Value ConstantValue(const Spec& spec, const Expr& expr) {
   if (expr.type.kind == Kind::kText) return Value::Of(&spec.names[expr.number]);
   if (expr.type.kind != Kind::kRegister) return Value::Of(expr.type.kind, expr.number);
-  return Value::Of(SizedRegister{static_cast<Register>(expr.number % 256),
-                                 static_cast<uint8_t>(expr.number / 256)});
+  return Value::Of(expr.reg);
+}
+
+// Of a long chain, the ends say most.
+std::vector<Note> NotesOfUses(const Spec& spec, const std::vector<Span>& uses) {
+  constexpr size_t kShownAtEachEnd = 4;
+  std::vector<Note> notes;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (i < kShownAtEachEnd || i + kShownAtEachEnd >= uses.size())
+      notes.push_back({spec.Locate(uses[i]), "used here"});
+  }
+  return notes;
 }
 
 }  // namespace
+
+SpecFault::SpecFault(const Spec& spec, Check failed, Span where, std::string message,
+                     std::vector<Span> used_at)
+    : InputError({std::string(CheckName(failed)), spec.Locate(where), std::move(message),
+                  NotesOfUses(spec, used_at)}),
+      check(failed),
+      span(where),
+      uses(std::move(used_at)) {}
 
 Evaluator::Evaluator(const Spec& spec)
     : spec_(spec), values_(spec.exprs.size()), stamps_(spec.exprs.size()) {
@@ -40,6 +58,8 @@ void Evaluator::Start(const Case& input) {
 }
 
 void Evaluator::Fail(Check check, std::string message) const {
+  if (statement != nullptr && span == &statement->span)
+    throw SpecFault(spec_, check, *statement, std::move(message));
   throw SpecFault(spec_, check, span != nullptr ? *span : Span{}, std::move(message));
 }
 
@@ -296,6 +316,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     case Op::kResize: {
       Value resized = Evaluate(operands[0]);
       resized.width = expr.number;
+      resized.is_sized = true;
       return resized;
     }
     case Op::kAddressOf: {
@@ -307,7 +328,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
       Value memory = Evaluate(operands[1]);
       memory.kind = Kind::kMemory;
       memory.reg = Evaluate(operands[0]).reg;
-      memory.segment = static_cast<Segment>(expr.number);
+      memory.segment_number = expr.number;
       return memory;
     }
     default:

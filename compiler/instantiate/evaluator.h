@@ -17,13 +17,14 @@ namespace trampc {
 // The spec accepts this case but cannot make code of it.
 class SpecFault : public InputError {
  public:
-  SpecFault(const Spec& spec, Check failed, Span where, std::string message)
-      : InputError({std::string(CheckName(failed)), spec.Locate(where), std::move(message)}),
-        check(failed),
-        span(where) {}
+  SpecFault(const Spec& spec, Check failed, Span where, std::string message,
+            std::vector<Span> used_at = {});
+  SpecFault(const Spec& spec, Check failed, const Statement& statement, std::string message)
+      : SpecFault(spec, failed, statement.span, std::move(message), UsesOf(spec, statement)) {}
 
   Check check;
   Span span;
+  std::vector<Span> uses;  // As UsesOf gives them.
 };
 
 // The case lacks an input that has no default.
@@ -67,7 +68,8 @@ class Evaluator {
 
   std::array<Binding, limits::kLoopDepth> loops;
   const Frame* frame = nullptr;
-  const Span* span = nullptr;  // What to blame for a fault.
+  const Span* span = nullptr;            // What to blame for a fault,
+  const Statement* statement = nullptr;  // and the statement, if that is its span.
 
  private:
   Value InRange(const Field& field, Value fallback);

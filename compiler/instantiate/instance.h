@@ -20,11 +20,13 @@ struct Refusal {
 };
 
 struct Instruction {
-  Opcode opcode = Opcode::kNop;
-  Form form = Form::kShortest;
-  uint32_t statement = 0;  // Indexes Spec::code.
-  Value a;
+  Action action;
+  StatementId statement;
+  Value a;  // Those that it lacks are of Kind::kNone.
   Value b;
+  Value c;
+
+  const Value& operand(size_t position) const { return position == 0 ? a : position == 1 ? b : c; }
 };
 
 struct Encoding {
@@ -41,10 +43,10 @@ struct Instance {
   Frame frame;
   Encoding encoding;
   std::vector<Instruction> code;
-  uint32_t labels = 0;  // They are numbered from 0, and each is placed once, after its jumps.
+  uint32_t labels = 0;  // They are numbered from 0, and each is placed once.
 
   const Statement& SourceOf(const Instruction& instruction) const {
-    return spec->code[instruction.statement];
+    return (*spec)[instruction.statement];
   }
 };
 

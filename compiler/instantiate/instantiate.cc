@@ -74,75 +74,86 @@ void Instantiator::Generate() {
                         .max_distance = setting(Setting::kMaxDistance).number};
   instance_.code.clear();
   instance_.labels = 0;
-  open_labels_.assign(spec_.labels, kNoIndex);
-  Run(0, spec_.code.size());
+  labels_.assign(spec_.labels, {});
+  placed_labels_.clear();
+  Run(StatementId(0), StatementId(spec_.code.size()));
 }
 
-void Instantiator::Mark(Opcode opcode, uint32_t index) {
-  if (treatments[index] == Treatment::kMark)
-    instance_.code.push_back({.opcode = opcode, .statement = index});
+inline void Instantiator::Blame(const Statement& statement) {
+  evaluator_.span = &statement.span;
+  evaluator_.statement = &statement;
 }
 
-// Jumps only go forward, so a label that has been placed is free for the next turn of a loop.
-Value Instantiator::NumberLabel(Value label, bool places_it) {
-  uint32_t& number = open_labels_[label.number];
-  if (number == kNoIndex) number = instance_.labels++;
-  label.number = places_it ? std::exchange(number, kNoIndex) : number;
-  return label;
+void Instantiator::Mark(MarkKind mark, StatementId id) {
+  if (treatments[id.index] == Treatment::kMark) instance_.code.push_back({Action::Of(mark), id});
 }
 
-inline void Instantiator::Append(uint32_t index) {
-  const Statement& statement = spec_.code[index];
+inline void Instantiator::Append(StatementId id) {
+  const Statement& statement = spec_[id];
   Instruction& instruction = instance_.code.emplace_back();
-  instruction.opcode = statement.opcode;
-  instruction.form = statement.form;
-  instruction.statement = index;
+  instruction.action = statement.action;
+  instruction.statement = id;
   if (statement.a == kNoExpr) return;
   instruction.a = evaluator_.Evaluate(statement.a);
   if (statement.b != kNoExpr) {
     instruction.b = evaluator_.Evaluate(statement.b);
+    if (statement.c != kNoExpr) instruction.c = evaluator_.Evaluate(statement.c);
   } else if (instruction.a.kind == Kind::kLabel) {
-    instruction.a = NumberLabel(instruction.a, statement.opcode == Opcode::kLabel);
+    LabelId& label = labels_[instruction.a.number];
+    if (!label) label = LabelId(instance_.labels++);
+    if (statement.action.is(DirectiveKind::kLabel)) placed_labels_.push_back(instruction.a.number);
+    instruction.a = Value::Of(label);
   }
 }
 
-void Instantiator::RunLoop(uint32_t index) {
-  const Statement& loop = spec_.code[index];
+void Instantiator::RunLoop(StatementId id) {
+  const Statement& loop = spec_[id];
   const Value list = evaluator_.Evaluate(loop.a);
+  const size_t placed_outside = placed_labels_.size();
   for (uint32_t i = 0; i < list.size; ++i) {
-    evaluator_.span = &loop.span;
-    evaluator_.Spend(loop.end - index);
+    Blame(loop);
+    evaluator_.Spend(loop.end.index - id.index);
     if (instance_.code.size() > limits::kInstructions) {
       evaluator_.Fail(Check::kEvaluation,
                       fmt::format("the code has more than {} instructions", limits::kInstructions));
     }
-    evaluator_.loops[loop.detail] = {list.items, i};
-    Mark(Opcode::kNextElement, index);
-    Run(index + 1, loop.end);
+    evaluator_.loops[loop.level] = {list.items, i};
+    Mark(MarkKind::kNextElement, id);
+    Run(StatementId(id.index + 1), loop.end);
+    // Each turn has labels of its own.
+    for (; placed_labels_.size() > placed_outside; placed_labels_.pop_back())
+      labels_[placed_labels_.back()] = {};
   }
 }
 
-void Instantiator::Run(uint32_t begin, uint32_t end) {
-  for (uint32_t index = begin; index < end; index = spec_.code[index].end) {
-    if (treatments[index] == Treatment::kSkip) continue;
-    const Statement& statement = spec_.code[index];
-    evaluator_.span = &statement.span;
+void Instantiator::Run(StatementId begin, StatementId end) {
+  for (StatementId id = begin; id.index < end.index; id = spec_[id].end) {
+    if (treatments[id.index] == Treatment::kSkip) continue;
+    const Statement& statement = spec_[id];
+    Blame(statement);
     if (statement.kind == Statement::Kind::kInstruction) {
-      Append(index);
+      Append(id);
       continue;
     }
-    Mark(Opcode::kBegin, index);
+    const StatementId body(id.index + 1);
+    Mark(MarkKind::kBegin, id);
     if (statement.kind == Statement::Kind::kFor) {
-      RunLoop(index);
+      RunLoop(id);
     } else if (statement.kind == Statement::Kind::kClaims) {
-      Run(index + 1, statement.end);
+      Run(body, statement.end);
     } else if (evaluator_.Holds(statement.a)) {
-      Run(index + 1, statement.detail);
-    } else if (statement.detail < statement.end) {
-      Run(statement.detail, statement.end);
+      Run(body, statement.otherwise);
+    } else if (statement.otherwise != statement.end) {
+      Run(statement.otherwise, statement.end);
     }
-    Mark(Opcode::kEnd, index);
+    Mark(MarkKind::kEnd, id);
   }
+}
+
+void IncludeClaimsOfCalls(Instantiator& instantiator) {
+  const std::vector<Statement>& code = instantiator.instance().spec->code;
+  for (size_t i = 0; i < code.size(); ++i)
+    instantiator.treatments[i] = code[i].is_early ? Treatment::kSkip : Treatment::kRun;
 }
 
 }  // namespace trampc

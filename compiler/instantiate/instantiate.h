@@ -33,16 +33,20 @@ class Instantiator {
   std::vector<Treatment> treatments;
 
  private:
-  void Run(uint32_t begin, uint32_t end);
-  void RunLoop(uint32_t index);
-  void Append(uint32_t index);
-  void Mark(Opcode opcode, uint32_t index);
-  Value NumberLabel(Value label, bool places_it);
+  void Run(StatementId begin, StatementId end);
+  void RunLoop(StatementId id);
+  void Append(StatementId id);
+  void Mark(MarkKind mark, StatementId id);
+  void Blame(const Statement& statement);
 
   const Spec& spec_;
   Evaluator evaluator_;
   Instance instance_;
-  std::vector<uint32_t> open_labels_;  // For each label of the spec, its number until it is placed.
+  std::vector<LabelId> labels_;          // What each label of the spec stands for by now.
+  std::vector<uint32_t> placed_labels_;  // Labels of the spec, the latest last.
 };
+
+// From now on it also generates all claims but those of an early offer.
+void IncludeClaimsOfCalls(Instantiator& instantiator);
 
 }  // namespace trampc

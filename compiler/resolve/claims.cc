@@ -1,4 +1,4 @@
-// Expands an extern's claims in front of each call to it.
+// Expands an extern's claims in front of each instruction that offers it.
 #include "compiler/resolve/code_writer.h"
 #include "compiler/source/text.h"
 
@@ -45,22 +45,24 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   }
   const Term& operand = line.operands[0];
   if (verb == "reads" || verb == "writes") {
-    return writer.Add(verb == "reads" ? Opcode::kReads : Opcode::kWrites, line.span,
-                      ResolveHolder(context, operand, scope));
+    return writer.Claim(verb == "reads" ? ClaimKind::kReads : ClaimKind::kWrites, line.span,
+                        ResolveHolder(context, operand, scope));
   }
   const ExprId value = Resolve(context, operand, scope);
   if (verb == "returns") {
     const bool is_address = context[value].op == Op::kInput &&
                             context.spec.inputs[context[value].number].domain.is_address;
-    if (context.TypeOf(value).kind < Kind::kResult && !is_address)
+    const Kind kind = context.TypeOf(value).kind;
+    if (kind != Kind::kResult && kind != Kind::kVerdict && kind != Kind::kToken && !is_address)
       context.Fail("type", operand.span, "expected `result`, `verdict` or a new name");
-    return writer.Add(Opcode::kReturns, line.span, value);
+    return writer.Claim(ClaimKind::kReturns, line.span, value);
   }
-  const uint32_t callee = FindCallee(context, value, operand.span);
-  if (callee == kNoIndex)
-    context.Fail("type", operand.span, "expected an address declared as code(...)");
+  const CalleeId callee = RequireKnownCallee(context, value, operand.span);
+  if (!callee) context.Fail("type", operand.span, "expected an address declared as code(...)");
 
-  writer.Add(verb == "gates" ? Opcode::kGates : Opcode::kOwes, line.span, kNoExpr, kNoExpr, callee);
+  writer.Add({.action = Action::Of(verb == "gates" ? ClaimKind::kGates : ClaimKind::kOwes),
+              .callee = callee,
+              .span = line.span});
 }
 
 void WriteHolds(CodeWriter& writer, const Line& line, const Scope& scope) {
@@ -68,12 +70,12 @@ void WriteHolds(CodeWriter& writer, const Line& line, const Scope& scope) {
   const ExprId holder = ResolveHolder(context, line.operands[0], scope);
   const uint32_t view = FindView(context, line.operands[1]);
   if (view == kNoIndex)
-    return writer.Add(Opcode::kHolds, line.span, holder,
-                      ResolveExpectation(context, line.operands[1], scope));
+    return writer.Claim(ClaimKind::kHolds, line.span, holder,
+                        ResolveExpectation(context, line.operands[1], scope));
   const ExprId base =
       context.Make(Op::kSlot, Kind::kSlot, {}, line.span, context.spec.views[view].base);
-  writer.Add(Opcode::kHolds, line.span, holder,
-             context.Make(Op::kAddressOf, Kind::kSlotAddress, {base}, line.span));
+  writer.Claim(ClaimKind::kHolds, line.span, holder,
+               context.Make(Op::kAddressOf, Kind::kSlotAddress, {base}, line.span));
   WriteView(writer, view, line.operands[1], scope);
 }
 
@@ -110,7 +112,7 @@ void DeclareTokens(Context& context) {
   }
 }
 
-uint32_t FindCallee(Context& context, ExprId address, Span span) {
+CalleeId FindCallee(const Context& context, ExprId address) {
   const Expr& source = context[WithoutDisplacement(context, address)];
   if (source.op == Op::kInput) return context.spec.inputs[source.number].domain.callee;
   if (source.op == Op::kField) {
@@ -118,27 +120,31 @@ uint32_t FindCallee(Context& context, ExprId address, Span span) {
         .fields[source.number]
         .domain.callee;
   }
+  return {};
+}
+
+CalleeId RequireKnownCallee(const Context& context, ExprId address, Span span) {
+  const Expr& source = context[WithoutDisplacement(context, address)];
   if (source.type.kind == Kind::kWord &&
       (source.op == Op::kConditional || source.op == Op::kVariable || source.op == Op::kElement)) {
     context.Fail("operands", span,
                  "the callee must be known here, for its contract; choose it with `if`");
   }
-  return kNoIndex;
+  return FindCallee(context, address);
 }
 
-void WriteContract(CodeWriter& writer, ExprId address, Span call) {
+void WriteContract(CodeWriter& writer, ExprId address, Span offer, bool is_early) {
   Context& context = writer.context;
-  const uint32_t callee = FindCallee(context, address, call);
-  if (callee == kNoIndex || context.spec.callees[callee].is_original()) return;
-  const Definition& contract =
-      *context.declarations.Find("extern", context.spec.callees[callee].contract);
+  const CalleeId callee = FindCallee(context, address);
+  if (!callee || context.spec[callee].is_original()) return;
+  const Definition& contract = *context.declarations.Find("extern", context.spec[callee].contract);
   // An extern's parameter, if it has one, is the record that holds the address.
   std::vector<ExprId> arguments = context[WithoutDisplacement(context, address)].operands;
   if (contract.words.empty()) arguments.clear();
-  const Scope scope = BindParameters(context, contract, arguments, call);
-  const Span outer = std::exchange(writer.caller, call);
-  writer.Claims(call, [&] { WriteClaims(writer, contract.body, scope); });
-  writer.caller = outer;
+  const Scope scope = BindParameters(context, contract, arguments, offer);
+  writer.Use(offer, [&] {
+    writer.Claims(offer, is_early, [&] { WriteClaims(writer, contract.body, scope); });
+  });
 }
 
 // A routine that an extern `owes` may not be called on its own, even if no code calls that extern.
@@ -146,9 +152,9 @@ void WriteContract(CodeWriter& writer, ExprId address, Span call) {
 void WriteDormantContracts(Context& context) {
   CodeWriter writer(context);
   for (const Field& input : context.spec.inputs) {
-    if (input.domain.callee == kNoIndex) continue;
+    if (!input.domain.callee) continue;
     writer.Never(input.span, [&] {
-      WriteContract(writer, ResolveInput(context, input.name, input.span), input.span);
+      WriteContract(writer, ResolveInput(context, input.name, input.span), input.span, false);
     });
   }
 }
@@ -161,7 +167,7 @@ ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope
         context.Make(Op::kField, Kind::kInt, {value}, term.span, word_field::kIndex);
     return context.Make(Op::kRetag, Kind::kCallerWord, {index}, term.span);
   }
-  if (type.kind > Kind::kWord && type.kind != Kind::kSlotAddress && type.kind != Kind::kResult &&
+  if (!IsNumeric(type.kind) && type.kind != Kind::kSlotAddress && type.kind != Kind::kResult &&
       type.kind != Kind::kToken) {
     context.Fail("type", term.span, "nothing can hold {}", context.Describe(type));
   }

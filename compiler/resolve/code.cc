@@ -28,8 +28,56 @@ char OperandLetter(Kind kind) {
   }
 }
 
+struct InstructionShape {
+  std::string mnemonic;  // With its suffix.
+  Action action;
+  std::string_view operands;  // The lists that it takes, in the letters above.
+};
+
+const std::vector<InstructionShape>& InstructionShapes() {
+  static const auto* const shapes = [] {
+    using enum Form;
+    auto* all =
+        new std::vector<InstructionShape>{{"mov.disp32", Action::Of("mov", kDisp32), "rm mr"},
+                                          {"mov.imm32", Action::Of("mov", kImm32), "ri"},
+                                          {"mov.imm64", Action::Of("mov", kImm64), "ri rw"},
+                                          {"mov.got", Action::Of("mov", kGot), "rw"},
+                                          {"lea.disp32", Action::Of("lea", kDisp32), "rm"},
+                                          {"add.imm32", Action::Of("add", kImm32), "ri"},
+                                          {"sub.imm32", Action::Of("sub", kImm32), "ri"},
+                                          {"call.got", Action::Of("call", kGot), "w"},
+                                          {"ret.via", Action::Of("ret", kVia), "w"},
+                                          {"nop", Action::Of(DirectiveKind::kPad), "i"},
+                                          {"align", Action::Of(DirectiveKind::kAlign), "i"},
+                                          {"bytes", Action::Of(DirectiveKind::kBytes), "t"},
+                                          {"entry", Action::Of(DirectiveKind::kEntry), "-"}};
+    const auto add = [&](std::string_view names, std::string_view operands) {
+      for (const std::string_view name : Split(names, ' '))
+        all->push_back({std::string(name), Action::Of(name), operands});
+    };
+    add("mov", "rr rm mr ri rw ra mi mw");
+    add("lea", "rm");
+    add("push inc dec", "r m");
+    add("pop", "r");
+    add("add sub and or xor cmp", "rr rm mr ri mi");
+    add("shl shr sar", "ri mi");
+    add("test", "rr mr ri mi");
+    add("je jne", "l");
+    add("jmp", "l w r m");
+    add("call", "w r m");
+    add("ret leave endbr64 int3", "-");
+    add("fld fstp", "m");
+    for (const std::string name : {"je", "jne", "jmp"}) {
+      all->push_back({name + ".short", Action::Of(name, kShort), "l"});
+      all->push_back({name + ".near", Action::Of(name, kNear), "l"});
+    }
+    return all;
+  }();
+  return *shapes;
+}
+
 const InstructionShape* FindShape(std::string_view mnemonic) {
-  const auto shapes = InstructionShapes();
+  const auto& shapes = InstructionShapes();
   const auto found = std::ranges::find(shapes, mnemonic, &InstructionShape::mnemonic);
   return found != shapes.end() ? &*found : nullptr;
 }
@@ -40,9 +88,10 @@ class BlockExpander {
 
   void ExpandBlock(const Definition& block, const std::vector<ExprId>& arguments, Span use) {
     const Nested nested(context_, use, &block, block.name.text);
-    const Span outer = std::exchange(writer_.caller, block.name.text == "main" ? Span{} : use);
-    Expand(block.body, BindParameters(context_, block, arguments, use));
-    writer_.caller = outer;
+    const auto expand = [&] {
+      Expand(block.body, BindParameters(context_, block, arguments, use));
+    };
+    block.name.text == "main" ? expand() : writer_.Use(use, expand);
   }
 
  private:
@@ -70,7 +119,9 @@ class BlockExpander {
     flags_are_fresh_ = false;
     if (line.kind == Line::Kind::kLabel) {
       placed_.insert(scope.Find(line.name.text));
-      writer_.Add(Opcode::kLabel, line.span, scope.Find(line.name.text));
+      writer_.Add({.action = Action::Of(DirectiveKind::kLabel),
+                   .a = scope.Find(line.name.text),
+                   .span = line.span});
     } else if (line.kind == Line::Kind::kIf) {
       const ExprId condition = Resolve(context_, line.operands[0], scope, Kind::kBool);
       writer_.If(
@@ -129,9 +180,8 @@ class BlockExpander {
     const Expr& expr = context_[id];
     if (expr.op == Op::kMemory || expr.op == Op::kResize || expr.op == Op::kDisplace)
       return BaseRegister(expr.operands[0]);
-    return expr.op == Op::kConstant && expr.type.kind == Kind::kRegister
-               ? static_cast<Register>(expr.number % 256)
-               : kNoRegister;
+    return expr.op == Op::kConstant && expr.type.kind == Kind::kRegister ? expr.reg.id
+                                                                         : kNoRegister;
   }
 
   void ExpandCall(const Line& line, const Scope& scope) {
@@ -139,9 +189,7 @@ class BlockExpander {
     const bool has_arguments =
         operand.kind == Term::Kind::kCall &&
         context_.declarations.Find("let", operand.children[0].text) == nullptr;
-    const auto general = [&](Register id) {
-      return context_.Constant(Kind::kRegister, id + 256 * 8);
-    };
+    const auto general = [&](Register id) { return context_.Constant(SizedRegister{id}); };
     if (has_arguments) {
       const std::vector<ExprId> arguments =
           ResolveAll(std::span(operand.children).subspan(1), scope);
@@ -167,10 +215,10 @@ class BlockExpander {
   void WriteBytes(const Line& line, const std::vector<ExprId>& operands) {
     const std::string bytes = DecodeHex(context_, operands[0], line.operands[0].span);
     Write(*FindShape("bytes"), {context_.Constant(Kind::kText, context_.Intern(bytes))}, line.span);
-    writer_.Claims(line.span, [&] {
+    writer_.Claims(line.span, false, [&] {
       for (size_t i = 1; i < operands.size(); ++i) {
-        writer_.Add(Opcode::kSpoils, line.span,
-                    Convert(context_, operands[i], Kind::kRegister, line.operands[i].span));
+        writer_.Claim(ClaimKind::kSpoils, line.span,
+                      Convert(context_, operands[i], Kind::kRegister, line.operands[i].span));
       }
     });
   }
@@ -193,7 +241,7 @@ class BlockExpander {
                     "a jump names one label that comes later; loops run at generation time");
     }
     // This is what lets the checker ignore the flags that padding, accounting and `xor` change.
-    if (IsConditionalJump(shape.opcode) && !flags_are_fresh_) {
+    if (shape.action.is(isa::Operation::kJumpIf) && !flags_are_fresh_) {
       context_.Fail("operands", span,
                     "`{}` must directly follow the instruction that sets its flags",
                     shape.mnemonic);
@@ -202,14 +250,12 @@ class BlockExpander {
 
   void Write(const InstructionShape& shape, std::vector<ExprId> operands, Span span) {
     CheckOperands(shape, operands, span);
-    flags_are_fresh_ = SetsZeroFlag(shape.opcode);
-    uint32_t callee = kNoIndex;
-    if (shape.opcode == Opcode::kCall || shape.opcode == Opcode::kJmp) {
-      callee = FindCallee(context_, operands[0], span);
-      if (shape.opcode == Opcode::kCall) WriteContract(writer_, operands[0], span);
-    }
-    operands.resize(2, kNoExpr);
-    writer_.Add(shape.opcode, span, operands[0], operands[1], callee, shape.form);
+    const Action action = shape.action;
+    flags_are_fresh_ = action.is_machine() && (action.row().flags.writes & isa::kZero) != 0;
+    operands.resize(kMostOperands, kNoExpr);
+    const Statement statement{
+        .action = action, .a = operands[0], .b = operands[1], .c = operands[2], .span = span};
+    action.is_machine() ? WriteWithOffer(writer_, statement) : writer_.Add(statement);
   }
 
   Context& context_;

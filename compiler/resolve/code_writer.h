@@ -1,6 +1,7 @@
 // Appends statements to Spec::code, for the files that expand blocks, externs and views.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "compiler/resolve/context.h"
@@ -11,9 +12,9 @@ class CodeWriter {
  public:
   explicit CodeWriter(Context& shared) : context(shared), code_(shared.spec.code) {}
 
-  void Add(Opcode opcode, Span span, ExprId a = kNoExpr, ExprId b = kNoExpr,
-           uint32_t detail = kNoIndex, Form form = Form::kShortest) {
-    Open({.opcode = opcode, .form = form, .a = a, .b = b, .detail = detail, .span = span});
+  void Add(const Statement& statement) { Open(statement); }
+  void Claim(ClaimKind kind, Span span, ExprId a, ExprId b = kNoExpr, ViewRowId row = {}) {
+    Open({.action = Action::Of(kind), .a = a, .b = b, .view_row = row, .span = span});
   }
 
   // A condition that is known here chooses its branch here.
@@ -21,7 +22,7 @@ class CodeWriter {
     if (context.IsConstant(condition)) return context[condition].number != 0 ? then() : otherwise();
     const size_t index = Open({.kind = Statement::Kind::kIf, .a = condition, .span = span});
     then();
-    code_[index].detail = code_.size();
+    code_[index].otherwise = StatementId(code_.size());
     otherwise();
     Close(index);
   }
@@ -29,7 +30,7 @@ class CodeWriter {
   void For(ExprId list, Span span, const auto& body) {
     const Loop loop(context, list, span);
     const size_t index =
-        Open({.kind = Statement::Kind::kFor, .a = list, .detail = loop.level, .span = span});
+        Open({.kind = Statement::Kind::kFor, .a = list, .level = loop.level, .span = span});
     body(loop.variable);
     Close(index);
   }
@@ -38,43 +39,66 @@ class CodeWriter {
     const size_t index =
         Open({.kind = Statement::Kind::kIf, .a = context.Constant(Kind::kBool, 0), .span = span});
     body();
-    code_[index].detail = code_.size();
+    code_[index].otherwise = StatementId(code_.size());
     Close(index);
   }
 
-  void Claims(Span span, const auto& body) {
-    const size_t index = Open({.kind = Statement::Kind::kClaims, .span = span});
+  void Claims(Span span, bool is_early, const auto& body) {
+    const size_t index =
+        Open({.kind = Statement::Kind::kClaims, .is_early = is_early, .span = span});
     body();
     Close(index);
   }
 
+  // What `body` writes was brought in by the line at `span`.
+  void Use(Span span, const auto& body) {
+    context.spec.uses.push_back({span, use_});
+    const BlockUseId outer = std::exchange(use_, BlockUseId(context.spec.uses.size() - 1));
+    body();
+    use_ = outer;
+  }
+
+  // Writes nothing, and is false, if `body` fails.
+  bool Attempt(const auto& body) {
+    const auto [size, use] = std::pair(code_.size(), use_);
+    if (context.Attempt(body)) return true;
+    code_.resize(size);
+    use_ = use;
+    return false;
+  }
+
   Context& context;
-  Span caller;  // Where the block or extern being expanded was used.
 
  private:
   size_t Open(Statement statement) {
-    statement.end = code_.size() + 1;
-    statement.caller = caller;
+    statement.end = StatementId(code_.size() + 1);
+    statement.use = use_;
     code_.push_back(statement);
     return code_.size() - 1;
   }
 
   // A statement with nothing inside is left out.
   void Close(size_t index) {
-    code_[index].end = code_.size();
+    code_[index].end = StatementId(code_.size());
     if (code_.size() == index + 1) code_.pop_back();
   }
 
   std::vector<Statement>& code_;
+  BlockUseId use_;
 };
 
 // claims.cc
 void DeclareTokens(Context& context);
-// The index in Spec::callees of the input or field that the address comes from, or kNoIndex.
-uint32_t FindCallee(Context& context, ExprId address, Span span);
-void WriteContract(CodeWriter& writer, ExprId address, Span call);
+// The input or field that the address comes from, if it is declared code(...).
+CalleeId FindCallee(const Context& context, ExprId address);
+// The same, but fails if the address may come from several.
+CalleeId RequireKnownCallee(const Context& context, ExprId address, Span span);
+void WriteContract(CodeWriter& writer, ExprId address, Span offer, bool is_early);
 void WriteDormantContracts(Context& context);
 ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope);
+
+// offers.cc. Writes a machine instruction, behind the claims of the callee that it offers.
+void WriteWithOffer(CodeWriter& writer, Statement instruction);
 
 // views.cc. The index in Spec::views of the view that `term` names, with or without arguments.
 uint32_t FindView(const Context& context, const Term& term);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 
 #include "compiler/source/limits.h"
 #include "compiler/source/text.h"
@@ -146,6 +147,27 @@ ExprId Context::Make(Op op, Kind kind, std::vector<ExprId> operands, Span span, 
 
 ExprId Context::Constant(Kind kind, int64_t number) {
   return Make(Op::kConstant, kind, {}, {}, number);
+}
+
+ExprId Context::Constant(SizedRegister reg) {
+  return Make({.type = {Kind::kRegister}, .reg = reg}, {});
+}
+
+bool Context::Attempt(const std::function<void()>& work) {
+  constexpr size_t kStepsOfAFailure = 1000;
+  if (attempted_steps_ > limits::kExpansionSteps) return false;
+  const auto before = std::tuple(loops, expanding, depth_);
+  bool succeeds = true;
+  std::swap(steps_, attempted_steps_);
+  try {
+    work();
+  } catch (const InputError&) {
+    std::tie(loops, expanding, depth_) = before;
+    steps_ += kStepsOfAFailure;
+    succeeds = false;
+  }
+  std::swap(steps_, attempted_steps_);
+  return succeeds;
 }
 
 Nested::Nested(Context& context, Span span, const void* what, const std::string& name)

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -60,6 +61,11 @@ struct Context {
   ExprId Make(Expr expr, Span span);
   ExprId Make(Op op, Kind kind, std::vector<ExprId> operands, Span span, int64_t number = 0);
   ExprId Constant(Kind kind, int64_t number);
+  ExprId Constant(SizedRegister reg);
+
+  // For work that a valid spec can do without: false if it fails. All such work shares a limit of
+  // its own, so it cannot make the rest fail.
+  bool Attempt(const std::function<void()>& work);
 
  private:
   friend class Arm;
@@ -71,6 +77,7 @@ struct Context {
   size_t dead_arms_ = 0;
   size_t depth_ = 0;
   size_t steps_ = 0;
+  size_t attempted_steps_ = 0;
 };
 
 // While one lives, what is resolved counts only if `condition` is `wanted`. Where that can never
@@ -108,7 +115,7 @@ class Nested {
 class Loop {
  public:
   Loop(Context& context, ExprId list, Span span);
-  ~Loop() { context_.loops.pop_back(); }
+  ~Loop() { context_.loops.resize(level); }
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 

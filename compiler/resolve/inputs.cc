@@ -87,14 +87,14 @@ Domain ResolveCompoundDomain(Context& context, const Term& term, const std::stri
     context.spec.callees.push_back(callee);
     return {.type = {Kind::kWord},
             .is_address = true,
-            .callee = static_cast<uint32_t>(context.spec.callees.size() - 1)};
+            .callee = CalleeId(context.spec.callees.size() - 1)};
   }
   if (name != "list" || arguments.size() != 2) {
     context.Fail("type", term.span,
                  "expected enum(WORD, ...), code(EXTERN) or list(TYPE, MAXIMUM)");
   }
   Domain domain = ResolveDomain(context, arguments[0], owner);
-  if (domain.type.kind == Kind::kList || domain.callee != kNoIndex) {
+  if (domain.type.kind == Kind::kList || domain.callee) {
     context.Fail("type", arguments[0].span, "a list cannot hold this directly; put it in a record");
   }
   domain.type.element = std::exchange(domain.type.kind, Kind::kList);

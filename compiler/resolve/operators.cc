@@ -44,8 +44,8 @@ ExprId IsLoopOver(Context& context, ExprId record, ExprId list, Span span) {
 }
 
 void RequireComparable(const Context& context, Type type, Span span) {
-  const bool is_place = type.kind >= Kind::kSlot;
-  if (is_place || type.kind == Kind::kList || type.kind == Kind::kRecord) {
+  const Kind kind = type.kind;
+  if (!IsNumeric(kind) && kind != Kind::kEnum && kind != Kind::kText && kind != Kind::kRegister) {
     context.Fail("type", span, "{} cannot be compared", context.Describe(type));
   }
 }

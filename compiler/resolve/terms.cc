@@ -59,8 +59,7 @@ ExprId ResolveReference(Context& context, const Term& term, const Scope& scope) 
     return Resolve(context, *replaced.value,
                    BindParameters(context, replaced, arguments, term.span));
   }
-  if (const auto reg = FindRegister(name))
-    return context.Constant(Kind::kRegister, reg->id + 256 * reg->width);
+  if (const auto reg = FindRegister(name)) return context.Constant(*reg);
   if (const Definition* let = context.declarations.Find("let", name))
     return ResolveLet(context, *let, term.span);
   if (const auto slot = context.slots.find(name); slot != context.slots.end()) {
@@ -137,11 +136,11 @@ std::pair<ExprId, ExprId> ResolveAddress(Context& context, const Term& term, con
   const ExprId value = Resolve(context, term, scope);
   if (context.TypeOf(value).kind == Kind::kRegister) {
     if (context[value].op == Op::kResize ||
-        (context.IsConstant(value) && context[value].number / 256 == 4))
+        (context.IsConstant(value) && context[value].reg.width == 4))
       context.Fail("operands", term.span, "an address takes a whole 64-bit register");
     return {value, context.Constant(Kind::kInt, 0)};
   }
-  return {context.Constant(Kind::kRegister, kNoRegister), value};
+  return {context.Constant(SizedRegister{}), value};
 }
 
 ExprId ResolveIndex(Context& context, const Term& term, const Scope& scope) {

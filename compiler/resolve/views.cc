@@ -72,9 +72,9 @@ void DeclareRows(Context& context, const Definition& view, uint32_t index) {
 }
 
 void WriteRow(CodeWriter& writer, const Definition& view, const syntax::Member& member,
-              uint32_t index, const Scope& scope) {
+              ViewRowId index, const Scope& scope) {
   Context& context = writer.context;
-  const ViewRow row = context.spec.rows[index];
+  const ViewRow row = context.spec[index];
   const Position position = SplitPosition(context, view, member.value);
   const ExprId word =
       position.fixed != nullptr
@@ -93,15 +93,15 @@ void WriteRow(CodeWriter& writer, const Definition& view, const syntax::Member& 
     if (holds != nullptr || row.is_bit_field())
       context.Fail("misplaced", owner->keyword.span,
                    "what has an owner is a whole word, and holds what the owner puts there");
-    writer.Add(Opcode::kOwns, row.span, place, Resolve(context, owner->value, scope, Kind::kInt),
-               index);
+    writer.Claim(ClaimKind::kOwns, row.span, place,
+                 Resolve(context, owner->value, scope, Kind::kInt), index);
   } else if (holds != nullptr) {
     const ExprId value = ResolveExpectation(context, holds->value, scope);
     if (row.is_bit_field() && context.TypeOf(value).kind != Kind::kBool)
       Convert(context, value, Kind::kInt, holds->value.span);
-    writer.Add(Opcode::kHolds, row.span, place, value, index);
+    writer.Claim(ClaimKind::kHolds, row.span, place, value, index);
   } else {
-    writer.Add(Opcode::kReads, row.span, place, kNoExpr, index);
+    writer.Claim(ClaimKind::kReads, row.span, place, kNoExpr, index);
   }
 }
 
@@ -161,7 +161,8 @@ void WriteView(CodeWriter& writer, uint32_t view, const Term& use, const Scope& 
       writer.If(
           condition != nullptr ? Resolve(context, condition->value, inner, Kind::kBool)
                                : context.Constant(Kind::kBool, 1),
-          member.name.span, [&] { WriteRow(writer, definition, member, row, inner); }, [] {});
+          member.name.span, [&] { WriteRow(writer, definition, member, ViewRowId(row), inner); },
+          [] {});
     };
     if (const syntax::Clause* loop = FindClause(member.clauses, "for")) {
       writer.For(Resolve(context, loop->value, parameters, Kind::kList), member.name.span,

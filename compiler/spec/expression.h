@@ -12,7 +12,6 @@ namespace trampc {
 
 using ExprId = uint32_t;
 inline constexpr ExprId kNoExpr = UINT32_MAX;
-inline constexpr uint32_t kNoIndex = UINT32_MAX;
 
 struct Type {
   Kind kind = Kind::kNone;
@@ -27,7 +26,7 @@ struct Type {
 // a, b and c are the operands. A loop's variable is known by its `level`: how many loops enclose
 // it.
 enum class Op : uint8_t {
-  kConstant,  // number; it indexes Spec::names for text, and is id + 256 * width for a register.
+  kConstant,  // number, which indexes Spec::names for text; or reg.
   kInput,     // Spec::inputs[number]
   kAbi,       // AbiFact(number) of the signature
   kVariable,  // The current element of loop `level`.
@@ -63,7 +62,7 @@ enum class Op : uint8_t {
   kResize,    // The register or place a, `number` bytes wide.
   kAddressOf,
   kDistance,  // Bytes from the slot address b up to a.
-  kMemory,    // Segment(number):[a + b]
+  kMemory,    // Segment(number):[a + b], or with four operands [a + b + c * d].
   kFrameSize,
   kRetag,  // The integer a as a value of this node's kind.
 };
@@ -82,6 +81,7 @@ struct Expr {
   Op op = Op::kConstant;
   Type type;
   uint8_t level = 0;
+  SizedRegister reg;
   int64_t number = 0;
   std::vector<ExprId> operands;
 
@@ -90,9 +90,13 @@ struct Expr {
   uint16_t depth = 1;
   bool needs_frame = false;
 
+  bool is_register(Register id) const {
+    return op == Op::kConstant && type.kind == Kind::kRegister && reg.id == id;
+  }
   auto operator<=>(const Expr&) const = default;
   void serialize(auto& archive) {
-    archive(op, type, level, number, operands, free_levels, depth, needs_frame);
+    archive(op, type, level, reg.id, reg.width, reg.is_high, number, operands, free_levels, depth,
+            needs_frame);
   }
 };
 

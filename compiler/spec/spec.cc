@@ -8,6 +8,13 @@
 
 namespace trampc {
 
+std::vector<Span> UsesOf(const Spec& spec, const Statement& statement) {
+  std::vector<Span> spans;
+  for (BlockUseId use = statement.use; use; use = spec.uses[use.index].outer)
+    spans.push_back(spec.uses[use.index].span);
+  return spans;
+}
+
 std::string PackSpec(const Spec& spec) {
   std::ostringstream stream;
   cereal::BinaryOutputArchive{stream}(spec);

@@ -10,8 +10,8 @@
 #include "compiler/machine/checks.h"
 #include "compiler/source/source_file.h"
 #include "compiler/spec/expression.h"
-#include "compiler/spec/opcodes.h"
 #include "compiler/spec/release.h"
+#include "compiler/spec/statement.h"
 
 namespace trampc {
 
@@ -25,7 +25,7 @@ struct Domain {
   uint32_t max_length = 0;
   std::vector<uint32_t> members;  // An enum's words, as indices of Spec::names.
   bool is_address = false;        // May stay unknown, as a relocation.
-  uint32_t callee = kNoIndex;     // For code(...): indexes Spec::callees.
+  CalleeId callee;                // For code(...).
 
   Kind scalar_kind() const { return type.kind == Kind::kList ? type.element : type.kind; }
   void serialize(auto& archive) {
@@ -242,27 +242,6 @@ struct SettingValue {
   void serialize(auto& archive) { archive(value, span, error); }
 };
 
-// Statements are stored flat. One that has a body is followed by it, up to `end`.
-struct Statement {
-  enum class Kind : uint8_t {
-    kInstruction,
-    kIf,      // a is the condition; the else branch starts at `detail`.
-    kFor,     // a is the list, and `detail` the level of its variable.
-    kClaims,  // The contract of the call that follows.
-  };
-  Kind kind = Kind::kInstruction;
-  Opcode opcode = Opcode::kNop;
-  Form form = Form::kShortest;
-  ExprId a = kNoExpr;
-  ExprId b = kNoExpr;
-  uint32_t detail = kNoIndex;  // Of a call or jump: the callee. Of a claim: its view row or callee.
-  uint32_t end = 0;
-  Span span;
-  Span caller;  // Where the enclosing block or extern was used.
-
-  void serialize(auto& archive) { archive(kind, opcode, form, a, b, detail, end, span, caller); }
-};
-
 struct Spec {
   std::string name;
   std::vector<ReleaseRange> covers;
@@ -286,8 +265,12 @@ struct Spec {
   std::array<SettingValue, static_cast<size_t>(Setting::kCount)> settings;
   std::vector<std::string> nops;  // nops[i] is i + 1 bytes long; empty for Intel's forms.
   std::vector<Statement> code;    // The block `main`.
+  std::vector<BlockUse> uses;
   uint32_t labels = 0;
 
+  const Statement& operator[](StatementId id) const { return code[id.index]; }
+  const Callee& operator[](CalleeId id) const { return callees[id.index]; }
+  const ViewRow& operator[](ViewRowId id) const { return rows[id.index]; }
   const SettingValue& setting(Setting key) const { return settings[static_cast<size_t>(key)]; }
   const StructMember& MemberOf(const ViewRow& row) const {
     return structs[views[row.view].layout].members[row.member];
@@ -306,9 +289,13 @@ struct Spec {
   void serialize(auto& archive) {
     archive(name, covers, confirmed, files, names, exprs, records, inputs, signature, requirements,
             assumptions, waivers, bits, bit_fields, structs, slots, views, rows, callees, settings,
-            nops, code, labels);
+            nops, code, uses, labels);
   }
 };
+
+// The lines through which `main` reaches the statement, innermost first. For a claim of an extern,
+// the first is the instruction that offers the callee.
+std::vector<Span> UsesOf(const Spec& spec, const Statement& statement);
 
 // The form in which bundled specs are embedded. It is private to one build of trampc.
 std::string PackSpec(const Spec& spec);
