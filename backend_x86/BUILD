@@ -41,12 +41,25 @@ trampc_library(
 )
 
 trampc_library(
+    name = "program",
+    srcs = ["program.cc"],
+    hdrs = ["program.h"],
+    deps = [
+        ":encoder",
+        "//compiler/machine",
+    ],
+)
+
+trampc_library(
     name = "unwind",
     srcs = ["unwind.cc"],
     hdrs = ["unwind.h"],
     deps = [
         ":encoder",
+        ":program",
+        "//compiler/machine",
         "@trampc_deps//:dw",
+        "@trampc_deps//:fmt",
     ],
 )
 

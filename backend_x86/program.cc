@@ -46,7 +46,8 @@ machine::Program ProgramBuilder::Build(const Instance& instance, const Code& cod
   }
   for (machine::Part& part : parts_) {
     const Value& target = instance.code[part.id].a;
-    if (target.kind == Kind::kLabel) part.pauses_passed = pauses_before_label_[target.label().index];
+    if (target.kind == Kind::kLabel)
+      part.pauses_passed = pauses_before_label_[target.label().index];
   }
 
   machine::Program program{.bytes = code.bytes,

@@ -1,144 +1,134 @@
 #include "backend_x86/unwind.h"
 
 #include <dwarf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
-#include <utility>
+#include <stdexcept>
 
+#include "backend_x86/program.h"
 #include "compiler/instantiate/evaluator.h"
 #include "compiler/isa/conventions.h"
+#include "compiler/machine/machine.h"
 
 namespace trampc {
 namespace {
 
 using Rule = UnwindChange::Rule;
-using Depth = std::optional<int64_t>;  // Bytes below the CFA, if known.
 
-Depth Deeper(Depth depth, int64_t bytes) { return depth ? Depth(*depth + bytes) : std::nullopt; }
+// The registers that can lead to the CFA, best first. A call would spoil any other.
+constexpr std::array kBases = {kRbp, kRsp, kRbx, kR12, kR13, kR14, kR15};
+constexpr size_t kKept = kCalleeSavedRegisters.size();
+constexpr size_t kMostCopies = 64;  // Of one register.
 
-// Where the caller's value of a callee-saved register is.
-struct Kept {
-  bool in_place = true;
-  Depth copy;
+using Row = std::array<UnwindChange, 1 + kKept>;
+
+// What is true at one instruction, on every path.
+struct Facts {
+  void Meet(const Facts& other) {
+    for (size_t i = 0; i < depths.size(); ++i) {
+      if (depths[i] != other.depths[i]) depths[i].reset();
+    }
+    for (size_t i = 0; i < kKept; ++i) {
+      is_in_place[i] &= other.is_in_place[i];
+      copies[i] &= other.copies[i];
+    }
+  }
+
+  std::array<std::optional<int64_t>, kBases.size()> depths;  // In bytes below the CFA.
+  std::array<bool, kKept> is_in_place = {};
+  std::array<uint64_t, kKept> copies = {};  // A bit for each of Unwinder::copies_ that is intact.
 };
 
-class State {
+// The entry rsp is 8 below the CFA.
+int64_t DepthOf(int64_t stack_offset) { return 8 - stack_offset; }
+
+// It asks nothing of the code, and so has no use for findings or for their places.
+class Unwinder : public machine::Observer, public machine::Annotations {
  public:
-  void Step(const Instruction& instruction) {
-    const Value& a = instruction.a;
-    const Value& b = instruction.b;
-    if (!instruction.action.is_machine()) return;
-    const isa::Row& row = instruction.action.row();
-    using enum isa::Operation;
-    switch (row.operation) {
-      case kPush: return Store(rsp_ = Deeper(rsp_, 8), a);
-      case kLeave: rsp_ = rbp_; return Pop(Value::Of(SizedRegister{kRbp, 8}));
-      case kPop: return Pop(a);
-      case kAddress: return Write(a, DepthOf(b));
-      case kMove:
-        if (a.is_memory()) return Store(DepthOf(a), b);
-        if (b.is_memory()) return Load(a, DepthOf(b));
-        return Write(a, b.kind == Kind::kSlotAddress ? DepthOf(b) : Pointer(b));
-      case kAdd:
-      case kSubtract:
-        if (!row.writes_first()) return;
-        if (!b.is_constant()) return Write(a, {});
-        return Write(
-            a, Deeper(Pointer(a),
-                      instruction.action.is(isa::Operation::kSubtract) ? b.number : -b.number));
+  Unwinder() { visits_instructions = true; }
 
-      default:
-        if (row.writes_first()) Write(a, {});
-    }
+  void Follow(const machine::Program& program) {
+    const machine::Contract contract{.has_body = false, .entry_alignment = 8};
+    Faults ignored;
+    keeps_return_address &= machine_.Run(program, contract, *this, *this, ignored).pairs_calls;
   }
 
-  // Keeps what is true on both paths.
-  void Meet(const State& other) {
-    const auto meet = [](Depth& mine, Depth theirs) {
-      if (mine != theirs) mine.reset();
-    };
-    meet(rsp_, other.rsp_);
-    meet(rbp_, other.rbp_);
-    for (size_t i = 0; i < kept_.size(); ++i) {
-      kept_[i].in_place &= other.kept_[i].in_place;
-      meet(kept_[i].copy, other.kept_[i].copy);
-    }
-  }
-
-  bool IsAtReturnAddress() const { return rsp_ == 8; }
-
-  using Row = std::array<UnwindChange, 1 + kCalleeSavedRegisters.size()>;
-
-  std::optional<Row> Rules() const {
-    if (!rbp_ && !rsp_) return std::nullopt;
-    // Code that drops its return address goes on in the frame of the next one.
-    Row row = {rbp_ ? UnwindChange{0, Rule::kCfa, kRbp, *rbp_}
-                    : UnwindChange{0, Rule::kCfa, kRsp, std::max<int64_t>(*rsp_, 8)}};
-    for (size_t i = 0; i < kept_.size(); ++i) {
-      const Kept& kept = kept_[i];
-      row[i + 1] = {0,
-                    kept.copy       ? Rule::kSaved
-                    : kept.in_place ? Rule::kInPlace
-                                    : Rule::kLost,
-                    kCalleeSavedRegisters[i], kept.copy.value_or(0)};
+  // Nothing if no register leads to the CFA.
+  std::optional<Row> RulesFor(const Facts& facts) const {
+    const auto* depth = std::ranges::find_if(facts.depths, [](auto it) { return it.has_value(); });
+    if (depth == facts.depths.end()) return std::nullopt;
+    Row row = {UnwindChange{0, Rule::kCfa, kBases[depth - facts.depths.begin()], **depth}};
+    for (size_t i = 0; i < kKept; ++i) {
+      UnwindChange& rule = row[i + 1];
+      rule = {0, facts.is_in_place[i] ? Rule::kInPlace : Rule::kLost, kCalleeSavedRegisters[i]};
+      // The first copy is the one that is made to last.
+      if (facts.copies[i] == 0) continue;
+      rule.rule = Rule::kSaved;
+      rule.distance = DepthOf(copies_[i][std::countr_zero(facts.copies[i])]);
     }
     return row;
   }
 
+  std::map<uint32_t, Facts> facts_at;  // By offset.
+  bool keeps_return_address = true;
+
  private:
-  Depth Pointer(const Value& value) const {
-    if (value.kind != Kind::kRegister || value.width != 8) return std::nullopt;
-    return value.reg == kRsp ? rsp_ : value.reg == kRbp ? rbp_ : std::nullopt;
-  }
-
-  Depth DepthOf(const Value& place) const {
-    if (place.kind != Kind::kMemory) return Deeper(rbp_, -place.number);
-    if (place.segment() != Segment::kNone || place.symbol != 0) return std::nullopt;
-    return Deeper(Pointer(Value::Of(SizedRegister{place.reg, 8})), -place.number);
-  }
-
-  Kept* KeptOf(const Value& value) {
-    const auto* found = std::ranges::find(kCalleeSavedRegisters, value.reg);
-    if (value.kind != Kind::kRegister || found == kCalleeSavedRegisters.end()) return nullptr;
-    return &kept_[found - kCalleeSavedRegisters.begin()];
-  }
-
-  void Write(const Value& target, Depth pointer) {
-    if (target.kind != Kind::kRegister) return;
-    if (target.width != 8) pointer.reset();
-    if (target.reg == kRsp) rsp_ = pointer;
-    if (target.reg == kRbp) rbp_ = pointer;
-    if (Kept* kept = KeptOf(target)) kept->in_place = false;
-  }
-
-  void Store(Depth depth, const Value& source) {
-    if (!depth) return;
-    for (Kept& kept : kept_) {
-      if (kept.copy == depth) kept.copy.reset();
+  void Visit(uint32_t offset, const machine::State& state) override {
+    const machine::Shape& shape = state.shape;
+    Facts facts;
+    for (size_t i = 0; i < kBases.size(); ++i) {
+      const std::optional<int64_t> at = state.General(kBases[i]).stack_offset();
+      if (!at || (shape.adrift_below && *at < *shape.adrift_below)) continue;
+      // Code that drops its return address goes on in the frame of the next one.
+      if (kBases[i] == kRsp || *at <= 8)
+        facts.depths[i] = DepthOf(kBases[i] == kRsp ? std::min<int64_t>(*at, 0) : *at);
     }
-    Kept* kept = KeptOf(source);
-    if (kept != nullptr && kept->in_place && source.width == 8 && *depth > 0 && *depth % 8 == 0)
-      kept->copy = depth;
+    for (size_t i = 0; i < kKept; ++i) {
+      const machine::Word value = machine::EntryWord(kCalleeSavedRegisters[i]);
+      facts.is_in_place[i] = state.General(kCalleeSavedRegisters[i]) == value;
+      for (size_t copy = 0; copy < copies_[i].size(); ++copy)
+        facts.copies[i] |= uint64_t{state.stack.WordAt(copies_[i][copy]) == value} << copy;
+    }
+    const size_t known_before = facts_at.size();
+    const auto known = facts_at.try_emplace(facts_at.end(), offset, facts);
+    if (facts_at.size() == known_before) known->second.Meet(facts);
   }
 
-  void Load(const Value& target, Depth depth) {
-    Write(target, {});
-    Kept* kept = KeptOf(target);
-    if (kept != nullptr && depth && kept->copy == depth && target.width == 8) *kept = {};
+  void NoteStore(int64_t offset, const machine::State& state) override {
+    if (offset % 8 != 0 || offset > 0 || state.shape.adrift_below) return;
+    for (size_t i = 0; i < kKept; ++i) {
+      std::vector<int64_t>& copies = copies_[i];
+      if (state.stack.WordAt(offset) == machine::EntryWord(kCalleeSavedRegisters[i]) &&
+          copies.size() < kMostCopies && std::ranges::count(copies, offset) == 0)
+        copies.push_back(offset);
+    }
   }
 
-  void Pop(const Value& target) { Load(target, std::exchange(rsp_, Deeper(rsp_, -8))); }
+  void Leave(const machine::State& state) override {
+    keeps_return_address &= state.shape.rsp == 0 && state.shape.calls.empty() &&
+                            state.stack.WordAt(0).is(machine::Tag::kReturnAddress);
+  }
 
-  Depth rsp_ = 8;
-  Depth rbp_;
-  std::array<Kept, kCalleeSavedRegisters.size()> kept_;
+  Span SpanOf(machine::LineId /*line*/) const override { return {}; }
+
+  machine::Machine machine_;
+  std::array<std::vector<int64_t>, kKept> copies_;  // Where each register has ever been stored.
 };
 
-void Join(std::optional<State>& state, const std::optional<State>& other) {
-  if (state && other) state->Meet(*other);
-  if (!state) state = other;
+// A preamble is entered at its first byte. What it runs on into has its own rules.
+void FollowFromEachEntry(Unwinder& unwinder, machine::Program program) {
+  const uint32_t entry = std::exchange(program.entry, 0);
+  program.pauses = {};
+  if (entry != 0) {
+    unwinder.Follow(program);
+    unwinder.facts_at.erase(unwinder.facts_at.lower_bound(entry), unwinder.facts_at.end());
+  }
+  program.entry = entry;
+  unwinder.Follow(program);
 }
 
 void AppendUleb(std::vector<uint8_t>& out, uint64_t number) {
@@ -164,40 +154,38 @@ uint8_t DwarfNumber(Register reg) {
 }  // namespace
 
 Unwind DeriveUnwind(const Instance& instance, const Code& code) {
-  Unwind unwind;
-  std::vector<std::optional<State>> at_label(instance.labels);
-  std::optional<State> state = State();  // Empty in code that nothing reaches.
-  State::Row current = State().Rules().value_or(State::Row());
-  bool has_entry = false;
-  for (size_t i = 0; i < instance.code.size(); ++i) {
-    const Instruction& instruction = instance.code[i];
-    if (instruction.action.is(DirectiveKind::kLabel)) Join(state, at_label[instruction.a.number]);
-    if (instruction.action.is(DirectiveKind::kEntry) && !std::exchange(has_entry, true))
-      state = State();
-    if (!state || code.BytesOf(i).empty()) continue;
+  ProgramBuilder builder;
+  const machine::Program program = builder.Build(instance, code);
+  Unwinder unwinder;
+  try {
+    FollowFromEachEntry(unwinder, program);
+  } catch (const std::length_error& limit) {
+    throw InputError({"limit",
+                      {instance.spec->files[0].path, 1, 1},
+                      fmt::format("unwind rules cannot be made for {}", limit.what())});
+  }
 
-    const std::optional<State::Row> row = state->Rules();
+  Unwind unwind{.keeps_return_address = unwinder.keeps_return_address};
+  Row current = {UnwindChange{0, Rule::kCfa, kRsp, 8}};
+  for (size_t i = 0; i < kKept; ++i) current[i + 1] = {0, Rule::kInPlace, kCalleeSavedRegisters[i]};
+  for (const auto& [offset, facts] : unwinder.facts_at) {
+    const std::optional<Row> row = unwinder.RulesFor(facts);
     if (!row) {
-      throw SpecFault(*instance.spec, Check::kStackPointer, instance.SourceOf(instruction),
-                      "no unwinder can find the caller here: neither rsp nor rbp is at a known "
-                      "distance from the return address");
+      const auto after =
+          std::ranges::upper_bound(program.parts, offset, {}, &machine::Part::offset);
+      throw SpecFault(*instance.spec, Check::kStackPointer,
+                      (*instance.spec)[StatementOf(after[-1].line)],
+                      "no unwinder can find the caller here: neither rsp nor a callee-saved "
+                      "register is at a known distance from the return address");
     }
     for (size_t r = 0; r < row->size(); ++r) {
       const UnwindChange& rule = (*row)[r];
       if (rule.rule != current[r].rule || rule.reg != current[r].reg ||
           rule.distance != current[r].distance) {
-        unwind.changes.push_back({code.offsets[i], rule.rule, rule.reg, rule.distance});
+        unwind.changes.push_back({offset, rule.rule, rule.reg, rule.distance});
       }
     }
     current = *row;
-
-    state->Step(instruction);
-    if (instruction.a.kind == Kind::kLabel) Join(at_label[instruction.a.number], state);
-    if (!instruction.action.is(isa::Operation::kJump) &&
-        !instruction.action.is(isa::Operation::kReturn))
-      continue;
-    unwind.keeps_return_address &= instruction.a.kind == Kind::kLabel || state->IsAtReturnAddress();
-    state.reset();
   }
   return unwind;
 }

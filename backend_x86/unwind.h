@@ -1,4 +1,4 @@
-// How to find the caller at each instruction, worked out by following the code.
+// How to find the caller at each instruction, worked out by running the bytes on the machine.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +30,7 @@ struct Unwind {
 };
 
 // At first the CFA is rsp + 8 and every register is in place. Throws SpecFault for code in which
-// neither rsp nor rbp is at a known distance from the CFA.
+// neither rsp nor a callee-saved register is at a known distance from the CFA.
 Unwind DeriveUnwind(const Instance& instance, const Code& code);
 
 // The body of a DWARF FDE, for a CIE with code alignment 1, data alignment -8 and rip at CFA - 8.

@@ -6,9 +6,10 @@
 namespace trampc::cli {
 namespace {
 
-bool IsOfLayout(Check check) {
-  return check == Check::kOverlap || check == Check::kBounds || check == Check::kBitOverlap ||
-         check == Check::kView;
+bool IsOfLayout(const Finding& finding) {
+  const Check check = finding.check;
+  return finding.explanation.lacks_base || check == Check::kOverlap || check == Check::kBounds ||
+         check == Check::kBitOverlap || check == Check::kView;
 }
 
 }  // namespace
@@ -24,7 +25,7 @@ void RequireSoundLayout(const Spec& spec, Examiner& examiner, const Case& input)
   }
   for (const Finding& finding : report.findings) {
     // What the spec only assumes away is emitted as it stands.
-    if (!IsOfLayout(finding.check) || finding.is_waived ||
+    if (!IsOfLayout(finding) || finding.is_waived ||
         !IsAllowed(examiner.instantiator().evaluator()))
       continue;
     Diagnostic diagnostic = AsDiagnostic(spec, finding);

@@ -402,6 +402,21 @@ view event at sample {
      R"(struct sample { unsigned long period, addr; } sample;
 struct event { unsigned long period, addr; } event;
 )"},
+    {"trap", "an instruction may trap",
+     "Some instructions trap on the wrong operands: an aligned move or a state save whose memory\n"
+     "is not aligned, a division by zero, a restore from an area that no save filled, and a pop\n"
+     "of an empty x87 stack. So do bytes that are no instruction.",
+     R"(
+caller { has_body: false }
+
+block main {
+  sub rsp, 24
+-  movaps mem[rsp + 8], xmm0
++  movaps mem[rsp], xmm0
+  add rsp, 24
+  ret
+}
+)"},
     {"evaluation", "a term has no value",
      "In some accepted case a term overflows, divides by zero or indexes past a list, a count\n"
      "is negative, or an instruction cannot be encoded. No code can be generated for that\n"

@@ -8,10 +8,13 @@ trampc_library(
     visibility = ["//compiler:after_check"],
     deps = [
         "//backend_x86:encoder",
+        "//backend_x86:program",
         "//compiler/access",
         "//compiler/access:typed_offsets",
         "//compiler/cases",
         "//compiler/instantiate",
+        "//compiler/isa:decode",
+        "//compiler/machine",
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",
     ],

@@ -6,9 +6,9 @@
 
 #include "compiler/check/confirm.h"
 #include "compiler/check/examiner.h"
+#include "compiler/check/layout.h"
 #include "compiler/check/parallel.h"
 #include "compiler/check/plan.h"
-#include "compiler/check/questions.h"
 #include "compiler/check/view_questions.h"
 #include "compiler/check/witness.h"
 
@@ -74,6 +74,7 @@ class SettingChecker {
     } catch (const std::length_error& limit) {
       tally_.bounds.insert(fmt::format("the checker does not handle {}", limit.what()));
     }
+    for (const LineBound& bound : faults_.bounds) tally_.bounds.insert(BoundText(spec_, bound));
     return std::move(tally_);
   }
 
@@ -102,7 +103,7 @@ class SettingChecker {
       if (examiner_.LayOut(input, batch.purpose != Batch::Purpose::kFrame && has_fallible_rule_,
                            faults_) &&
           (batch.purpose != Batch::Purpose::kFrame || IsNewFrame())) {
-        examiner_.Run(widenings, loops, is_plain || plan_.must_encode_every_case(), faults_);
+        examiner_.Run(widenings, loops, faults_);
       }
       unchanged = loops.changed ? 0 : unchanged + 1;
       if (!faults_.found.empty()) Note(input);
@@ -225,6 +226,10 @@ void AddUnusedWaivers(const Spec& spec, const Tally& tally, std::vector<Finding>
 }  // namespace
 
 bool CheckReport::passes() const { return std::ranges::all_of(findings, &Finding::is_waived); }
+
+std::string BoundText(const Spec& spec, const LineBound& bound) {
+  return fmt::format("{}:{}: {}", spec.files[bound.span.file].path, bound.span.line, bound.reason);
+}
 
 void ThrowPastLimit(const Spec& spec, const std::length_error& limit) {
   throw InputError({"limit",

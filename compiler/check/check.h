@@ -7,8 +7,8 @@
 
 #include "compiler/access/flat_view.h"
 #include "compiler/check/effort.h"
-#include "compiler/machine/fault.h"
 #include "compiler/instantiate/case.h"
+#include "compiler/machine/fault.h"
 
 namespace trampc {
 
@@ -40,6 +40,9 @@ struct CheckOptions {
   const TypeFile* types = nullptr;  // To compare a view at a struct with.
   Effort effort;
 };
+
+// As CheckReport::bounds has it.
+std::string BoundText(const Spec& spec, const LineBound& bound);
 
 // How a limit of the checker reaches the user: as an InputError.
 [[noreturn]] void ThrowPastLimit(const Spec& spec, const std::length_error& limit);

@@ -65,14 +65,6 @@ bool SaysTheSame(const Finding& a, const Finding& b) {
 
 }  // namespace
 
-uint64_t CoveringWaivers(const Spec& spec, Check check, uint64_t in_force) {
-  uint64_t covering = 0;
-  for (size_t i = 0; i < std::min<size_t>(spec.waivers.size(), 64); ++i) {
-    if (std::ranges::count(spec.waivers[i].checks, check) > 0) covering |= uint64_t{1} << i;
-  }
-  return covering & in_force;
-}
-
 std::vector<Finding> ConfirmSuspects(const Spec& spec, const Suspects& suspects, Bounds& bounds) {
   // A quirk is shown where no other is at work, if there is such a case.
   std::array<uint64_t, kCheckNames.size()> shown_alone = {};

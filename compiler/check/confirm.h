@@ -9,9 +9,6 @@
 
 namespace trampc {
 
-// Of the waivers in force, those that name the check.
-uint64_t CoveringWaivers(const Spec& spec, Check check, uint64_t in_force);
-
 struct FaultKey {
   Span span;
   Check check;

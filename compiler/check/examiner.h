@@ -2,10 +2,13 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "backend_x86/encoder.h"
-#include "compiler/check/machine.h"
+#include "backend_x86/program.h"
+#include "compiler/check/contract_builder.h"
+#include "compiler/check/spec_annotations.h"
+#include "compiler/check/waivers.h"
+#include "compiler/check/widening.h"
 
 namespace trampc {
 
@@ -20,29 +23,23 @@ class Examiner {
   // The steps of Examine. After a fault that leaves no frame or no code, they return false.
   // `asks_rules` also evaluates the requirements, only to see whether that faults.
   bool LayOut(const Case& input, bool asks_rules, Faults& faults);
-  bool Run(std::span<const Widening> widenings, LoopStates& loops, bool always_encodes,
-           Faults& faults);
+  bool Run(std::span<const Widening> widenings, LoopStates& loops, Faults& faults);
 
   Instantiator& instantiator() { return instantiator_; }
 
  private:
   bool Guard(Faults& faults, const auto& step);
-  bool HasNewOperandShape();
 
   const Spec& spec_;
   Instantiator instantiator_;
   Encoder encoder_;
-  Machine machine_;
-  std::vector<uint64_t> shapes_encoded_;  // By statement.
+  ProgramBuilder programs_;
+  ContractBuilder contracts_;
+  SpecAnnotations annotations_;
+  machine::Machine machine_;
 };
 
-// Has `instantiator` generate the claims along with the code.
+// Has `instantiator` generate, along with the code, the claims that the machine may need.
 void IncludeClaims(Instantiator& instantiator);
-
-// These ask of the case on which the evaluator was last started.
-// A bit for each of the first 64 waivers whose condition holds.
-uint64_t WaiversInForce(Evaluator& evaluator);
-// Does it meet every `require` and `assume`? `however_long` leaves out limits on lists' lengths.
-bool IsAllowed(Evaluator& evaluator, bool however_long = false);
 
 }  // namespace trampc

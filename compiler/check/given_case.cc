@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "compiler/check/confirm.h"
-
 namespace trampc {
 
 void CheckGivenCase(const Spec& spec, Examiner& examiner, const Case& input,
@@ -16,6 +14,10 @@ void CheckGivenCase(const Spec& spec, Examiner& examiner, const Case& input,
   }
   const uint64_t in_force = WaiversInForce(examiner.instantiator().evaluator());
   ++report.configurations;
+  for (const LineBound& bound : faults.bounds) {
+    std::string text = BoundText(spec, bound);
+    if (std::ranges::count(report.bounds, text) == 0) report.bounds.push_back(std::move(text));
+  }
   for (Fault& fault : faults.found) {
     const uint64_t covering = CoveringWaivers(spec, fault.check, in_force);
     const uint32_t waiver = covering != 0 ? std::countr_zero(covering) : kNoIndex;

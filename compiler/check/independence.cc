@@ -295,7 +295,7 @@ Separation Separate(const Spec& spec, const Traits& traits, const Survey& survey
   return Separator(spec, traits, survey, bounds).Run();
 }
 
-bool EncodingAlwaysFits(const Spec& spec, Bounds& bounds) {
+bool EncodingAlwaysFits(const Spec& spec, const Traits& traits, Bounds& bounds) {
   const size_t bounds_before = bounds.size();
   const auto bound = [&](Span span, std::string_view what) {
     bounds.insert(fmt::format("{}:{}: {} was measured only on the cases tried",
@@ -303,6 +303,7 @@ bool EncodingAlwaysFits(const Spec& spec, Bounds& bounds) {
   };
   // Measures from `first` to the label, or to the end.
   const auto measure = [&](uint32_t first, ExprId label, int64_t limit) {
+    if (traits.foreign) return false;
     int64_t bytes = 0;
     for (uint32_t i = first;
          i < spec.code.size() && bytes <= limit &&

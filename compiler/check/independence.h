@@ -2,8 +2,9 @@
 // at a time. docs/design/coverage.md gives the argument; this checks its premises.
 #pragma once
 
-#include "compiler/check/machine.h"
 #include "compiler/check/survey.h"
+#include "compiler/check/widening.h"
+#include "compiler/instantiate/instantiate.h"
 
 namespace trampc {
 
@@ -20,6 +21,6 @@ struct Separation {
 Separation Separate(const Spec& spec, const Traits& traits, const Survey& survey, Bounds& bounds);
 
 // Is every short jump in reach, and the code within its limit, whatever the case?
-bool EncodingAlwaysFits(const Spec& spec, Bounds& bounds);
+bool EncodingAlwaysFits(const Spec& spec, const Traits& traits, Bounds& bounds);
 
 }  // namespace trampc

@@ -1,7 +1,6 @@
-// Is everything where it can be? The encoder adds displacements, jump range and code size.
-#include <fmt/format.h>
+#include "compiler/check/layout.h"
 
-#include "compiler/check/questions.h"
+#include <fmt/format.h>
 
 namespace trampc {
 namespace {
@@ -46,7 +45,7 @@ void CheckBitFields(const Spec& spec, Faults& faults) {
   }
 }
 
-void CheckFrame(const Spec& spec, const Frame& frame, const Caller& caller, Faults& faults) {
+void CheckFrame(const Spec& spec, const Frame& frame, int64_t return_bytes, Faults& faults) {
   // Slots that follow one another cannot collide, so only `at` makes this worth asking.
   const bool has_fixed_slot =
       std::ranges::any_of(spec.slots, [](const Slot& slot) { return slot.offset != kNoExpr; });
@@ -55,7 +54,7 @@ void CheckFrame(const Spec& spec, const Frame& frame, const Caller& caller, Faul
     if (frame.slots[i].size == 0) continue;
     if (has_fixed_slot) CheckOverlap(spec, frame, i, faults);
     // The caller aligned rsp to 16 before the return addresses and rbp were pushed.
-    const int64_t from_aligned = frame.slots[i].offset - caller.return_bytes() - 8;
+    const int64_t from_aligned = frame.slots[i].offset - return_bytes - 8;
     if (slot.is_pad() || (slot.alignment <= 16 && from_aligned % slot.alignment == 0)) continue;
     faults.Add(Check::kSlotAlignment, slot.span, [&] {
       return Explanation{fmt::format("`{}` at rbp{:+} is not {}aligned to {} bytes", slot.name,
@@ -65,33 +64,6 @@ void CheckFrame(const Spec& spec, const Frame& frame, const Caller& caller, Faul
                          {{i, "misaligned"}}};
     });
   }
-}
-
-// The caller's area is described, not owned: what is read there is judged by what it really holds.
-bool CheckBounds(Machine& machine, const Value& place, int64_t bytes, bool stores) {
-  const Frame& frame = machine.instance->frame;
-  const SlotPlace& bounds = frame.slots[place.slot];
-  const Slot& slot = machine.spec.slots[place.slot];
-  const bool is_inside = place.number >= bounds.offset && place.number <= bounds.end() - bytes;
-  if (slot.area == Slot::Area::kCaller ? !stores : is_inside) return true;
-  machine.Fail(Check::kBounds, [&] {
-    const std::string access = fmt::format("this {} {}", stores ? "stores to" : "loads from",
-                                           DescribeOperand(machine, place));
-    Explanation explanation{
-        slot.area == Slot::Area::kCaller ? access + ", which is the caller's"
-        : bounds.present ? fmt::format("{}, but `{}` has {} bytes", access, slot.name, bounds.size)
-                         : access + ", which is absent",
-        {{slot.span, fmt::format("`{}` is declared here", slot.name)}},
-        {{place.slot, bounds.present ? "meant" : "meant, but absent"}}};
-    const uint32_t victim = SlotAt(
-        frame, place.number < bounds.offset ? place.number : std::max(place.number, bounds.end()));
-    if (victim != kNoIndex && victim != place.slot) {
-      explanation.message += fmt::format("; it hits `{}`", machine.spec.slots[victim].name);
-      explanation.remarks[victim] = "hit";
-    }
-    return explanation;
-  });
-  return false;
 }
 
 }  // namespace trampc

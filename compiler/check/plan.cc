@@ -40,7 +40,15 @@ void Plan::ChooseSettings() {
     if (input.fallback == kNoExpr) base_.inputs[i] = candidates_[i][0];
   }
   ChooseResults();
-  must_encode_ = !EncodingAlwaysFits(spec_, bounds_);
+  const bool has_lists = std::ranges::any_of(
+      spec_.inputs, [](const Field& input) { return input.domain.type.kind == Kind::kList; });
+  if (const std::optional<Foreign>& foreign = traits_.foreign; foreign && has_lists) {
+    bounds_.insert(
+        fmt::format("{}:{}: the choice of cases does not allow for {}, so only some lists and "
+                    "signatures were tried",
+                    spec_.files[foreign->span.file].path, foreign->span.line, foreign->what));
+  }
+  must_encode_ = !EncodingAlwaysFits(spec_, traits_, bounds_);
 
   Case scalars = base_;
   std::vector<uint32_t> choices(spec_.inputs.size(), kNoIndex);

@@ -39,7 +39,6 @@ class Plan {
 
   // If these and those of every visit are empty, the cases stand for every input that is allowed.
   const Bounds& bounds() const { return bounds_; }
-  bool must_encode_every_case() const { return must_encode_; }
   // Could evaluating a `require` fault?
   bool has_fallible_rule() const;
 

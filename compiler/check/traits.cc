@@ -185,7 +185,9 @@ class EffectFinder {
     if (action.is(isa::Operation::kNothing) || action.is(DirectiveKind::kBytes)) return true;
     if (action.is(DirectiveKind::kPad) || action.is(DirectiveKind::kAlign))
       return is_constant(statement.a) && spec_.exprs[statement.a].number > 0;
-    // A counter at a fixed address, whose flags no jump reads.
+    // A counter at a fixed address, which is not shared, and whose flags no jump reads.
+    const Expr& shares = spec_.exprs[spec_.setting(Setting::kShares).value];
+    if (shares.op != Op::kList || !shares.operands.empty()) return false;
     if (!IsSelfContained(action) || action.row().flags.writes == 0 || !is_constant(statement.b) ||
         spec_.exprs[statement.a].op != Op::kMemory)
       return false;
@@ -260,11 +262,12 @@ bool IsTooWideToTry(const Domain& domain) {
               kMostIntegersTried);
 }
 
-Traits::Traits(const Spec& spec) : is_inert(spec.code.size()), is_cosmetic(spec.code.size()) {
+Traits::Traits(const Spec& spec)
+    : foreign(FindForeign(spec)), is_inert(spec.code.size()), is_cosmetic(spec.code.size()) {
   for (const Expr& expr : spec.exprs) exprs.push_back(Derive(spec, expr, *this));
   FindWhatIsRead(spec, *this);
   FindUniformFields(spec, *this);
-  EffectFinder(spec, *this).Find(0, spec.code.size());
+  if (!foreign) EffectFinder(spec, *this).Find(0, spec.code.size());
 }
 
 }  // namespace trampc

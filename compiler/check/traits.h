@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "compiler/check/vocabulary.h"
 #include "compiler/spec/spec.h"
 
 namespace trampc {
@@ -24,6 +25,7 @@ struct ExprTraits {
 struct Traits {
   explicit Traits(const Spec& spec);
 
+  std::optional<Foreign> foreign;  // If there is one, no statement is taken to be inert.
   std::vector<ExprTraits> exprs;
   std::set<const Field*> read_fields;                  // Inputs too.
   std::map<const Field*, std::set<int64_t>> compared;  // The constants that each is compared with.

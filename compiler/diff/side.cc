@@ -48,7 +48,7 @@ Side::Side(const Spec& shared, const Spec& own, const Spec& other)
       input_(own),
       instantiator_(own),
       examiner_(own) {
-  IncludeClaims(instantiator_);
+  IncludeClaimsOfCalls(instantiator_);
   translator_.watched = OwnInputs(own, other);
 }
 
@@ -140,7 +140,7 @@ std::vector<const Field*> Side::OwnInputsThatMatter(const Case& input) {
 Faults Side::Examine(bool explains) {
   Faults faults{explains};
   LoopStates unused;
-  if (examiner_.LayOut(input_, false, faults)) examiner_.Run({}, unused, false, faults);
+  if (examiner_.LayOut(input_, false, faults)) examiner_.Run({}, unused, faults);
   return faults;
 }
 

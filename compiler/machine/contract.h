@@ -117,7 +117,8 @@ struct Routine {
   std::string_view doubt;  // If not empty, why the claims may not be the whole truth.
 };
 
-// An integer argument of 1 or 2 bytes in a register. Callers extend it to 4, and some bodies rely on it.
+// An integer argument of 1 or 2 bytes in a register. Callers extend it to 4, and some bodies rely
+// on it.
 struct NarrowArgument {
   Register reg = kNoRegister;
   bool is_signed = false;
@@ -127,7 +128,7 @@ struct Contract {
   // How the program is entered.
   bool patch_site = false;  // By a call from the function's start: two return addresses are pushed.
   bool has_body = true;
-  bool names_body = false;  // Some Routine is the body, so no other address is.
+  bool names_body = false;       // Some Routine is the body, so no other address is.
   int64_t entry_alignment = 16;  // Of rsp before the return addresses were pushed.
   int64_t call_alignment = 16;
   int64_t body_alignment = 16;

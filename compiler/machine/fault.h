@@ -25,13 +25,13 @@ struct Fault {
 };
 
 // Something that may be right or wrong: the machine cannot tell.
-struct Bound {
+struct LineBound {
   Span span;
   std::string reason;
 };
 
-// Keeps one fault for each check and place, and one bound for each place. Most runs only ask whether
-// there is a fault, so explanations are written only on request.
+// Keeps one fault for each check and place, and one bound for each place. Most runs only ask
+// whether there is a fault, so explanations are written only on request.
 struct Faults {
   void Add(Check check, Span span, const auto& explain) {
     if (Find(check, span) == nullptr)
@@ -39,7 +39,7 @@ struct Faults {
   }
 
   void AddBound(Span span, const auto& give_reason) {
-    if (std::ranges::find(bounds, span, &Bound::span) == bounds.end())
+    if (std::ranges::find(bounds, span, &LineBound::span) == bounds.end())
       bounds.push_back({span, give_reason()});
   }
 
@@ -51,7 +51,7 @@ struct Faults {
 
   bool explains = false;
   std::vector<Fault> found;
-  std::vector<Bound> bounds;
+  std::vector<LineBound> bounds;
 };
 
 }  // namespace trampc

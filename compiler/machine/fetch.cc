@@ -25,7 +25,8 @@ std::span<const Relocation> RelocationsIn(const Run& run) {
 }
 
 bool IsRelative(const isa::Operand& operand) {
-  return operand.kind == isa::Operand::Kind::kTarget || (operand.is_memory() && operand.reg == kRip);
+  return operand.kind == isa::Operand::Kind::kTarget ||
+         (operand.is_memory() && operand.reg == kRip);
 }
 
 bool Fills(const Relocation& relocation, const Instruction& instruction,
@@ -44,8 +45,8 @@ Place BindWith(const Run& run, const isa::Operand& operand, std::span<const Relo
   }
   for (const Relocation& hole : holes) {
     if (!Fills(hole, run.now, operand)) continue;
-    address = Address{hole.symbol, hole.addend}.Plus(
-        hole.is_relative() ? run.now.end - hole.offset : 0);
+    address =
+        Address{hole.symbol, hole.addend}.Plus(hole.is_relative() ? run.now.end - hole.offset : 0);
     place.is_in_got = hole.kind == Relocation::Kind::kGot32;
   }
   place.symbol = address.symbol;
@@ -100,7 +101,8 @@ bool Fetch(Run& run) {
   const bool is_whole_part = now.offset == now.part->offset;
   const std::span<const Relocation> holes =
       has_fields || !is_whole_part ? RelocationsIn(run) : std::span<const Relocation>();
-  for (size_t i = 0; i < now.count; ++i) now.operands[i] = BindWith(run, decoded.operands[i], holes);
+  for (size_t i = 0; i < now.count; ++i)
+    now.operands[i] = BindWith(run, decoded.operands[i], holes);
   const auto is_an_operand = [&](const Relocation& hole) {
     return std::ranges::any_of(std::span(decoded.operands).first(decoded.count),
                                [&](const isa::Operand& it) { return Fills(hole, now, it); });

@@ -37,10 +37,12 @@ inline std::optional<int64_t> PlainStackOffset(const State& state, const Place& 
   return *base + std::clamp<int64_t>(place.number, INT32_MIN, INT32_MAX);
 }
 
-// Calls `visit` with each shared byte that lies among the `count` at `pointer`, and its index there.
+// Calls `visit` with each shared byte that lies among the `count` at `pointer`, and its index
+// there.
 bool ForEachSharedByte(Run& run, Segment segment, const Word& pointer, size_t count,
                        const auto& visit) {
-  const std::optional<Sum> at = run.contract.shares.empty() ? std::nullopt : run.sums.Split(pointer);
+  const std::optional<Sum> at =
+      run.contract.shares.empty() ? std::nullopt : run.sums.Split(pointer);
   bool is_shared = false;
   for (size_t i = 0; at && i < run.contract.shares.size(); ++i) {
     const Place& share = run.contract.shares[i];

@@ -31,7 +31,8 @@ class Paths {
   std::unique_ptr<State> NewState();
   void Recycle(std::unique_ptr<State> state) { spare_.push_back(std::move(state)); }
 
-  // Joins the path to one of its shape that waits there. Returns false, and drops it, past kMostShapes.
+  // Joins the path to one of its shape that waits there. Returns false, and drops it, past
+  // kMostShapes.
   bool Park(Path path);
   bool is_empty() const { return waiting_.empty(); }
   bool has_one_at_or_before(Position position) const {

@@ -33,8 +33,9 @@ void Run::SetPathAside() {
   if (workspace.paths.Park(std::move(path))) return;
   outcome.followed_all = false;
   Doubt([] {
-    return fmt::format("paths meet after this with rsp in over {} places, so only some were followed",
-                       Paths::kMostShapes);
+    return fmt::format(
+        "paths meet after this with rsp in over {} places, so only some were followed",
+        Paths::kMostShapes);
   });
 }
 

@@ -92,7 +92,7 @@ struct State {
   Duties duties;
 
   int64_t released = 0;  // rsp has been this high, so the caller's bytes below it are free.
-  std::optional<LineId> overshoot;  // It took rsp into the caller's own data.
+  std::optional<LineId> overshoot;   // It took rsp into the caller's own data.
   std::vector<uint32_t> jumps_back;  // The offsets of the backward jumps that were taken.
 
  private:

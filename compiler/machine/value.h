@@ -1,5 +1,6 @@
 // What is known of each byte of the machine. Most bytes are a part of some 8-byte value that has a
-// name, such as "byte 2 of the caller's rdi", so a value survives any copy, in any number of pieces.
+// name, such as "byte 2 of the caller's rdi", so a value survives any copy, in any number of
+// pieces.
 #pragma once
 
 #include <array>

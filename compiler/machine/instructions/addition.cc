@@ -17,7 +17,8 @@ FlagSet CarriesOf(Sign sign, uint64_t a, uint64_t b, bool carry, int width) {
   const uint64_t out = ((adds ? a : ~a) & b) | (((adds ? a : ~a) | b) & in);
   const int top = 8 * width - 1;
   return ((out >> top & 1) != 0 ? isa::kCarry : 0) |
-         (((in ^ out) >> top & 1) != 0 ? isa::kOverflow : 0) | ((in & 0x10) != 0 ? isa::kAdjust : 0);
+         (((in ^ out) >> top & 1) != 0 ? isa::kOverflow : 0) |
+         ((in & 0x10) != 0 ? isa::kAdjust : 0);
 }
 
 Word Negated(const Word& word) {
@@ -40,9 +41,8 @@ Word AddWithFlags(Run& run, Sign sign, const Word& a, const Word& b, int width) 
   const std::optional<Sum> y = run.sums.Split(b);
   const bool bases_cancel = x && y && x->base == y->base && (!adds || x->is_number());
 
-  Word result = bases_cancel && !adds
-                    ? Word::Constant(static_cast<uint64_t>(x->number) - y->number)
-                    : run.sums.Add(a, adds ? b : Negated(b));
+  Word result = bases_cancel && !adds ? Word::Constant(static_cast<uint64_t>(x->number) - y->number)
+                                      : run.sums.Add(a, adds ? b : Negated(b));
   if (carry) result = run.sums.Add(result, Word::Constant(adds ? 1 : -1));
   result = result.Low(width);
 
@@ -64,8 +64,9 @@ void FinishArithmetic(Run& run, const Word& result) {
   const Place& target = run.first();
   if (run.row().writes_first()) Store(run, target, result);
   const Place& other = run.second();
-  const bool is_result = run.row().writes_first() || IsSameRegister(target, other) ||
-                         (other.kind == isa::Operand::Kind::kNumber && other.address() == Address());
+  const bool is_result =
+      run.row().writes_first() || IsSameRegister(target, other) ||
+      (other.kind == isa::Operand::Kind::kNumber && other.address() == Address());
   if (is_result && target.is_register() && run.state().General(target.reg) == result)
     run.state().tested_register = target.reg;
 }

@@ -9,7 +9,8 @@ namespace {
 
 using isa::FlagSet;
 
-constexpr Place kAh = {{.kind = isa::Operand::Kind::kRegister, .reg = kRax, .is_high = true, .width = 1}};
+constexpr Place kAh = {
+    {.kind = isa::Operand::Kind::kRegister, .reg = kRax, .is_high = true, .width = 1}};
 
 // Calls `visit` with each way in which the flags that the condition reads may be set.
 void ForEachSetting(const Flags& flags, const isa::Condition& condition, const auto& visit) {

@@ -85,7 +85,8 @@ void DoBit(Run& run, std::optional<Logic> change) {
   }
   const uint64_t bit = uint64_t{1} << (position.value & last);
   if (change)
-    Store(run, run.first(), Combine(*change, word, Word::Constant(change == Logic::kAnd ? ~bit : bit)));
+    Store(run, run.first(),
+          Combine(*change, word, Word::Constant(change == Logic::kAnd ? ~bit : bit)));
   const Bits bits = word.bits();
   WriteFlags(run, (bits.unknown & bit) == 0 ? isa::kCarry : 0,
              (bits.value & bit) != 0 ? isa::kCarry : 0);
@@ -111,8 +112,9 @@ void DoFindBit(Run& run, bool is_highest) {
   const Bits bits = Load(run, run.second()).bits();
   const Place& target = run.first();
   if (bits.is_known() && bits.value != 0) {
-    Store(run, target,
-          Word::Constant(is_highest ? std::bit_width(bits.value) - 1 : std::countr_zero(bits.value)));
+    Store(
+        run, target,
+        Word::Constant(is_highest ? std::bit_width(bits.value) - 1 : std::countr_zero(bits.value)));
   } else {
     // If there is no bit to find, the manual leaves the register undefined.
     const Place whole = Resized(target, target.width == 2 ? 2 : 8);

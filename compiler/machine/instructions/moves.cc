@@ -112,7 +112,8 @@ void DoPop(Run& run) { Store(run, run.first(), Pop(run, run.first().width)); }
 void DoLeave(Run& run) {
   SetRsp(run, Load(run, RegisterPlace(kRbp)));
   // With no frame to leave, what is popped would only be a second finding.
-  const bool is_adrift = run.state().shape.adrift_below && !run.annotations.Waives(Check::kStackPointer);
+  const bool is_adrift =
+      run.state().shape.adrift_below && !run.annotations.Waives(Check::kStackPointer);
   run.state().SetGeneral(kRbp, is_adrift ? Word::Reported() : Pop(run));
 }
 

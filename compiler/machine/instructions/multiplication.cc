@@ -25,7 +25,8 @@ struct Division {
 };
 
 // Nothing if it traps.
-std::optional<Division> Divide(uint64_t high, uint64_t low, uint64_t by, int width, bool is_signed) {
+std::optional<Division> Divide(uint64_t high, uint64_t low, uint64_t by, int width,
+                               bool is_signed) {
   const Double dividend = Extended(high, width, is_signed) << 8 * width | low;
   const Double divisor = Extended(by, width, is_signed);
   if (divisor == 0) return std::nullopt;
@@ -36,8 +37,9 @@ std::optional<Division> Divide(uint64_t high, uint64_t low, uint64_t by, int wid
   const Double largest =
       is_signed ? Double{MaskOf(width) >> 1} + (is_negative != by_negative) : MaskOf(width);
   if (top / bottom > largest) return std::nullopt;
-  return Division{static_cast<uint64_t>(is_negative != by_negative ? -(top / bottom) : top / bottom),
-                  static_cast<uint64_t>(is_negative ? -(top % bottom) : top % bottom)};
+  return Division{
+      static_cast<uint64_t>(is_negative != by_negative ? -(top / bottom) : top / bottom),
+      static_cast<uint64_t>(is_negative ? -(top % bottom) : top % bottom)};
 }
 
 // The dividend fits one half, and the divisor is neither 0 nor, if signed, -1.
@@ -78,7 +80,8 @@ void DoDivide(Run& run, bool is_signed) {
   const Word high = Load(run, HighHalf(width));
   const Word low = Load(run, RegisterPlace(kRax, width));
   const Word divisor = Load(run, run.first());
-  Word quotient = Word::Computed(Bits::Unknown(), Word::Computed(Bits::Unknown(), high, low), divisor);
+  Word quotient =
+      Word::Computed(Bits::Unknown(), Word::Computed(Bits::Unknown(), high, low), divisor);
   Word remainder = quotient;
 
   const std::optional<uint64_t> top = high.constant();
@@ -93,7 +96,8 @@ void DoDivide(Run& run, bool is_signed) {
     }
   } else if (divisor.is_zero()) {
     run.Fail(Check::kTrap, "this divides by zero");
-  } else if (!quotient.has(Tag::kReported) && !CannotTrap(run, high, low, divisor.bits(), is_signed)) {
+  } else if (!quotient.has(Tag::kReported) &&
+             !CannotTrap(run, high, low, divisor.bits(), is_signed)) {
     run.Doubt("this traps if the divisor is zero, or if the quotient does not fit");
   }
   Store(run, RegisterPlace(kRax, width), quotient);

@@ -1,4 +1,5 @@
-// What each Operation of the table does to the state, by the file that says so. Private to this room.
+// What each Operation of the table does to the state, by the file that says so. Private to this
+// room.
 #pragma once
 
 #include <optional>

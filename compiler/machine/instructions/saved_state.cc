@@ -72,7 +72,8 @@ struct Layout {
     return ForEachComponent([](const Component&, size_t) {});
   }
   bool has_mxcsr(Components wanted) const {
-    return (wanted & (format == AreaFormat::kStandard ? kSseComponent | kAvxComponent : kSseComponent)) != 0;
+    return (wanted &
+            (format == AreaFormat::kStandard ? kSseComponent | kAvxComponent : kSseComponent)) != 0;
   }
   // How a byte of the state lies in the area, and the way back.
   Byte Put(Byte byte) const { return format == AreaFormat::kLegacy ? byte : byte.Sealed(); }
@@ -87,8 +88,9 @@ constexpr uint32_t kHeaderMark = 1 << 12;
 constexpr uint32_t kCompactMark = 1 << 11;
 
 Byte MarkOfHeader(const Layout& layout) {
-  return Byte(Tag::kSaveMark,
-              kHeaderMark | (layout.format == AreaFormat::kCompact ? kCompactMark : 0) | layout.saved);
+  return Byte(Tag::kSaveMark, kHeaderMark |
+                                  (layout.format == AreaFormat::kCompact ? kCompactMark : 0) |
+                                  layout.saved);
 }
 
 bool IsAll(const Area& area, size_t from, size_t to, Byte byte) {
@@ -120,10 +122,12 @@ Components AskedComponents(Run& run) {
 void SaveX87(const State& state, const Layout& layout, Area& area) {
   Fill(area, kX87StatusAt, kMxcsrAt, layout.Put(Byte(Tag::kSaveMark, state.shape.x87_depth)));
   Fill(area, kX87ValuesAt, kX87End, layout.Put(Byte::Opaque()));
-  for (size_t i = 0; i < kX87StatusAt; ++i) area[i] = layout.Put(state.controls[State::kX87Control + i]);
+  for (size_t i = 0; i < kX87StatusAt; ++i)
+    area[i] = layout.Put(state.controls[State::kX87Control + i]);
   for (int number = 0; number < static_cast<int>(state.shape.x87_depth); ++number) {
     const Wide value = state.Get(X87Register(number));
-    for (size_t i = 0; i < kX87Width; ++i) area[kX87ValuesAt + 16 * number + i] = layout.Put(value[i]);
+    for (size_t i = 0; i < kX87Width; ++i)
+      area[kX87ValuesAt + 16 * number + i] = layout.Put(value[i]);
   }
 }
 
@@ -169,7 +173,8 @@ void RestoreX87(Run& run, const Layout& layout, const Area& area) {
     return SetControl(run, State::kX87Control, Word::Constant(0x37f));
   }
   const Byte mark = layout.Take(area[kX87StatusAt]);
-  const bool is_saved = mark.is_plain() && mark.tag() == Tag::kSaveMark && mark.name() < kHeaderMark &&
+  const bool is_saved = mark.is_plain() && mark.tag() == Tag::kSaveMark &&
+                        mark.name() < kHeaderMark &&
                         IsAll(area, kX87StatusAt, kMxcsrAt, area[kX87StatusAt]);
   if (!is_saved)
     ReportUnsaved(run, area, "the x87 status in this area is not one that was saved there");
@@ -177,7 +182,8 @@ void RestoreX87(Run& run, const Layout& layout, const Area& area) {
   SetControl(run, State::kX87Control, std::array{layout.Take(area[0]), layout.Take(area[1])});
   for (int number = 0; number < static_cast<int>(state.shape.x87_depth); ++number) {
     Wide value;
-    for (size_t i = 0; i < kX87Width; ++i) value[i] = layout.Take(area[kX87ValuesAt + 16 * number + i]);
+    for (size_t i = 0; i < kX87Width; ++i)
+      value[i] = layout.Take(area[kX87ValuesAt + 16 * number + i]);
     state.SetX87(X87Register(number), value);
   }
 }
@@ -193,7 +199,8 @@ void Restore(Run& run, const Layout& layout, Components asked, const Area& area)
         bytes[component.from + j] = byte_at(i * component.bytes + j);
     }
   };
-  for (const Component& component : kComponents) set(component, [](size_t) { return Byte::Number(0); });
+  for (const Component& component : kComponents)
+    set(component, [](size_t) { return Byte::Number(0); });
   layout.ForEachComponent([&](const Component& component, size_t at) {
     set(component, [&](size_t i) { return layout.Take(area[at + i]); });
   });
@@ -233,7 +240,8 @@ void DoSave(Run& run, AreaFormat format) {
   if (layout.has_mxcsr(layout.saved)) {
     const Layout of_mxcsr = format == AreaFormat::kCompact ? layout : Layout();
     Fill(area, kMxcsrAt, kX87ValuesAt, Byte::Opaque());
-    for (size_t i = 0; i < 4; ++i) area[kMxcsrAt + i] = of_mxcsr.Put(state.controls[State::kMxcsr + i]);
+    for (size_t i = 0; i < 4; ++i)
+      area[kMxcsrAt + i] = of_mxcsr.Put(state.controls[State::kMxcsr + i]);
   }
   layout.ForEachComponent([&](const Component& component, size_t at) {
     for (size_t i = 0; i < component.count && component.first != kNoRegister; ++i) {
@@ -265,7 +273,9 @@ void DoRestore(Run& run) {
     return RestoreAnything(run, asked);
   }
   area = ReadArea(run, layout->size());
-  const auto is_as_saved = [](Byte byte) { return byte.is_sealed() || byte.tag() == Tag::kReported; };
+  const auto is_as_saved = [](Byte byte) {
+    return byte.is_sealed() || byte.tag() == Tag::kReported;
+  };
   if (!std::all_of(area.begin() + kHeaderEnd, area.end(), is_as_saved)) {
     run.Fail(Check::kBounds, "something has overwritten this area since xsave filled it");
     Fill(area, kHeaderEnd, area.size(), Byte::Opaque());

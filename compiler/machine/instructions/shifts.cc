@@ -82,7 +82,8 @@ void DoShift(Run& run, Shift shift) {
   const Word result = Shifted(run.sums, shift, word, count, width);
   const std::optional<uint64_t> before = word.constant();
   const isa::FlagSet known = before ? isa::kCarry | isa::kOverflow : 0;
-  const isa::FlagSet set = ShiftCarries(shift, before.value_or(0), result.bits().value, count, width);
+  const isa::FlagSet set =
+      ShiftCarries(shift, before.value_or(0), result.bits().value, count, width);
   if (Rotates(shift)) {
     WriteFlags(run, known, set);
     Store(run, run.first(), result);

@@ -13,7 +13,9 @@ namespace {
 
 constexpr size_t kDeepestCalls = 16;
 
-Word ReturnAddress(Return to) { return Word::Named(Tag::kReturnAddress, static_cast<uint32_t>(to)); }
+Word ReturnAddress(Return to) {
+  return Word::Named(Tag::kReturnAddress, static_cast<uint32_t>(to));
+}
 
 struct Target {
   enum class Kind : uint8_t {
@@ -79,9 +81,10 @@ void GoTo(Run& run, uint32_t offset, uint32_t pauses_passed) {
 
 void ReportUnpaired(Run& run) {
   run.outcome.pairs_calls = false;
-  run.Fail(Check::kPairing,
-           "this does not return to where the latest call came from, which upsets return prediction "
-           "and breaks shadow stacks");
+  run.Fail(
+      Check::kPairing,
+      "this does not return to where the latest call came from, which upsets return prediction "
+      "and breaks shadow stacks");
 }
 
 // The routine's `ret` is the program's.
@@ -104,9 +107,9 @@ void JumpToRoutine(Run& run, const Routine& routine) {
       run.Doubt("this was taken for a jump to the body; declare that address as `code(original)`");
     } else {
       run.Fail(Check::kCallee, [&] {
-        return Explanation{fmt::format(
-            "this jumps to {}, which is not the body",
-            Describe(run, run.sums.Make(run.outcome.routines_reached.back())))};
+        return Explanation{
+            fmt::format("this jumps to {}, which is not the body",
+                        Describe(run, run.sums.Make(run.outcome.routines_reached.back())))};
       });
     }
   }
@@ -127,9 +130,10 @@ void JumpTo(Run& run, const Target& target) {
     case Target::Kind::kReported:
     case Target::Kind::kGarbage:
       DoubtTarget(run, target, "jumps to");
-      return JumpToRoutine(run, {run.contract.has_body && run.state().duties.progress == Duties::kBeforeBody
-                                     ? Routine::Kind::kBody
-                                     : Routine::Kind::kPlain});
+      return JumpToRoutine(
+          run, {run.contract.has_body && run.state().duties.progress == Duties::kBeforeBody
+                    ? Routine::Kind::kBody
+                    : Routine::Kind::kPlain});
   }
 }
 

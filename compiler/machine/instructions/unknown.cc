@@ -26,7 +26,8 @@ void DoUnknown(Run& run) {
     return fmt::format("the checker has no rule for this `{}`, {}", footprint.mnemonic, what);
   };
   run.Doubt([&] { return say("and took it to spoil all that it writes"); });
-  if (footprint.jumps) run.Fail(Check::kPairing, [&] { return Explanation{say("which may jump")}; });
+  if (footprint.jumps)
+    run.Fail(Check::kPairing, [&] { return Explanation{say("which may jump")}; });
   if (footprint.has_loose_memory)
     run.Fail(Check::kBounds, [&] { return Explanation{say("which may reach any memory")}; });
 

@@ -23,7 +23,8 @@ Wide LoadWide(Run& run, const Place& place, size_t width) {
 void StoreWide(Run& run, const Wide& bytes, size_t width) {
   const Place& place = run.first();
   if (run.row().has(isa::kAligned)) CheckAlignment(run, place, static_cast<int64_t>(width));
-  const bool writes_all = place.is_register() && IsVector(place.reg) && run.row().has(isa::kClearsUpper);
+  const bool writes_all =
+      place.is_register() && IsVector(place.reg) && run.row().has(isa::kClearsUpper);
   StoreBytes(run, place, std::span(bytes).first(writes_all ? bytes.size() : width));
 }
 
@@ -70,7 +71,8 @@ void DoXorVector(Run& run) {
     const Wide left = LoadWide(run, sources[0], width);
     const Wide right = LoadWide(run, sources[1], width);
     for (size_t at = 0; at < width; at += 8)
-      std::ranges::copy(Combine(Logic::kXor, WordIn(left, at), WordIn(right, at)), result.begin() + at);
+      std::ranges::copy(Combine(Logic::kXor, WordIn(left, at), WordIn(right, at)),
+                        result.begin() + at);
   }
   StoreWide(run, result, width);
 }

@@ -37,7 +37,8 @@ void CheckAlignment(Run& run, const Place& place, int64_t alignment) {
   const Bits bits = address.bits();
   if (address.has(Tag::kReported)) return;
   if (place.segment != Segment::kNone || (bits.unknown & (alignment - 1)) != 0) {
-    run.Doubt([&] { return fmt::format("this traps unless its memory is aligned to {}", alignment); });
+    run.Doubt(
+        [&] { return fmt::format("this traps unless its memory is aligned to {}", alignment); });
   } else if (bits.value % alignment != 0) {
     fail(fmt::format("is not a multiple of {}", alignment));
   }

@@ -28,7 +28,8 @@ void ExpectStackWord(Run& run, int64_t stack_arguments, uint32_t word, int bytes
          [&] { return fmt::format("{}, its stack word {}", kAtBody, word); });
 }
 
-// The ABI does not ask for it, but gcc and clang extend to 4 bytes, and clang's code relies on that.
+// The ABI does not ask for it, but gcc and clang extend to 4 bytes, and clang's code relies on
+// that.
 void ExpectExtended(Run& run, const NarrowArgument& argument) {
   const auto word = std::ranges::find(run.contract.arguments, argument.reg, &WordPlace::reg);
   const Word found = run.state().General(argument.reg);
@@ -41,7 +42,8 @@ void ExpectExtended(Run& run, const NarrowArgument& argument) {
   run.Fail(Check::kArguments, [&] {
     return Explanation{fmt::format("{}, {} holds its argument, but not {}-extended to {}", kAtBody,
                                    RegisterName(argument.reg, word->bytes),
-                                   argument.is_signed ? "sign" : "zero", RegisterName(argument.reg, 4))};
+                                   argument.is_signed ? "sign" : "zero",
+                                   RegisterName(argument.reg, 4))};
   });
 }
 

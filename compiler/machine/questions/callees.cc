@@ -1,4 +1,5 @@
-// Is each routine called when another's claims say, and at no other time? What do they leave behind?
+// Is each routine called when another's claims say, and at no other time? What do they leave
+// behind?
 #include <fmt/format.h>
 
 #include <bit>

@@ -19,7 +19,8 @@ void CheckModesAtCall(Run& run) {
   const uint64_t unmasked = kExceptionMasks & ~state.controls.bits().value;
   for (size_t i = 0; i < at_entry.size(); ++i) {
     const Byte byte = state.controls[i];
-    if (byte == at_entry[i] || byte.tag() == Tag::kReported || (unmasked >> 8 * i & 0xff) == 0) continue;
+    if (byte == at_entry[i] || byte.tag() == Tag::kReported || (unmasked >> 8 * i & 0xff) == 0)
+      continue;
     run.Fail(Check::kCallee,
              "at this call, mxcsr or the x87 control word may let floating point trap");
   }
@@ -42,7 +43,9 @@ void SpoilScratch(Run& run, const Routine& routine, int64_t rsp) {
   state.flags.Write(isa::kDirection, isa::kDirection);
   state.stack.DropBelow(rsp);
   for (size_t i = 0; i < state.shares.size(); ++i) {
-    const auto locates_it = [&](const Claim& claim) { return Locates(claim, run.contract.shares[i]); };
+    const auto locates_it = [&](const Claim& claim) {
+      return Locates(claim, run.contract.shares[i]);
+    };
     if (std::ranges::none_of(routine.claims, locates_it)) state.shares[i] = Word::Filled(spoiled);
   }
 }

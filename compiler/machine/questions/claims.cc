@@ -87,18 +87,22 @@ class Judgement {
     const bool is_result = value.kind == Named::Kind::kResult && !IsResultBeforeBody();
     if (claim_.kind != Claim::Kind::kHolds || (value.kind != Named::Kind::kArgument && !is_result))
       return width;
-    const std::span<const WordPlace> words = is_result ? run_.contract.results : run_.contract.arguments;
+    const std::span<const WordPlace> words =
+        is_result ? run_.contract.results : run_.contract.arguments;
     return static_cast<uint64_t>(value.number) < words.size() ? words[value.number].bytes : width;
   }
 
   // Returns whether to go on, with what `found` then holds.
   bool JudgeMissing(Word& found) {
-    // An argument that is missing from a view is the view's fault, however the word came to be empty.
-    if (claim_.kind == Claim::Kind::kHolds && claim_.value.kind == Named::Kind::kArgument) return true;
+    // An argument that is missing from a view is the view's fault, however the word came to be
+    // empty.
+    if (claim_.kind == Claim::Kind::kHolds && claim_.value.kind == Named::Kind::kArgument)
+      return true;
     const std::span<Byte> bytes = std::span(found).first(Bytes());
     const Word before = found;
     Place named = place_;
-    if (const SlotId slot = SlotAt(run_.contract, place_.number); row_ != nullptr && slot != SlotId::kNone)
+    if (const SlotId slot = SlotAt(run_.contract, place_.number);
+        row_ != nullptr && slot != SlotId::kNone)
       named.slot = slot;
     CheckWritten(run_, named, bytes);
     const bool was_empty = std::any_of(before.begin(), before.begin() + Bytes(),

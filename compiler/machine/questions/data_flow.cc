@@ -15,7 +15,8 @@ Explanation ExplainUnwritten(const Run& run, const Place& place, std::span<const
   Explanation explanation{fmt::format(
       "{} is read, but {}nothing has written {}", DescribePlace(run, place),
       is_certain ? "" : "on some path ",
-      missing == std::ssize(bytes) ? "it" : fmt::format("{} of its {} bytes", missing, bytes.size()))};
+      missing == std::ssize(bytes) ? "it"
+                                   : fmt::format("{} of its {} bytes", missing, bytes.size()))};
   NoteSlot(run, place.slot, "unwritten", explanation);
   return explanation;
 }
@@ -27,7 +28,8 @@ void ReportMissing(Run& run, const Place& place, std::span<Byte> bytes) {
   const auto is_spoiled = [](Byte byte) { return byte.tag() == Tag::kSpoiled; };
   if (const auto spoiled = std::ranges::find_if(bytes, is_spoiled); spoiled != bytes.end()) {
     const bool is_waived = run.Fail(Check::kSpoiled, [&] {
-      Explanation explanation{DescribePlace(run, place) + " is read, but no longer holds its value"};
+      Explanation explanation{DescribePlace(run, place) +
+                              " is read, but no longer holds its value"};
       NoteSpoiler(run, LineId{spoiled->name()}, explanation);
       return explanation;
     });

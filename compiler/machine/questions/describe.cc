@@ -57,8 +57,9 @@ std::string DescribeSource(const Run& run, Byte byte) {
     case Tag::kEntry:
     case Tag::kCallerStack: return DescribeCallerWord(run, byte);
     case Tag::kReturnAddress:
-      return name == static_cast<uint32_t>(Return::kToCaller) ? "the return address into the caller"
-                                                              : "the return address into the function";
+      return name == static_cast<uint32_t>(Return::kToCaller)
+                 ? "the return address into the caller"
+                 : "the return address into the function";
     case Tag::kToken:
       return name == Byte::kNames - 1 ? "what a callee returned"
                                       : fmt::format("`{}`", run.annotations.TokenName(name));
@@ -77,8 +78,8 @@ std::string Describe(const Run& run, const Word& word, int bytes) {
   Word plain = word.Low(bytes);
   for (Byte& byte : plain) byte = byte.is_sealed() ? Byte(Tag::kSaveMark) : byte.Plain();
   const Byte first = plain.front();
-  const bool is_doubtful = word.front().is_missing() && first.tag() != Tag::kUnwritten &&
-                           first.tag() != Tag::kSpoiled;
+  const bool is_doubtful =
+      word.front().is_missing() && first.tag() != Tag::kUnwritten && first.tag() != Tag::kSpoiled;
   const char* const paths = is_doubtful ? " on some paths only" : "";
   if (const std::optional<uint64_t> number = plain.constant())
     return fmt::format("{:#x}{}", *number, paths);
@@ -88,7 +89,8 @@ std::string Describe(const Run& run, const Word& word, int bytes) {
 
   const std::string source = DescribeSource(run, first.Part(0)) + paths;
   if (!first.has_identity() || first.tag() == Tag::kNumber || first.tag() == Tag::kSignOf)
-    return first.tag() == Tag::kNumber && plain.has(Tag::kUnwritten) ? "a number in part of it only" : source;
+    return first.tag() == Tag::kNumber && plain.has(Tag::kUnwritten) ? "a number in part of it only"
+                                                                     : source;
   if (first.part() != 0) return fmt::format("{}, from its byte {} on", source, first.part());
   int intact = 1;
   while (intact < bytes && word[intact] == word.front().Part(intact)) ++intact;
@@ -101,13 +103,15 @@ std::string Describe(const Run& run, const Word& word, int bytes) {
 }
 
 std::string DescribePlace(const Run& run, const Place& place) {
-  if (place.is_register()) return RegisterName({place.reg, static_cast<uint8_t>(place.width), place.is_high});
+  if (place.is_register())
+    return RegisterName({place.reg, static_cast<uint8_t>(place.width), place.is_high});
   if (place.slot != SlotId::kNone)
     return fmt::format("`{}`", run.annotations.PlaceName(place.slot, place.number, place.width));
   if (place.reg == kNoRegister && place.index == kNoRegister) return "this word of memory";
   std::string terms = place.reg != kNoRegister ? RegisterName(place.reg) : "";
   if (place.index != kNoRegister)
-    terms += fmt::format("{}{}*{}", terms.empty() ? "" : "+", RegisterName(place.index), place.scale);
+    terms +=
+        fmt::format("{}{}*{}", terms.empty() ? "" : "+", RegisterName(place.index), place.scale);
   if (place.symbol != 0) terms += "+" + run.annotations.SymbolName(place.symbol);
   return fmt::format("[{}{:+}]", terms, place.number);
 }

@@ -38,7 +38,8 @@ void CheckResult(Run& run) {
     if (word.bytes == 0) continue;
     const Word found = LaneOf(state, word.reg, word.lane);
     const bool is_hidden_pointer = contract.result_in_memory && Matches(found, EntryWord(kRdi));
-    if (is_hidden_pointer || (word.reg == kRax && Matches(found, Word::Named(Tag::kOverride), word.bytes)))
+    if (is_hidden_pointer ||
+        (word.reg == kRax && Matches(found, Word::Named(Tag::kOverride), word.bytes)))
       continue;
     Expect(run, Check::kResult, found, Word::Named(Tag::kResult, word.part), word.bytes,
            [&] { return fmt::format("{}, {}", kOnReturn, RegisterName(word.reg, word.width)); });
@@ -88,9 +89,9 @@ void CheckWhatIsKept(Run& run, bool skips_patch_site) {
   CheckNothingIsOwed(run);
   if (!skips_patch_site && run.state().shape.calls.empty()) return;
   run.Fail(Check::kPairing, [&] {
-    return Explanation{fmt::format(
-        "{} gets no return, which upsets return prediction and breaks shadow stacks",
-        skips_patch_site ? "the patch site's call" : "a call within the code")};
+    return Explanation{
+        fmt::format("{} gets no return, which upsets return prediction and breaks shadow stacks",
+                    skips_patch_site ? "the patch site's call" : "a call within the code")};
   });
 }
 

@@ -26,8 +26,8 @@ Word LaneOf(const State& state, Register id, uint32_t lane) {
 void ExpectUnchanged(Run& run, Check check, SizedRegister reg, const char* when) {
   const int bytes = reg.width + reg.is_high;
   for (uint32_t lane = 0; static_cast<int>(8 * lane) < bytes; ++lane) {
-    Expect(run, check, LaneOf(run.state(), reg.id, lane), EntryWord(reg.id, lane), std::min(bytes, 8),
-           [&] { return fmt::format("{}, {}", when, RegisterName(reg)); });
+    Expect(run, check, LaneOf(run.state(), reg.id, lane), EntryWord(reg.id, lane),
+           std::min(bytes, 8), [&] { return fmt::format("{}, {}", when, RegisterName(reg)); });
   }
 }
 

@@ -25,13 +25,14 @@ void CheckAddress(Run& run, const Place& place, Address address, Access access) 
   }
   const auto number = static_cast<uint64_t>(address.number);
   const bool is_written_out = place.reg == kNoRegister && place.index == kNoRegister;
-  if (address.symbol != 0 || (is_written_out && (place.segment != Segment::kNone || CanBeMapped(number))) ||
+  if (address.symbol != 0 ||
+      (is_written_out && (place.segment != Segment::kNone || CanBeMapped(number))) ||
       run.annotations.IsGivenAddress(number))
     return;
   if (place.segment == Segment::kNone && !CanBeMapped(number)) {
     run.Fail(Check::kTrap, [&] {
-      return Explanation{
-          fmt::format("{} is at {:#x}, where there is no memory", DescribePlace(run, place), number)};
+      return Explanation{fmt::format("{} is at {:#x}, where there is no memory",
+                                     DescribePlace(run, place), number)};
     });
     return;
   }
@@ -61,7 +62,8 @@ void CheckPointer(Run& run, const Place& place, const Word& pointer, Access acce
     return CheckAddress(run, place, *address, access);
   const std::optional<Sum> sum = run.sums.Split(pointer);
   const auto is_its_base = [&](Register id) { return sum->base == EntryWord(id).front(); };
-  if (sum && place.segment == Segment::kNone && std::ranges::any_of(run.contract.pointers, is_its_base))
+  if (sum && place.segment == Segment::kNone &&
+      std::ranges::any_of(run.contract.pointers, is_its_base))
     return;
 
   if (access == Access::kLoad) {

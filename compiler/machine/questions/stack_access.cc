@@ -14,15 +14,17 @@ constexpr int64_t kWordsPastArguments = 2;
 
 Explanation ExplainSlotBounds(const Run& run, const Place& place, Access access) {
   const Slot& slot = run.contract.slot(place.slot);
-  const std::string what = fmt::format(
-      "this {} {}", access == Access::kStore ? "stores to" : "loads from", DescribePlace(run, place));
+  const std::string what =
+      fmt::format("this {} {}", access == Access::kStore ? "stores to" : "loads from",
+                  DescribePlace(run, place));
   const bool begins_inside = place.number >= slot.offset && place.number < slot.end();
   Explanation explanation{
-      slot.is_callers    ? what + ", which is the caller's"
-      : !slot.is_present ? what + ", which is absent"
-                         : fmt::format("{}{}, but `{}` has {} bytes", what,
-                                       begins_inside ? fmt::format(" for {} bytes", place.width) : "",
-                                       slot.name, slot.size)};
+      slot.is_callers ? what + ", which is the caller's"
+      : !slot.is_present
+          ? what + ", which is absent"
+          : fmt::format("{}{}, but `{}` has {} bytes", what,
+                        begins_inside ? fmt::format(" for {} bytes", place.width) : "", slot.name,
+                        slot.size)};
   NoteSlot(run, place.slot, slot.is_present ? "meant" : "meant, but absent", explanation);
   const SlotId victim = SlotAt(
       run.contract, place.number < slot.offset ? place.number : std::max(place.number, slot.end()));
@@ -85,12 +87,10 @@ bool CheckStackLoad(Run& run, const Place& place, int64_t offset) {
   const int64_t end =
       contract.return_bytes() + 8 * (contract.passed_stack_words() + kWordsPastArguments);
   if (offset + place.width <= end) return CheckAboveRsp(run, place, offset);
-  return run.Fail(Check::kBounds,
-                  [&] {
-                    return Explanation{fmt::format("{} lies in the caller's own frame, past its arguments",
-                                                   DescribePlace(run, place))};
-                  }) &&
-         IsFollowed(offset, place);
+  return run.Fail(Check::kBounds, [&] {
+    return Explanation{fmt::format("{} lies in the caller's own frame, past its arguments",
+                                   DescribePlace(run, place))};
+  }) && IsFollowed(offset, place);
 }
 
 bool CheckStackStore(Run& run, const Place& place, int64_t offset, std::span<const Byte> bytes) {
@@ -103,16 +103,15 @@ bool CheckStackStore(Run& run, const Place& place, int64_t offset, std::span<con
   // What rsp has risen past is the code's to use, and to write back what is there changes nothing.
   for (int64_t at = std::max(offset, state.released); at < offset + place.width; ++at) {
     const Byte byte = bytes[at - offset];
-    if (IsFollowed(offset, place) && byte.has_identity() && byte == state.stack.WordAt(at & -8)[at & 7])
+    if (IsFollowed(offset, place) && byte.has_identity() &&
+        byte == state.stack.WordAt(at & -8)[at & 7])
       continue;
-    return run.Fail(Check::kBounds,
-                    [&] {
-                      return Explanation{fmt::format(
-                          "this stores {}to {}, and so overwrites {}",
-                          at != offset ? fmt::format("{} bytes ", place.width) : "",
-                          DescribePlace(run, place), DescribeCallersByte(run.contract, at))};
-                    }) &&
-           IsFollowed(offset, place);
+    return run.Fail(Check::kBounds, [&] {
+      return Explanation{fmt::format("this stores {}to {}, and so overwrites {}",
+                                     at != offset ? fmt::format("{} bytes ", place.width) : "",
+                                     DescribePlace(run, place),
+                                     DescribeCallersByte(run.contract, at))};
+    }) && IsFollowed(offset, place);
   }
   return true;
 }

@@ -1,0 +1,228 @@
+#include "compiler/check/spec_annotations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backend_x86/program.h"
+#include "compiler/check/contract_builder.h"
+#include "compiler/check/waivers.h"
+#include "compiler/instantiate/names.h"
+
+namespace trampc {
+namespace {
+
+using machine::Address;
+using machine::Routine;
+
+// How far past a given address its object is taken to reach, or before it.
+constexpr uint64_t kReachOfAddress = 1 << 16;
+
+Address AddressOfValue(const Value& value) { return {value.symbol, value.number}; }
+
+machine::CalleeId MachineCallee(CalleeId callee) {
+  return callee ? static_cast<machine::CalleeId>(callee.index) : machine::CalleeId::kNone;
+}
+
+bool NamesAddress(const Instruction& instruction, Address address) {
+  const auto names = [&](const Value& operand) {
+    const bool is_address =
+        operand.kind == Kind::kWord ||
+        (operand.kind == Kind::kMemory && instruction.action.is(isa::Operation::kAddress) &&
+         (operand.reg == kRip || operand.reg == kNoRegister));
+    return is_address && AddressOfValue(operand) == address;
+  };
+  return instruction.action.is_machine() &&
+         (names(instruction.a) || names(instruction.b) || names(instruction.c));
+}
+
+machine::ViewRow MachineRow(const Spec& spec, const ViewRow& row) {
+  const View& view = spec.views[row.view];
+  machine::ViewRow made{view.name, row.name, machine::SlotId{view.base}, {}, row.index_sign};
+  if (row.field == kNoIndex) return made;
+  const BitField& field = spec.bit_fields[row.field];
+  const ViewRow& other = spec.rows[row.other];
+  made.field = {other.name, field.name, other.word, field.shift, field.mask()};
+  return made;
+}
+
+}  // namespace
+
+bool NeedsEarlyClaims(const Spec& spec) {
+  return std::ranges::any_of(spec.code, [&](const Statement& statement) {
+    if (statement.action.is(DirectiveKind::kBytes)) return true;
+    if (!statement.action.is_branch()) return false;
+    const Kind target = spec.exprs[statement.a].type.kind;
+    return target == Kind::kWord ? statement.callee && !spec[statement.callee].is_original() &&
+                                       !statement.action.is(isa::Operation::kCall)
+                                 : target != Kind::kLabel;
+  });
+}
+
+std::vector<std::pair<Span, std::string>> NotesOfUses(Span own, const std::vector<Span>& uses,
+                                                      bool is_claim) {
+  if (uses.empty()) return {};
+  std::vector<std::pair<Span, std::string>> notes = {
+      {uses[0], is_claim ? "at this call" : "used here"}};
+  const auto users = std::ranges::find(uses, 0U, &Span::file);
+  if ((own.file != 0 || is_claim) && users != uses.begin() && users != uses.end())
+    notes.emplace_back(*users, "reached from here");
+  return notes;
+}
+
+SpecAnnotations::SpecAnnotations(Instantiator& instantiator)
+    : spec_(*instantiator.instance().spec),
+      evaluator_(instantiator.evaluator()),
+      instance_(instantiator.instance()),
+      has_early_claims_(NeedsEarlyClaims(spec_)) {
+  for (const ViewRow& row : spec_.rows) rows_.push_back(MachineRow(spec_, row));
+}
+
+machine::Named SpecAnnotations::NamedBy(const Instruction& claim, const Value& value) const {
+  using enum machine::Named::Kind;
+  const auto require_below = [&](size_t count, const char* what) {
+    if (static_cast<uint64_t>(value.number) < count) return;
+    throw SpecFault(spec_, Check::kEvaluation, instance_.SourceOf(claim),
+                    fmt::format("the function has no {} word {}", what, value.number));
+  };
+  if (value.kind == Kind::kSlotAddress)
+    return {kFrameAddress, 0, value.number, machine::SlotId{value.slot}};
+  if (value.kind == Kind::kCallerWord) {
+    require_below(evaluator_.placement().words.size(), "argument");
+    return {kArgument, 0, value.number};
+  }
+  if (value.kind == Kind::kResult) {
+    require_below(limits::kArgumentWords, "result");
+    return {kResult, 0, value.number};
+  }
+  if (value.kind == Kind::kVerdict) return {kVerdict};
+  if (value.kind == Kind::kToken) return {kToken, 0, value.number};
+  return {kAddress, value.symbol, value.number};
+}
+
+machine::Claim SpecAnnotations::ClaimOf(const Instruction& claim) const {
+  using enum machine::Claim::Kind;
+  const Statement& statement = instance_.SourceOf(claim);
+  const auto about_place = [&](machine::Claim::Kind kind) {
+    return machine::Claim{.kind = kind,
+                          .line = LineOf(claim.statement),
+                          .row = statement.view_row ? &rows_[statement.view_row.index] : nullptr,
+                          .place = PlaceOf(claim.a),
+                          .value = NamedBy(claim, claim.b)};
+  };
+  const machine::LineId line = LineOf(claim.statement);
+  switch (claim.action.claim) {
+    case ClaimKind::kHolds: return about_place(kHolds);
+    case ClaimKind::kReads: return about_place(kReads);
+    case ClaimKind::kOwns: return about_place(kOwns);
+    case ClaimKind::kWrites: return about_place(kWrites);
+    case ClaimKind::kReturns:
+      return {.kind = kReturns, .line = line, .value = NamedBy(claim, claim.a)};
+    case ClaimKind::kGates: return {kGates, MachineCallee(statement.callee), line};
+    case ClaimKind::kOwes: return {kOwes, MachineCallee(statement.callee), line};
+    case ClaimKind::kSpoils:
+    case ClaimKind::kNone: break;
+  }
+  throw std::logic_error("this is no claim about a routine");
+}
+
+Routine SpecAnnotations::Offered(size_t offer) {
+  const std::vector<Instruction>& code = instance_.code;
+  const Statement& statement = instance_.SourceOf(code[offer]);
+  const machine::CalleeId callee = MachineCallee(statement.callee);
+  if (spec_[statement.callee].is_original()) return {Routine::Kind::kBody, callee};
+
+  const auto leads_up = [](const Action& action) {
+    return action.is_mark() || (action.is_claim() && !action.is(ClaimKind::kSpoils));
+  };
+  size_t first = offer;
+  while (first > 0 && leads_up(code[first - 1].action)) --first;
+  claims_.clear();
+  for (size_t i = first; i < offer; ++i) {
+    if (code[i].action.is_claim()) claims_.push_back(ClaimOf(code[i]));
+  }
+  Routine routine{Routine::Kind::kClaimed, callee, claims_};
+  if (!has_early_claims_ && !statement.action.is(isa::Operation::kCall))
+    routine.doubt = "the routine that this reaches was not held to its extern";
+  if (spec_.exprs[statement.operands()[statement.callee_operand]].op == Op::kDisplace)
+    routine.doubt = "this goes to an offset from a routine, where its extern may not hold";
+  return routine;
+}
+
+// Calls `visit` with the domain and the value of each address that the case gives.
+void SpecAnnotations::ForEachAddress(const auto& visit) const {
+  const auto walk = [&](const auto& self, const Domain& domain, const Value& value) -> void {
+    if (value.kind == Kind::kWord) visit(domain, value);
+    for (uint32_t i = 0; value.kind == Kind::kList && i < value.size; ++i)
+      self(self, domain, value.items[i]);
+    for (uint32_t i = 0; value.kind == Kind::kRecord && i < value.size; ++i)
+      self(self, spec_.records[domain.type.detail].fields[i].domain, value.items[i]);
+  };
+  for (size_t i = 0; i < spec_.inputs.size(); ++i)
+    walk(walk, spec_.inputs[i].domain, instance_.input->inputs[i]);
+}
+
+// For an address that reaches a call with no instruction having offered it.
+std::optional<Routine> SpecAnnotations::Declared(Address target) const {
+  std::optional<Routine> found;
+  ForEachAddress([&](const Domain& domain, const Value& value) {
+    const bool is_exact = AddressOfValue(value) == target;
+    if (!domain.callee ||
+        (!is_exact && (found || value.symbol == 0 || value.symbol != target.symbol)))
+      return;
+    const bool is_body = spec_[domain.callee].is_original();
+    found = {is_body ? Routine::Kind::kBody : Routine::Kind::kClaimed,
+             MachineCallee(domain.callee)};
+    if (!is_body) found->doubt = "the routine that this reaches was not held to its extern";
+    if (!is_exact)
+      found->doubt = "this goes to an offset from a routine, which may be no entry of it";
+  });
+  return found;
+}
+
+std::optional<Routine> SpecAnnotations::RoutineAt(Address target, const machine::Part& part) {
+  const std::vector<Instruction>& code = instance_.code;
+  bool is_named = false;
+  // The nearest offer before this part, or else the last one after it.
+  for (size_t back = 0; back < code.size() && (back == 0 || !part.leaves); ++back) {
+    const size_t i = (part.id + code.size() - back) % code.size();
+    if (!NamesAddress(code[i], target)) continue;
+    if (instance_.SourceOf(code[i]).is_offer()) return Offered(i);
+    is_named = true;
+  }
+  if (std::optional<Routine> declared = Declared(target)) return declared;
+  return is_named ? std::optional(Routine()) : std::nullopt;
+}
+
+bool SpecAnnotations::IsGivenAddress(uint64_t address) const {
+  bool is_near = false;
+  ForEachAddress([&](const Domain& domain, const Value& value) {
+    is_near |= domain.is_address && value.symbol == 0 &&
+               address - value.number + kReachOfAddress <= 2 * kReachOfAddress;
+  });
+  return is_near;
+}
+
+bool SpecAnnotations::Waives(Check check) {
+  if (!waivers_in_force_) waivers_in_force_ = WaiversInForce(evaluator_);
+  return CoveringWaivers(spec_, check, *waivers_in_force_) != 0;
+}
+
+Span SpecAnnotations::SpanOf(machine::LineId line) const { return spec_[StatementOf(line)].span; }
+
+std::vector<std::pair<Span, std::string>> SpecAnnotations::UsesOf(machine::LineId line) const {
+  const Statement& statement = spec_[StatementOf(line)];
+  return NotesOfUses(statement.span, trampc::UsesOf(spec_, statement), statement.action.is_claim());
+}
+
+std::string SpecAnnotations::SymbolName(uint32_t symbol) const {
+  return instance_.input->SymbolName(symbol);
+}
+
+std::string SpecAnnotations::PlaceName(machine::SlotId slot, int64_t offset, int width) const {
+  Value place = Value::Of(width == 0 ? Kind::kSlotAddress : Kind::kSlot, offset);
+  place.slot = static_cast<uint32_t>(slot);
+  return trampc::PlaceName(instance_, place);
+}
+
+}  // namespace trampc

@@ -1,0 +1,55 @@
+// What a spec knows of the code that it made, for the machine to ask.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compiler/instantiate/instantiate.h"
+#include "compiler/machine/annotations.h"
+
+namespace trampc {
+
+// Can the code reach a callee other than by a `call` that names it? Then the claims in front of
+// every offer count, and not only those in front of calls.
+bool NeedsEarlyClaims(const Spec& spec);
+
+// It speaks of the instantiator's current instance, whose code must have its claims.
+class SpecAnnotations : public machine::Annotations {
+ public:
+  explicit SpecAnnotations(Instantiator& instantiator);
+
+  // Before each run.
+  void Start() { waivers_in_force_.reset(); }
+
+  std::optional<machine::Routine> RoutineAt(machine::Address target,
+                                            const machine::Part& part) override;
+  bool IsGivenAddress(uint64_t address) const override;
+  bool Waives(Check check) override;
+
+  Span SpanOf(machine::LineId line) const override;
+  std::vector<std::pair<Span, std::string>> UsesOf(machine::LineId line) const override;
+  std::string SymbolName(uint32_t symbol) const override;
+  std::string TokenName(uint32_t token) const override { return spec_.names[token]; }
+  std::string PlaceName(machine::SlotId slot, int64_t offset, int width) const override;
+
+ private:
+  machine::Routine Offered(size_t offer);
+  std::optional<machine::Routine> Declared(machine::Address target) const;
+  machine::Claim ClaimOf(const Instruction& claim) const;
+  machine::Named NamedBy(const Instruction& claim, const Value& value) const;
+  void ForEachAddress(const auto& visit) const;
+
+  const Spec& spec_;
+  Evaluator& evaluator_;
+  const Instance& instance_;
+  bool has_early_claims_;
+  std::vector<machine::ViewRow> rows_;
+  std::vector<machine::Claim> claims_;
+  std::optional<uint64_t> waivers_in_force_;
+};
+
+// The notes that lead from a statement, through the uses of its blocks, to the user's own line.
+std::vector<std::pair<Span, std::string>> NotesOfUses(Span own, const std::vector<Span>& uses,
+                                                      bool is_claim);
+
+}  // namespace trampc
