@@ -208,8 +208,15 @@ void AddViewFindings(const Spec& spec, const CheckOptions& options, Tally& tally
 void AddUnusedWaivers(const Spec& spec, const Tally& tally, std::vector<Finding>& findings) {
   for (size_t i = 0; i < spec.waivers.size(); ++i) {
     const Waiver& waiver = spec.waivers[i];
+    const auto has_fired = [&](Check check) {
+      return i < 64 && (tally.fired[static_cast<size_t>(check)] >> i & 1) != 0;
+    };
+    // What a stray store hits depends on the whole frame, which a spec that extends this may
+    // change.
+    if (std::ranges::count(waiver.checks, Check::kBounds) > 0 && has_fired(Check::kBounds))
+      continue;
     for (const Check check : waiver.checks) {
-      if (i < 64 && (tally.fired[static_cast<size_t>(check)] >> i & 1) != 0) continue;
+      if (has_fired(check)) continue;
       findings.push_back(
           {Check::kUnusedWaiver,
            waiver.span,

@@ -43,12 +43,13 @@ void Widener::Pause(uint32_t id, machine::State& state) {
   if (pause.action.is(ClaimKind::kSpoils)) return state.Spoil(pause.a.reg, line);
   if (widenings_.empty()) return;
   const Widening& widening = widenings_[pause.statement.index];
-  for (uint32_t registers = pause.action.is(MarkKind::kBegin) ? widening.spoil_at_begin
-                            : pause.action.is(MarkKind::kEnd) ? widening.spoil_at_end
-                                                              : widening.spoil_between;
-       registers != 0; registers &= registers - 1) {
-    state.Spoil(static_cast<Register>(std::countr_zero(registers)), line);
-  }
+  const uint32_t registers = pause.action.is(MarkKind::kBegin) ? widening.spoil_at_begin
+                             : pause.action.is(MarkKind::kEnd) ? widening.spoil_at_end
+                                                               : widening.spoil_between;
+  for (uint16_t generals = registers; generals != 0; generals &= generals - 1)
+    state.Spoil(GeneralRegister(std::countr_zero(generals)), line);
+  state.vectors.Spoil(registers >> kGeneralRegisters,
+                      machine::Byte(machine::Tag::kSpoiled, pause.statement.index));
   if (widening.joins_turns) JoinTurns(id, state);
 }
 

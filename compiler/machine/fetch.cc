@@ -15,12 +15,16 @@ const Part* PartAt(std::span<const Part> parts, const Part* hint, uint32_t offse
   return &*std::ranges::upper_bound(parts, offset, {}, &Part::offset).operator--();
 }
 
-std::span<const Relocation> RelocationsIn(const Run& run) {
-  const std::span<const Relocation> all = run.program.relocations;
-  const auto first = std::ranges::partition_point(
-      all, [&](const Relocation& it) { return it.offset + it.size() <= run.now.offset; });
-  auto last = first;
-  while (last != all.end() && last->offset < run.now.end) ++last;
+// Those of the instruction before are most often just before these.
+std::span<const Relocation> RelocationsIn(std::span<const Relocation> all, const Instruction& now) {
+  const auto is_before = [&](const Relocation& it) { return it.offset + it.size() <= now.offset; };
+  const Relocation* const end = all.data() + all.size();
+  const Relocation* first = now.holes.data() + now.holes.size();
+  if (first == nullptr || (first != all.data() && !is_before(first[-1])) ||
+      (first != end && is_before(*first)))
+    first = std::partition_point(all.data(), end, is_before);
+  const Relocation* last = first;
+  while (last != end && last->offset < now.end) ++last;
   return {first, last};
 }
 
@@ -33,26 +37,6 @@ bool Fills(const Relocation& relocation, const Instruction& instruction,
            const isa::Operand& operand) {
   return relocation.offset == instruction.offset + operand.field &&
          relocation.size() == operand.field_size && relocation.is_relative() == IsRelative(operand);
-}
-
-Place BindWith(const Run& run, const isa::Operand& operand, std::span<const Relocation> holes) {
-  Place place = Place::Of(operand);
-  if (operand.is_register()) return place;
-  Address address = {0, operand.number};
-  if (IsRelative(operand)) {
-    address = run.program.origin.Plus(run.now.end + operand.number);
-    place.reg = kNoRegister;
-  }
-  for (const Relocation& hole : holes) {
-    if (!Fills(hole, run.now, operand)) continue;
-    address =
-        Address{hole.symbol, hole.addend}.Plus(hole.is_relative() ? run.now.end - hole.offset : 0);
-    place.is_in_got = hole.kind == Relocation::Kind::kGot32;
-  }
-  place.symbol = address.symbol;
-  place.number = address.number;
-  if (place.is_memory() && place.reg == kRbp) place.slot = run.now.part->slot;
-  return place;
 }
 
 // Most parts are one instruction, and that is what Decode finds soonest.
@@ -68,7 +52,23 @@ const isa::Decoded& DecodeAt(const Program& program, const Part* part, uint32_t 
 }  // namespace
 
 Place Bind(const Run& run, const isa::Operand& operand) {
-  return BindWith(run, operand, RelocationsIn(run));
+  Place place = Place::Of(operand);
+  if (operand.is_register()) return place;
+  Address address = {0, operand.number};
+  if (IsRelative(operand)) {
+    address = run.program.origin.Plus(run.now.end + operand.number);
+    place.reg = kNoRegister;
+  }
+  for (const Relocation& hole : run.now.holes) {
+    if (!Fills(hole, run.now, operand)) continue;
+    address =
+        Address{hole.symbol, hole.addend}.Plus(hole.is_relative() ? run.now.end - hole.offset : 0);
+    place.is_in_got = hole.kind == Relocation::Kind::kGot32;
+  }
+  place.symbol = address.symbol;
+  place.number = address.number;
+  if (place.is_memory() && place.reg == kRbp) place.slot = run.now.part->slot;
+  return place;
 }
 
 bool Fetch(Run& run) {
@@ -96,18 +96,13 @@ bool Fetch(Run& run) {
   now.count = decoded.count;
   now.repeats = decoded.repeats;
 
-  const bool has_fields = std::ranges::any_of(std::span(decoded.operands).first(decoded.count),
-                                              &isa::Operand::field_size);
-  const bool is_whole_part = now.offset == now.part->offset;
-  const std::span<const Relocation> holes =
-      has_fields || !is_whole_part ? RelocationsIn(run) : std::span<const Relocation>();
-  for (size_t i = 0; i < now.count; ++i)
-    now.operands[i] = BindWith(run, decoded.operands[i], holes);
+  now.holes = RelocationsIn(program.relocations, now);
+  for (size_t i = 0; i < now.count; ++i) now.operands[i] = Bind(run, decoded.operands[i]);
   const auto is_an_operand = [&](const Relocation& hole) {
     return std::ranges::any_of(std::span(decoded.operands).first(decoded.count),
                                [&](const isa::Operand& it) { return Fills(hole, now, it); });
   };
-  if (std::ranges::all_of(holes, is_an_operand)) return true;
+  if (now.row == nullptr || std::ranges::all_of(now.holes, is_an_operand)) return true;
   run.Doubt("the linker decides what these bytes do, so they were not followed");
   run.GiveUp();
   return false;

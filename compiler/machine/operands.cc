@@ -16,6 +16,8 @@ constexpr int64_t kDriftGap = 512;
 void ReadRegister(const State& state, const Place& place, std::span<Byte> bytes) {
   if (IsGeneral(place.reg)) {
     std::copy_n(state.General(place.reg).begin() + place.is_high, bytes.size(), bytes.begin());
+  } else if (IsVector(place.reg) && bytes.size() <= 8) {
+    std::copy_n(state.vectors.Lane(place.reg, 0).begin(), bytes.size(), bytes.begin());
   } else {
     std::copy_n(state.Get(place.reg).begin(), bytes.size(), bytes.begin());
   }

@@ -18,6 +18,7 @@ struct Instruction {
   size_t count = 0;               // Of operands.
   bool repeats = false;
   std::array<Place, 3> operands;
+  std::span<const Relocation> holes;  // Those that lie in it.
 };
 
 // What is known of the turns that one backward jump has closed.

@@ -79,7 +79,10 @@ void State::Reset(const Contract& contract) {
 bool State::Absorb(const State& other) {
   bool changed = false;
   const auto join = [&](Word& mine, const Word& theirs) {
-    if (mine == theirs || Covers(mine, theirs, other.duties)) return;
+    if (mine == theirs) return;
+    // Most words that differ are scratch registers that some call has spoiled.
+    if (mine.front().tag() == Tag::kSpoiled && mine == Word::Filled(mine.front())) return;
+    if (Covers(mine, theirs, other.duties)) return;
     if (Covers(theirs, mine, duties)) {
       mine = theirs;
       changed = true;
@@ -153,11 +156,14 @@ void State::ForEachWord(const auto& visit) {
 void State::ForgetWhere(Tag tag, const Sums& sums, const auto& is_stale) {
   if ((std::exchange(tags_in_use_, tags_in_use_ | BitOf(tag)) & BitOf(tag)) == 0) return;
   const auto forget_if = [&](const auto& must_go) {
-    const auto forget = [&](auto& bytes) {
+    const auto forget = [&](std::span<Byte, 8> bytes) {
+      uint32_t stale = 0;
+      for (const Byte byte : bytes) stale += must_go(byte);
+      if (stale == 0) return;
       for (Byte& byte : bytes) byte = must_go(byte) ? byte.Replaced(Byte::Opaque()) : byte;
     };
     ForEachWord(forget);
-    vectors.ForEachHeld(forget);
+    vectors.ForEachHeldWord(forget);
   };
   forget_if(is_stale);
   if (!sums.has_base(tag)) return;

@@ -135,7 +135,7 @@ Byte Join(Byte a, Byte b) {
 bool JoinInto(std::span<Byte> bytes, std::span<const Byte> other) {
   bool changed = false;
   for (size_t i = 0; i < bytes.size(); ++i) {
-    if (bytes[i] == other[i]) continue;
+    if (bytes[i] == other[i] || bytes[i].tag() == Tag::kSpoiled) continue;
     const Byte joined = Join(bytes[i], other[i]);
     changed |= joined != bytes[i];
     bytes[i] = joined;

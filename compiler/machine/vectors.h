@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -26,25 +27,38 @@ inline Word EntryWord(Register id, uint32_t lane = 0) {
 
 class Vectors {
  public:
-  void Reset() { SetAll(Byte(Tag::kEntry)); }
-  // Every byte of every register becomes `byte`.
-  void SetAll(Byte byte) {
-    held_.clear();
-    others_ = byte;
-  }
+  // A bit for each register, from xmm0 to k7.
+  using Set = uint64_t;
+  static constexpr Set kAll = (Set{1} << (kVectorRegisters + kMaskRegisters)) - 1;
+  static constexpr Set BitOf(Register id) { return Set{1} << (id - kXmm0); }
 
+  void Reset() {
+    held_.clear();
+    spoiled_ = 0;
+  }
+  // From now on `spoiler` is blamed for all that were spoiled in this way.
+  void Spoil(Set registers, Byte spoiler);
+
+  Word Lane(Register id, size_t lane) const;
   Wide Get(Register id) const;
   Wide& Edit(Register id);
 
   bool Absorb(const Vectors& other);
   size_t words() const { return 8 * held_.size(); }
-  void ForEachHeld(const auto& visit) {
-    for (auto& [id, bytes] : held_) visit(bytes);
+  void ForEachHeldWord(const auto& visit) {
+    for (auto& [id, bytes] : held_) {
+      for (size_t at = 0; at < bytes.size(); at += 8)
+        visit(std::span(bytes).subspan(at).template first<8>());
+    }
   }
 
  private:
+  const Wide* Find(Register id) const;
+
+  // A register that is in neither of these is as it was at entry. None is in both.
   std::vector<std::pair<Register, Wide>> held_;
-  Byte others_;  // With the tag kEntry, each of them is as it was at entry.
+  Set spoiled_ = 0;
+  Byte spoiler_;
 };
 
 }  // namespace trampc::machine

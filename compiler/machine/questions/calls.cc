@@ -38,7 +38,7 @@ void SpoilScratch(Run& run, const Routine& routine, int64_t rsp) {
   for (const Register id : kScratchRegisters) state.generals[id] = Word::Filled(spoiled);
   state.generals[kRax] = state.tested = Word::Opaque();
   state.tested_register = kNoRegister;
-  state.vectors.SetAll(spoiled);
+  state.vectors.Spoil(Vectors::kAll, spoiled);
   state.flags.Spoil(isa::kStatusFlags, run.line);
   state.flags.Write(isa::kDirection, isa::kDirection);
   state.stack.DropBelow(rsp);
@@ -79,10 +79,13 @@ void RunBody(Run& run, int64_t stack_arguments) {
   for (const Tag stale : {Tag::kVerdict, Tag::kOverride, Tag::kResult, Tag::kShared})
     state.ForgetAll(stale, run.sums);
   for (uint32_t i = 0; i < state.shares.size(); ++i) state.shares[i] = Word::Named(Tag::kShared, i);
-  // A callee may use its stack arguments as scratch.
+  // A callee may use its stack arguments as scratch. A word that holds none has had its finding.
   const Word spoiled = Word::Filled(Byte(Tag::kSpoiled, static_cast<uint32_t>(run.line)));
-  for (int64_t word = 0; word < run.contract.stack_words; ++word)
-    state.stack.Write(stack_arguments + 8 * word, spoiled);
+  for (const WordPlace& word : run.contract.arguments) {
+    const int64_t offset = stack_arguments + 8 * int64_t{word.stack};
+    if (!word.in_register && state.stack.WordAt(offset & -8)[offset & 7].tag() == Tag::kCallerStack)
+      state.stack.Write(offset, spoiled);
+  }
   ReceiveResult(run);
   state.duties.progress = Duties::kAfterBody;
   state.duties.has_untested_verdict = false;

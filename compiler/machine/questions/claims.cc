@@ -44,14 +44,19 @@ class Judgement {
     const std::optional<int64_t> offset =
         place_.is_memory() ? StackOffsetOf(run_, place_) : std::nullopt;
     if (!offset || *offset >= run_.state().shape.rsp) return true;
-    Fail(Check::kView, [&] {
-      return std::pair(std::string("a value that outlives the call"),
-                       std::string("whatever the call puts there, as it lies below rsp"));
+    run_.Fail(row_ != nullptr ? Check::kView : Check::kCallee, [&] {
+      return Explanation{fmt::format("{} lies below rsp, where the call overwrites it",
+                                     row_ != nullptr ? ViewPlace() : DescribePlace(run_, place_))};
     });
     return false;
   }
 
   int64_t Base() const { return run_.contract.slot(row_->base).offset; }
+
+  std::string ViewPlace() const {
+    return fmt::format("{}[{}]{}", row_->view, (place_.number - Base()) / 8,
+                       row_->is_field() ? fmt::format(".{}", row_->field->name) : "");
+  }
 
   // The hook reads its index out of another word of the view.
   bool FollowIndex() {
@@ -185,9 +190,8 @@ class Judgement {
         return Explanation{fmt::format("the callee expects {} in {}, but finds {}", wanted,
                                        DescribePlace(run_, place_), found)};
       }
-      Explanation explanation{fmt::format(
-          "{}[{}]{} should hold {}, but holds {}", row_->view, (place_.number - Base()) / 8,
-          row_->is_field() ? fmt::format(".{}", row_->field->name) : "", wanted, found)};
+      Explanation explanation{
+          fmt::format("{} should hold {}, but holds {}", ViewPlace(), wanted, found)};
       if (const SlotId id = SlotAt(run_.contract, place_.number); id != SlotId::kNone) {
         const Slot& slot = run_.contract.slot(id);
         explanation.notes.emplace_back(slot.span, fmt::format("that word is in `{}`", slot.name));

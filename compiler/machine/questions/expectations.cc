@@ -20,6 +20,7 @@ void ReportMismatch(Run& run, Check check, const Word& found, const Word& wanted
 }
 
 Word LaneOf(const State& state, Register id, uint32_t lane) {
+  if (IsVector(id)) return state.vectors.Lane(id, lane);
   return IsGeneral(id) ? state.General(id) : WordIn(state.Get(id), 8 * size_t{lane});
 }
 
