@@ -22,20 +22,21 @@ std::string DescribeSide(std::span<const uint8_t> bytes, size_t offset, uint64_t
 
 std::string DescribeLine(const Spec& spec, std::string_view label, Span span) {
   const Location location = spec.Locate(span);
-  return fmt::format("  {:<9} {}:{}: {}\n", label, location.file, location.line,
+  return fmt::format("  {:<15} {}:{}: {}\n", label, location.file, location.line,
                      Clip(SliceCodePoints(location.source_line, span.column - 1, span.length)));
 }
 
 }  // namespace
 
 std::string DescribeMismatch(const Instance& instance, const Code& code,
-                             std::span<const uint8_t> expected) {
-  const size_t offset = std::ranges::mismatch(code.bytes, expected).in1 - code.bytes.begin();
+                             std::span<const uint8_t> captured) {
+  const size_t offset = std::ranges::mismatch(code.bytes, captured).in1 - code.bytes.begin();
   const uint64_t origin = instance.encoding.origin.number;
   std::string text = fmt::format(
-      "  first difference at byte {:#x}; {} bytes expected, {} emitted\n  expected  {}\n  emitted  "
-      " {}\n",
-      offset, expected.size(), code.bytes.size(), DescribeSide(expected, offset, origin),
+      "  first difference at byte {:#x}; the case has {} bytes, and the spec emits {}\n"
+      "  the case has    {}\n"
+      "  the spec emits  {}\n",
+      offset, captured.size(), code.bytes.size(), DescribeSide(captured, offset, origin),
       DescribeSide(code.bytes, offset, origin));
   if (instance.code.empty()) return text;
   const size_t index = std::ranges::upper_bound(code.offsets, offset) - code.offsets.begin() - 1;

@@ -1,4 +1,4 @@
-// Explains where emitted code first differs from the bytes that were expected.
+// Explains where a spec's code first differs from the bytes of a case.
 #pragma once
 
 #include <span>
@@ -11,6 +11,6 @@ namespace trampc {
 
 // Some indented lines: the instruction on each side, and the line of the spec that emitted it.
 std::string DescribeMismatch(const Instance& instance, const Code& code,
-                             std::span<const uint8_t> expected);
+                             std::span<const uint8_t> captured);
 
 }  // namespace trampc

@@ -17,18 +17,18 @@
 namespace trampc::cli {
 namespace {
 
-std::vector<uint8_t> ExpectedBytes(const GivenCase& given) {
+std::vector<uint8_t> CapturedBytes(const GivenCase& given) {
   if (given.bytes != nullptr && given.bytes->is_string()) {
     if (const auto bytes = ParseHexBytes(given.bytes->get_ref<const std::string&>()))
       return {bytes->begin(), bytes->end()};
   }
   throw InputError({"case", given.origin.Locate("bytes"),
-                    "verify needs `bytes`: the expected code as a string of hex digits"});
+                    "verify needs `bytes`: the captured code as a string of hex digits"});
 }
 
 // Empty if the spec emits the case's bytes.
 std::string FindDifference(Compiler& compiler, const GivenCase& given) {
-  const std::vector<uint8_t> expected = ExpectedBytes(given);
+  const std::vector<uint8_t> captured = CapturedBytes(given);
   if (const std::optional<Refusal> refusal = compiler.Compile(given.input))
     return "  refused: " + refusal->Text() + "\n";
   if (!compiler.code().relocations.empty()) {
@@ -37,9 +37,9 @@ std::string FindDifference(Compiler& compiler, const GivenCase& given) {
          fmt::format("the case lacks these addresses: {}",
                      fmt::join(MissingAddresses(compiler.instance(), compiler.code()), ", "))});
   }
-  return compiler.code().bytes == expected
+  return compiler.code().bytes == captured
              ? ""
-             : DescribeMismatch(compiler.instance(), compiler.code(), expected);
+             : DescribeMismatch(compiler.instance(), compiler.code(), captured);
 }
 
 std::string DescribeCase(const GivenCase& given, const std::string& difference) {
@@ -98,11 +98,11 @@ class Candidate {
 
  private:
   void Compare(const GivenCase& given) {
-    const std::vector<uint8_t> expected = ExpectedBytes(given);
+    const std::vector<uint8_t> captured = CapturedBytes(given);
     if (!compiler_.Compile(given.input) && compiler_.code().relocations.empty()) {
       agreeing_bytes_ +=
-          std::ranges::mismatch(expected, compiler_.code().bytes).in1 - expected.begin();
-      if (compiler_.code().bytes == expected) {
+          std::ranges::mismatch(captured, compiler_.code().bytes).in1 - captured.begin();
+      if (compiler_.code().bytes == captured) {
         ++matched;
         return;
       }
