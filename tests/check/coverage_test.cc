@@ -6,6 +6,7 @@
 #include <random>
 
 #include "tests/check/spec_text.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -37,7 +38,7 @@ void CheckIsFoundOrBounded(const std::string& text) {
   CHECK((!report.passes() || !report.is_exhaustive()));
 }
 
-TEST_CASE("a bug in one rare configuration is found") {
+TEST_CASE("a bug in one rare configuration is found" * doctest::skip(IsShortRun())) {
   CheckIsFound(
       OnLeaving("n == 11 and cookie_count == 17 and flags.ip_arg and not flags.tail_call_ctx"));
   CheckIsFound(OnLeaving("count(programs.fmod_ret) == 29"));
@@ -68,7 +69,7 @@ TEST_CASE("a bug that needs one hook to follow another is found") {
       kBase));
 }
 
-TEST_CASE("what defeats the reasoning is never called exhaustive") {
+TEST_CASE("what defeats the reasoning is never called exhaustive" * doctest::skip(IsShortRun())) {
   CheckIsFoundOrBounded(OnLeaving(
       "count(function.args) == 9 and function.args[4].size == 3 and function.args[7].size == 5"));
   CheckIsFoundOrBounded(OnLeaving("arena_base % 1000 == 999"));
@@ -82,7 +83,8 @@ TEST_CASE("what defeats the reasoning is never called exhaustive") {
       PerWord("w.index == 11 and count(earlier(w) where .argument.size == 3) == 7"));
 }
 
-TEST_CASE("a condition that some allowed case meets is always found") {
+TEST_CASE("a condition that some allowed case meets is always found" *
+          doctest::skip(IsShortRun())) {
   std::mt19937 random(3);
   const auto pick = [&](int low, int high) {
     return std::uniform_int_distribution(low, high)(random);

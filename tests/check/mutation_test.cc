@@ -12,6 +12,7 @@
 #include "compiler/source/text.h"
 #include "tests/check/spec_text.h"
 #include "tests/check/trial.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -116,7 +117,7 @@ TEST_CASE("the spec itself behaves") {
 
 TEST_CASE("every mutant that misbehaves is rejected") {
   const char* wanted = std::getenv("TRAMPC_MUTANTS");
-  const int mutants = wanted != nullptr ? std::stoi(wanted) : 100;
+  const int mutants = wanted != nullptr ? std::stoi(wanted) : IsShortRun() ? 12 : 100;
   Mutator mutator(1);
   int malformed = 0;
   int misbehaving = 0;

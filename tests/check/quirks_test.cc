@@ -10,6 +10,7 @@
 #include "compiler/check/examiner.h"
 #include "compiler/check/witness.h"
 #include "tests/check/spec_text.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -51,6 +52,7 @@ TEST_CASE("each Linux spec has its kernel's quirks, and nothing else") {
   };
   for (const std::string& name : BundledSpecNames()) {
     if (!name.starts_with("linux-")) continue;
+    if (IsShortRun() && name != "linux-6.1" && name != "linux-7.3.6") continue;
     CAPTURE(name);
     const Spec spec = FindBundledSpec(name).value();
     const CheckReport report = CheckSpec(spec);
@@ -69,7 +71,8 @@ TEST_CASE("each Linux spec has its kernel's quirks, and nothing else") {
   }
 }
 
-TEST_CASE("without waivers, each quirk of 7.0 is a finding with the smallest input that shows it") {
+TEST_CASE("without waivers, each quirk of 7.0 is a finding with the smallest input that shows it" *
+          doctest::skip(IsShortRun())) {
   const Spec spec = FindBundledSpec("linux-7.0").value();
   const CheckReport report = CheckSpec(spec, {.honours_waivers = false});
   CHECK_FALSE(report.passes());

@@ -3,7 +3,6 @@ load("//tools/bazel:diff_test.bzl", "trampoline_diff_test")
 
 trampc_test(
     name = "diff_test",
-    tags = ["no_sanitizers"],
     timeout = "long",
     srcs = [
         "command_test.cc",
@@ -26,7 +25,6 @@ trampc_test(
 
 trampc_test(
     name = "mutation_test",
-    tags = ["no_sanitizers"],
     timeout = "long",
     srcs = ["mutation_test.cc"],
     data = ["toy.tramp"],

@@ -7,6 +7,7 @@
 
 #include "compiler/source/text.h"
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -55,7 +56,7 @@ void CheckEdits(const std::string& base, const std::vector<Edit>& edits) {
   }
 }
 
-TEST_CASE("the history of the Linux trampoline") {
+TEST_CASE("the history of the Linux trampoline" * doctest::skip(IsShortRun())) {
   const Scratch scratch;
   const Json merged = DiffJson(scratch, "linux-fsession-v5 linux-7.0");
   CHECK(Subjects(merged, "breaking") == Names{"func_meta.cookie_index", "func_meta.is_return"});
@@ -150,7 +151,7 @@ TEST_CASE("code that only some arguments get is seen to move") {
   CHECK(DiffJson(scratch, "old.tramp new.tramp")["verdict"] == "bytes-only");
 }
 
-TEST_CASE("edits of a Linux spec that only rare cases show") {
+TEST_CASE("edits of a Linux spec that only rare cases show" * doctest::skip(IsShortRun())) {
   CheckEdits("linux-7.0",
              {
                  {"amend frame { odd: u64 if n == 11 and cookie_count == 3 below ret }", "breaking",
@@ -166,7 +167,7 @@ TEST_CASE("edits of a Linux spec that only rare cases show") {
              });
 }
 
-TEST_CASE("specs of different families are told apart by a sample") {
+TEST_CASE("specs of different families are told apart by a sample" * doctest::skip(IsShortRun())) {
   const Scratch scratch;
   for (const char* pair : {"perf-event-4.9 linux-7.0", "linux-7.3.6 perf-event-callchain",
                            "userspace linux-6.1", "userspace perf-event-4.9"}) {
@@ -176,7 +177,8 @@ TEST_CASE("specs of different families are told apart by a sample") {
   }
 }
 
-TEST_CASE("one insertion is one cause, with its condition, offsets and witness") {
+TEST_CASE("one insertion is one cause, with its condition, offsets and witness" *
+          doctest::skip(IsShortRun())) {
   const Scratch scratch;
   scratch.Write(
       "new.tramp",
@@ -330,7 +332,8 @@ std::string Steady(const std::string& text) {
 }
 
 // In a `console` block, "$ " begins a command and the other lines are its output.
-TEST_CASE("the examples and the picture in the docs are what trampc prints") {
+TEST_CASE("the examples and the picture in the docs are what trampc prints" *
+          doctest::skip(IsShortRun())) {
   const Scratch scratch;
   scratch.Run(R"(ln -s "$ROOT"/examples .)");
   const std::string page = ReadText("docs/guide/diff.md") + ReadText("docs/reference/pictures.md");

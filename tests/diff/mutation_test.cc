@@ -21,6 +21,7 @@
 #include "compiler/source/text.h"
 #include "specs/bundled.h"
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc {
 namespace {
@@ -289,7 +290,8 @@ TEST_CASE("no break is called compatible, and every witness is real") {
 
   const char* const wanted = std::getenv("TRAMPC_MUTANTS");
   std::map<std::string, int> tally;
-  for (int seed = 0; seed < (wanted != nullptr ? std::atoi(wanted) : 120); ++seed) {
+  const int mutants = wanted != nullptr ? std::atoi(wanted) : testing::IsShortRun() ? 12 : 120;
+  for (int seed = 0; seed < mutants; ++seed) {
     Mutator mutator(seed);
     const std::string mutated = mutator.Mutate(seed % 3 == 0 ? mutator.Mutate(text) : text);
     Spec mutant;
@@ -316,14 +318,15 @@ TEST_CASE("no break is called compatible, and every witness is real") {
     if (seed % 10 == 0) CHECK(FormatDiffText({"", {DiffSpecs(base, mutant)}}, {}) == report);
   }
   for (const auto& [outcome, count] : tally) MESSAGE(count, " ", outcome);
-  CHECK(tally["breaking, and broke a hook"] >= 20);
+  CHECK(tally["breaking, and broke a hook"] >= mutants / 6);
+  if (testing::IsShortRun()) return;
   CHECK(tally["compatible"] >= 10);
   CHECK(tally["bytes-only"] >= 2);
 }
 
 TEST_CASE("reformatting, and renaming what is private, is identical") {
   const std::string text = testing::ReadText("tests/diff/toy.tramp");
-  for (unsigned seed = 0; seed < 24; ++seed) {
+  for (unsigned seed = 0; seed < (testing::IsShortRun() ? 3U : 24U); ++seed) {
     const std::string reformatted = Mutator(seed).Reformat(text);
     const Review review{"", {DiffSpecs(Resolve(text), Resolve(reformatted))}};
     INFO(reformatted, FormatDiffText(review, {}));
@@ -339,6 +342,7 @@ TEST_CASE("the witnesses between Linux releases are real") {
                                  {"linux-7.1", "linux-7.2"},
                                  {"linux-7.3", "linux-7.3.6"},
                                  {"linux-7.3.6", "linux-6.1"}}) {
+    if (testing::IsShortRun() && std::string_view(from) != "linux-7.3") continue;
     const Diff diff =
         DiffSpecs(FindBundledSpec(from).value_or(Spec{}), FindBundledSpec(to).value_or(Spec{}));
     CHECK_FALSE(diff.changes.empty());

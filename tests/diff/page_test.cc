@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -23,7 +24,8 @@ std::string Browse(const Scratch& scratch, const std::string& arguments) {
   return outcome.out.substr(begin, outcome.out.find("</pre>") - begin);
 }
 
-TEST_CASE("the picker shows one witness at a time, with the moved slots joined") {
+TEST_CASE("the picker shows one witness at a time, with the moved slots joined" *
+          doctest::skip(IsShortRun())) {
   const Scratch scratch;
   scratch.Write("new.tramp", R"(extends "linux-7.0"
 amend frame { depth: u64 if flags.ip_arg below cookies }
@@ -38,7 +40,7 @@ require calm: not flags.tail_call_ctx else EINVAL "<script>alert(1)</script> <im
   CHECK(Contains(seen, "overflows false"));
 }
 
-TEST_CASE("a frame with 12 arguments and 19 cookies stays readable") {
+TEST_CASE("a frame with 12 arguments and 19 cookies stays readable" * doctest::skip(IsShortRun())) {
   const std::string seen =
       Browse(Scratch(),
              "linux-fsession-v5 linux-7.0 --hooks 'fsession+cookie+ip*19' "

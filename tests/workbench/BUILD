@@ -2,7 +2,6 @@ load("//tools/bazel:cc.bzl", "trampc_test")
 
 trampc_test(
     name = "workbench",
-    tags = ["no_sanitizers"],
     srcs = glob(["*.cc"]),
     data = [
         "neovim.lua",
