@@ -1,12 +1,15 @@
 #include "compiler/check/check.h"
 
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "compiler/abi/type_file.h"
 #include "compiler/check/given_case.h"
+#include "compiler/check/warnings.h"
+#include "compiler/check/witness_command.h"
 #include "compiler/report/diagnostic_text.h"
 #include "compiler/report/findings.h"
 
@@ -21,6 +24,8 @@ CheckReport CheckGivenCases(const Spec& spec, const Arguments& arguments,
     examiner.instantiator().Start(given.input);
     if (const auto refusal = examiner.instantiator().FindRefusal()) ThrowRefusal(spec, *refusal);
     CheckGivenCase(spec, examiner, given.input, options, report);
+    if (given.bytes != nullptr && !given.bytes->is_null() && report.warnings.empty())
+      report.warnings.push_back(IgnoredBytesWarning(given.origin.Locate("bytes")));
   });
   RequireSomeCase(arguments, report.configurations);
   return report;
@@ -40,8 +45,10 @@ int CheckSpecs(const Arguments& arguments) {
         throw UsageError(name + " has no view at a struct to compare with --types");
       const CheckOptions options{.honours_waivers = !arguments.Has("--no-waivers"),
                                  .types = types ? &*types : nullptr};
-      const CheckReport report =
+      CheckReport report =
           has_case ? CheckGivenCases(spec, arguments, options) : CheckSpec(spec, options);
+      std::ranges::move(FindWarnings(spec), std::back_inserter(report.warnings));
+      AddWitnessCommands(spec, {name, types ? arguments.One("--types") : "", has_case}, report);
       output.Write(is_json ? FormatCheckJson(spec, name, report)
                            : FormatCheckText(spec, name, report));
       if (!report.passes()) status = kFinding;

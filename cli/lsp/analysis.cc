@@ -8,6 +8,8 @@
 #include "cli/lsp/outline.h"
 #include "cli/lsp/salvage.h"
 #include "compiler/check/check.h"
+#include "compiler/check/warnings.h"
+#include "compiler/check/witness_command.h"
 #include "compiler/report/findings.h"
 #include "compiler/resolve/resolve.h"
 #include "specs/bundled.h"
@@ -51,12 +53,13 @@ std::vector<Diagnostic> FindFaults(const Spec& spec, const std::string& path) {
   } catch (const InputError& limit) {
     return {limit.diagnostic()};
   }
-  std::vector<Diagnostic> faults;
+  std::erase_if(report.findings, [](const Finding& finding) { return finding.is_waived; });
+  AddWitnessCommands(spec, {spec.files[0].path}, report);
+  std::vector<Diagnostic> faults = FindWarnings(spec);
   for (const Finding& finding : report.findings) {
-    if (finding.is_waived) continue;
     faults.push_back(AsDiagnostic(spec, finding));
     if (finding.witness && finding.check != Check::kUnusedWaiver)
-      faults.back().message += "\nwitness: " + WitnessCommand(spec, spec.files[0].path, finding);
+      faults.back().message += "\nwitness: " + finding.command;
   }
   for (const std::string& bound : report.bounds)
     faults.push_back({kBoundedCode, {path}, "not every configuration was checked: " + bound});

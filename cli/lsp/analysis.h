@@ -22,7 +22,7 @@ Analysis Analyze(const Workspace& workspace, const std::string& path);
 // Of a diagnostic that is no error: it says what the check left out.
 inline constexpr const char* kBoundedCode = "bounded";
 
-// The findings that are not waived, each with its witness in the message. Slow.
+// The warnings, and the findings that are not waived, each with its witness in the message. Slow.
 std::vector<Diagnostic> FindFaults(const Spec& spec, const std::string& path);
 
 // An editor shows only what is in the document. A diagnostic from another file moves to its first

@@ -7,13 +7,20 @@
 #include "cli/lsp/analysis.h"
 #include "cli/lsp/hover.h"
 #include "cli/lsp/symbols.h"
+#include "compiler/check/warnings.h"
 #include "compiler/syntax/format.h"
 
 namespace trampc::lsp {
 namespace {
 
 constexpr int kErrorSeverity = 1;
+constexpr int kWarningSeverity = 2;
 constexpr int kInformationSeverity = 3;
+
+int SeverityOf(const Diagnostic& diagnostic) {
+  if (diagnostic.code == kBoundedCode) return kInformationSeverity;
+  return IsWarningCode(diagnostic.code) ? kWarningSeverity : kErrorSeverity;
+}
 
 Json ToJson(Position position) {
   return {{"line", position.line}, {"character", position.character}};
@@ -138,13 +145,12 @@ Json Diagnostics(const Workspace& workspace, const std::string& path,
         diagnostic.message += "\n" + note.message;
       }
     }
-    list.push_back(
-        {{"range", ToJson(RangeOf(diagnostic.location))},
-         {"severity", diagnostic.code == kBoundedCode ? kInformationSeverity : kErrorSeverity},
-         {"code", diagnostic.code},
-         {"source", "trampc"},
-         {"message", diagnostic.message},
-         {"relatedInformation", related}});
+    list.push_back({{"range", ToJson(RangeOf(diagnostic.location))},
+                    {"severity", SeverityOf(diagnostic)},
+                    {"code", diagnostic.code},
+                    {"source", "trampc"},
+                    {"message", diagnostic.message},
+                    {"relatedInformation", related}});
   }
   return {{"uri", document.uri}, {"version", document.version}, {"diagnostics", list}};
 }

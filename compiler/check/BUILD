@@ -8,6 +8,7 @@ trampc_library(
     visibility = ["//compiler:after_check"],
     deps = [
         "//backend_x86:encoder",
+        "//compiler/abi:prototype",
         "//compiler/access",
         "//compiler/access:typed_offsets",
         "//compiler/cases",

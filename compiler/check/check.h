@@ -22,12 +22,14 @@ struct Finding {
   bool is_waived = false;
   std::optional<Case> witness;   // Its addresses are symbols: see Complete() in witness.h.
   std::optional<Access> access;  // The rest of the witness, for a view at a struct.
+  std::string command;           // Empty until AddWitnessCommands() in witness_command.h.
 };
 
 struct CheckReport {
-  std::vector<Finding> findings;    // In the order of the spec's lines.
-  std::vector<std::string> bounds;  // How it falls short of every input that the spec allows.
-  uint64_t configurations = 0;      // The cases that were examined to stand for all.
+  std::vector<Finding> findings;     // In the order of the spec's lines.
+  std::vector<std::string> bounds;   // How it falls short of every input that the spec allows.
+  uint64_t configurations = 0;       // The cases that were examined to stand for all.
+  std::vector<Diagnostic> warnings;  // For the caller to fill: see warnings.h.
 
   bool is_exhaustive() const { return bounds.empty(); }
   bool passes() const;

@@ -18,6 +18,7 @@ Case Shrink(const Spec& spec, Case input, const std::function<bool(const Case&)>
 Case Complete(const Spec& spec, const Case& input);
 
 // The options that give the case: " --signature '...' --hooks ... --set ...", quoted for a shell.
+// Empty if no options do.
 std::string AsOptions(const Spec& spec, const Case& input);
 
 }  // namespace trampc

@@ -39,12 +39,23 @@ std::string DrawFrame(const Spec& spec, const Finding& finding) {
                                                   finding.explanation.remarks, "    ");
 }
 
+std::string AccessCommand(const Spec& spec, const std::string& argument, const Case& input,
+                          const Access& access) {
+  return fmt::format(
+      "trampc access {} --offset {} --size {}{} --format text{}", ShellQuote(argument),
+      access.offset, access.size, access.is_write ? " --write" : "",
+      std::ranges::all_of(spec.inputs, &Field::is_offset) ? "" : AsOptions(spec, input));
+}
+
 std::string FormatFinding(const Spec& spec, const std::string& argument, const Finding& finding) {
   std::string text = FormatDiagnostic(AsDiagnostic(spec, finding));
   if (finding.witness && finding.check != Check::kUnusedWaiver) {
-    text +=
-        fmt::format("{}\n  witness: {}\n  as JSON: {}", DrawFrame(spec, finding),
-                    WitnessCommand(spec, argument, finding), JsonLine(WitnessJson(spec, finding)));
+    text += fmt::format("{}\n  witness: {}\n", DrawFrame(spec, finding), finding.command);
+    if (finding.access) {
+      text += fmt::format("  access:  {}\n",
+                          AccessCommand(spec, argument, *finding.witness, *finding.access));
+    }
+    text += "  case:    " + JsonLine(WitnessJson(spec, finding));
   }
   return text + "\n";
 }
@@ -56,13 +67,28 @@ Json Place(const Location& location, const std::string& message) {
           {"column", location.column}};
 }
 
+Json NotesJson(const Diagnostic& diagnostic) {
+  Json notes = Json::array();
+  for (const Note& note : diagnostic.notes) notes.push_back(Place(note.location, note.message));
+  return notes;
+}
+
 Json DiagnosticJson(const Diagnostic& diagnostic, bool is_waived) {
   Json finding = {{"check", diagnostic.code}};
   finding.update(Place(diagnostic.location, diagnostic.message));
-  finding.update({{"waived", is_waived}, {"witness", nullptr}, {"notes", Json::array()}});
-  for (const Note& note : diagnostic.notes)
-    finding["notes"].push_back(Place(note.location, note.message));
+  finding.update({{"waived", is_waived}, {"witness", nullptr}, {"notes", NotesJson(diagnostic)}});
   return finding;
+}
+
+Json WarningsJson(const std::vector<Diagnostic>& warnings) {
+  Json list = Json::array();
+  for (const Diagnostic& warning : warnings) {
+    Json entry = {{"code", warning.code}};
+    entry.update(Place(warning.location, warning.message));
+    entry["notes"] = NotesJson(warning);
+    list.push_back(std::move(entry));
+  }
+  return list;
 }
 
 Json ReportJson(const std::string& argument, const CheckReport& report) {
@@ -71,22 +97,11 @@ Json ReportJson(const std::string& argument, const CheckReport& report) {
           {"configurations", report.configurations},
           {"findings", Json::array()},
           {"bounds", report.bounds},
-          {"assumptions", Json::array()}};
+          {"assumptions", Json::array()},
+          {"warnings", WarningsJson(report.warnings)}};
 }
 
 }  // namespace
-
-std::string WitnessCommand(const Spec& spec, const std::string& argument, const Finding& finding) {
-  const std::string options = AsOptions(spec, *finding.witness);
-  if (const std::optional<Access>& access = finding.access) {
-    return fmt::format("trampc access {} --offset {} --size {}{} --format text{}",
-                       ShellQuote(argument), access->offset, access->size,
-                       access->is_write ? " --write" : "",
-                       std::ranges::all_of(spec.inputs, &Field::is_offset) ? "" : options);
-  }
-  return fmt::format("trampc {} {}{}", spec.code.empty() ? "layout" : "emit", ShellQuote(argument),
-                     options);
-}
 
 Diagnostic AsDiagnostic(const Spec& spec, const Finding& finding) {
   Diagnostic diagnostic{std::string(CheckName(finding.check)), spec.Locate(finding.span),
@@ -104,6 +119,8 @@ Diagnostic AsDiagnostic(const Spec& spec, const Finding& finding) {
 std::string FormatCheckText(const Spec& spec, const std::string& argument,
                             const CheckReport& report) {
   std::string text;
+  for (const Diagnostic& warning : report.warnings)
+    text += FormatDiagnostic(warning, "warning") + "\n";
   size_t errors = 0;
   std::set<std::string> waivers;
   for (const Finding& finding : report.findings) {
@@ -133,10 +150,8 @@ std::string FormatCheckJson(const Spec& spec, const std::string& argument,
   for (const Finding& finding : report.findings) {
     Json entry = DiagnosticJson(AsDiagnostic(spec, finding), finding.is_waived);
     entry["waiver"] = finding.waiver != kNoIndex ? Json(spec.waivers[finding.waiver].name) : Json();
-    if (finding.witness) {
-      entry["witness"] = WitnessJson(spec, finding);
-      entry["command"] = WitnessCommand(spec, argument, finding);
-    }
+    if (finding.witness) entry["witness"] = WitnessJson(spec, finding);
+    entry["command"] = finding.command;
     object["findings"].push_back(std::move(entry));
   }
   for (const Requirement& assumption : spec.assumptions)

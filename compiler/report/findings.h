@@ -10,7 +10,6 @@ namespace trampc {
 Diagnostic AsDiagnostic(const Spec& spec, const Finding& finding);
 
 // `argument` is how the command line named the spec.
-std::string WitnessCommand(const Spec& spec, const std::string& argument, const Finding& finding);
 std::string FormatCheckText(const Spec& spec, const std::string& argument,
                             const CheckReport& report);
 std::string FormatCheckJson(const Spec& spec, const std::string& argument,

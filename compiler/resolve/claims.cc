@@ -59,7 +59,7 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   const uint32_t callee = FindCallee(context, value, operand.span);
   if (callee == kNoIndex)
     context.Fail("type", operand.span, "expected an address declared as code(...)");
-
+  context.spec.callees[callee].is_awaited = true;
   writer.Add(verb == "gates" ? Opcode::kGates : Opcode::kOwes, line.span, kNoExpr, kNoExpr, callee);
 }
 
@@ -105,6 +105,8 @@ void WriteClaims(CodeWriter& writer, const std::vector<Line>& body, const Scope&
 
 void DeclareTokens(Context& context) {
   for (const Definition* contract : context.declarations.All("extern")) {
+    context.spec.externs.push_back(
+        {contract->name.text, contract->name.span, contract->body.empty()});
     for (; contract != nullptr; contract = contract->replaced.get())
       DeclareTokens(context, contract->body);
   }

@@ -148,6 +148,7 @@ uint32_t FindView(const Context& context, const Term& term) {
 void WriteView(CodeWriter& writer, uint32_t view, const Term& use, const Scope& scope) {
   Context& context = writer.context;
   const Definition& definition = *context.declarations.Find("view", context.spec.views[view].name);
+  context.spec.views[view].is_claimed = true;
   std::vector<ExprId> arguments;
   for (size_t i = 1; i < use.children.size(); ++i)
     arguments.push_back(Resolve(context, use.children[i], scope));

@@ -178,9 +178,10 @@ struct View {
   uint32_t context = kNoIndex;  // The struct that it points at.
   uint32_t layout = kNoIndex;   // The struct that hooks see, with a member for each row.
   std::string error;            // For an access that no row allows.
+  bool is_claimed = false;      // Some extern's claim holds the code to its rows.
 
   bool is_at_struct() const { return context != kNoIndex; }
-  void serialize(auto& archive) { archive(name, span, base, context, layout, error); }
+  void serialize(auto& archive) { archive(name, span, base, context, layout, error, is_claimed); }
 };
 
 // One member on the way from a view's context to the source of a row.
@@ -221,9 +222,19 @@ struct Callee {
   std::string name;
   std::string contract;
   Span span;
+  bool is_awaited = false;  // Some extern `owes` or `gates` it.
 
   bool is_original() const { return contract == "original"; }
-  void serialize(auto& archive) { archive(name, contract, span); }
+  void serialize(auto& archive) { archive(name, contract, span, is_awaited); }
+};
+
+// An extern as declared. Its claims are in the code, in front of each call.
+struct Extern {
+  std::string name;
+  Span span;
+  bool is_empty = false;
+
+  void serialize(auto& archive) { archive(name, span, is_empty); }
 };
 
 // The keys of `encoding` and `caller`.
@@ -283,6 +294,7 @@ struct Spec {
   std::vector<View> views;
   std::vector<ViewRow> rows;
   std::vector<Callee> callees;
+  std::vector<Extern> externs;
   std::array<SettingValue, static_cast<size_t>(Setting::kCount)> settings;
   std::vector<std::string> nops;  // nops[i] is i + 1 bytes long; empty for Intel's forms.
   std::vector<Statement> code;    // The block `main`.
@@ -305,8 +317,8 @@ struct Spec {
   Location Locate(Span span) const { return trampc::Locate(files, span); }
   void serialize(auto& archive) {
     archive(name, covers, confirmed, files, names, exprs, records, inputs, signature, requirements,
-            assumptions, waivers, bits, bit_fields, structs, slots, views, rows, callees, settings,
-            nops, code, labels);
+            assumptions, waivers, bits, bit_fields, structs, slots, views, rows, callees, externs,
+            settings, nops, code, labels);
   }
 };
 

@@ -13,8 +13,8 @@ trampc_test(
         "coverage_test.cc",
         "quirks_test.cc",
         "spec_text.h",
+        "warnings_test.cc",
     ],
-    tags = ["no_sanitizers"],  # Too slow there; the file tests run the checker under them.
     deps = DEPS,
 )
 
@@ -27,6 +27,19 @@ trampc_test(
         "trial.cc",
         "trial.h",
     ],
-    tags = ["no_sanitizers"],  # Too slow there; the file tests run the checker under them.
     deps = DEPS,
+)
+
+trampc_test(
+    name = "witness",
+    srcs = ["witness_test.cc"],
+    data = [
+        "//cli:trampc",
+        "//tests/golden:captures",
+    ],
+    deps = [
+        "//compiler/spec",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
 )

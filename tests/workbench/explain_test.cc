@@ -43,6 +43,7 @@ TEST_CASE("each check's failing example fails it alone, and its corrected exampl
     const Outcome corrected = check_example("corrected");
     INFO(corrected.out, corrected.err);
     CHECK(corrected.status == 0);
+    CHECK(nlohmann::json::parse(corrected.out).at("warnings").empty());
   }
 }
 

@@ -134,8 +134,18 @@ local function test_typing()
   replace("store ip, addresses.func_addr }", "nop 1 }")
   local finding = await("unwritten")
   expect_part(marked(finding), "ip")
-  -- The witness is a command. The saved file still has the store, and this case needs it.
-  expect_part(vim.fn.system(finding.message:match("witness: (.*)")), "mov rax, addresses.func_addr")
+  -- The witness is a command. The saved file still has the store, so there the case passes.
+  local witness = finding.message:match("witness: (.*)")
+  expect_part(witness, "trampc check ")
+  expect_part(vim.fn.system(witness), "no findings; bounded, by 1 case")
+end
+
+local function test_warnings()
+  vim.fn.writefile({ "caller { patch_site: true }", "block main { ret }" }, "unsigned.tramp")
+  open("unsigned.tramp")
+  local warning = await("no-signature")
+  expect(warning.severity, vim.diagnostic.severity.WARN)
+  expect(marked(warning), "patch_site")
 end
 
 local function test_formatting()
@@ -152,6 +162,7 @@ vim.o.hidden = true
 local passed, failure = xpcall(function()
   test_reading()
   test_typing()
+  test_warnings()
   test_formatting()
 end, debug.traceback)
 io.stdout:write(passed and "passed\n" or failure .. "\n")
