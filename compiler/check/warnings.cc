@@ -95,7 +95,7 @@ class WarningFinder {
   // Even with no claim, such a routine is checked to be called.
   bool MustBeCalled(uint32_t callee) const {
     const auto is_hook = [&](const Field& field) {
-      return field.domain.callee == callee && field.spelling == "=SYMBOL";
+      return field.domain.callee.index == callee && field.spelling == "=SYMBOL";
     };
     return spec_.callees[callee].is_awaited ||
            std::ranges::any_of(spec_.records, [&](const Record& record) {
