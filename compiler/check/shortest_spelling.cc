@@ -26,10 +26,11 @@ void MergeHooks(Json& hooks, const Json& list, const auto& identity) {
   }
 }
 
-// A `void` result is plainer than an `int`, though a letter longer.
+// `void` is plainer than `int`, though a letter longer.
 size_t LengthOf(const CaseSpelling& spelling) {
-  const bool is_void = spelling.prototype && spelling.prototype->starts_with("void ");
-  return spelling.Command("").size() - (is_void ? 2 : 0);
+  const std::string prototype = spelling.prototype.value_or("");
+  return spelling.Command("").size() - (prototype.starts_with("void ") ? 2 : 0) -
+         (prototype.ends_with("(void)") ? 2 : 0);
 }
 
 class SpellingSearch {
@@ -230,10 +231,14 @@ class SpellingSearch {
     if (hooks_ == kNoIndex) return;
     const Field& input = spec_.inputs[hooks_];
     if (given_.value(input.name, Json::array()).empty()) return;
+    std::vector<Field> modifiers = spec_.records[input.domain.type.detail].fields;
+    std::erase_if(modifiers, [](const Field& field) { return !field.spelling.starts_with('+'); });
+    std::ranges::sort(modifiers, {}, [](const Field& field) {
+      return std::pair(field.spelling.size(), field.spelling);
+    });
     for (const std::string& flag : KeysOf(given_)) {
-      for (const Field& modifier : spec_.records[input.domain.type.detail].fields) {
-        if (!modifier.spelling.starts_with('+') || !given_.value(flag, Json()).is_boolean())
-          continue;
+      for (const Field& modifier : modifiers) {
+        if (!given_.value(flag, Json()).is_boolean()) break;
         TryEdit(JsonPath(), [&](Json& given) {
           given.erase(flag);
           given[input.name][0][modifier.name] = true;
