@@ -8,6 +8,7 @@ namespace {
 
 bool IsOfLayout(const Finding& finding) {
   const Check check = finding.check;
+  if (finding.explanation.is_only_possible) return false;
   return finding.explanation.lacks_base || check == Check::kOverlap || check == Check::kBounds ||
          check == Check::kBitOverlap || check == Check::kView;
 }

@@ -15,6 +15,7 @@ struct Explanation {
   std::string message;
   std::vector<std::pair<Span, std::string>> notes;  // The other places involved.
   std::map<uint32_t, std::string> remarks;          // By slot, for the drawing of the frame.
+  bool is_only_possible = false;  // The code may be right, but nothing shows that it is.
   bool lacks_base = false;  // A slot is named, but its base register does not point at the stack.
 };
 

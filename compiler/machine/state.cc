@@ -160,7 +160,7 @@ void State::ForgetWhere(Tag tag, const Sums& sums, const auto& is_stale) {
       uint32_t stale = 0;
       for (const Byte byte : bytes) stale += must_go(byte);
       if (stale == 0) return;
-      for (Byte& byte : bytes) byte = must_go(byte) ? byte.Replaced(Byte::Opaque()) : byte;
+      for (Byte& byte : bytes) byte = must_go(byte) ? byte.Replaced(Byte(Tag::kForeign)) : byte;
     };
     ForEachWord(forget);
     vectors.ForEachHeldWord(forget);

@@ -19,6 +19,20 @@ trampc_test(
 )
 
 trampc_test(
+    name = "machine",
+    srcs = [
+        "faults_test.cc",
+        "machine_test.cc",
+        "spec_text.h",
+    ],
+    data = ["//cli:trampc"] + glob(["faults/**"]),
+    deps = DEPS + [
+        "//compiler/abi:prototype",
+        "//compiler/cases",
+    ],
+)
+
+trampc_test(
     name = "mutation",
     size = "large",
     srcs = [

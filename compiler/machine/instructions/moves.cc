@@ -17,7 +17,10 @@ Word SignExtended(Sums& sums, Word word, int width) {
 void LoseStringRegisters(Run& run, bool copies) {
   const Word target = Load(run, RegisterPlace(kRdi));
   if (target.has(Tag::kStack) || target.has(Tag::kLost)) {
-    run.Fail(Check::kBounds, "it is not known how much of the stack this overwrites");
+    run.Fail(Check::kBounds, [] {
+      return Explanation{.message = "it is not known how much of the stack this overwrites",
+                         .is_only_possible = true};
+    });
   } else {
     run.Doubt("it is not known how much memory this overwrites");
   }

@@ -22,7 +22,7 @@ struct Target {
     kOwnCode,
     kRoutine,
     kReturnAddress,
-    kLoaded,  // It came from memory that the machine does not follow.
+    kLoaded,  // It came from a routine, or from memory that the machine does not follow.
     kReported,
     kGarbage,
   };

@@ -29,7 +29,9 @@ void DoUnknown(Run& run) {
   if (footprint.jumps)
     run.Fail(Check::kPairing, [&] { return Explanation{say("which may jump")}; });
   if (footprint.has_loose_memory)
-    run.Fail(Check::kBounds, [&] { return Explanation{say("which may reach any memory")}; });
+    run.Fail(Check::kBounds, [&] {
+      return Explanation{.message = say("which may reach any memory"), .is_only_possible = true};
+    });
 
   CheckFlagsAreLive(run, footprint.flags.reads);
   for (const isa::Operand& operand : footprint.reads) {

@@ -74,7 +74,7 @@ void Gate(Run& run, CalleeId callee) {
 void Overwrite(Run& run, const Place& place) {
   if (place.is_register() && IsX87(place.reg)) return;
   Wide bytes;
-  bytes.fill(Byte::Opaque());
+  bytes.fill(Byte(Tag::kForeign));
   StoreBytes(run, place, std::span(bytes).first(std::min<size_t>(place.width, bytes.size())));
 }
 

@@ -36,7 +36,8 @@ void SpoilScratch(Run& run, const Routine& routine, int64_t rsp) {
   State& state = run.state();
   const Byte spoiled(Tag::kSpoiled, static_cast<uint32_t>(run.line));
   for (const Register id : kScratchRegisters) state.generals[id] = Word::Filled(spoiled);
-  state.generals[kRax] = state.tested = Word::Opaque();
+  state.generals[kRax] = Word::Filled(Byte(Tag::kForeign));
+  state.tested = Word::Opaque();
   state.tested_register = kNoRegister;
   state.vectors.Spoil(Vectors::kAll, spoiled);
   state.flags.Spoil(isa::kStatusFlags, run.line);

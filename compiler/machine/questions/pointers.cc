@@ -79,8 +79,10 @@ void CheckPointer(Run& run, const Place& place, const Word& pointer, Access acce
     });
   }
   run.Fail(Check::kBounds, [&] {
-    return Explanation{fmt::format("this stores to {}, which may be anywhere: its address is {}",
-                                   DescribePlace(run, place), Describe(run, pointer))};
+    return Explanation{
+        .message = fmt::format("this stores to {}, which may be anywhere: its address is {}",
+                               DescribePlace(run, place), Describe(run, pointer)),
+        .is_only_possible = true};
   });
 }
 
