@@ -40,22 +40,27 @@ bool Examiner::LayOut(const Case& input, bool asks_rules, Faults& faults) {
   });
 }
 
+machine::Program Examiner::Encode(const Instance& instance) {
+  if (!encoder_.Encode(instance) || !instance.encoding.origin.is_constant())
+    return programs_.Build(instance, encoder_.code());
+  // Refused code is checked too. With no origin, none of its targets is out of reach.
+  Instance anywhere = instance;
+  anywhere.encoding.origin = {};
+  encoder_.Encode(anywhere);
+  return programs_.Build(anywhere, encoder_.code());
+}
+
 bool Examiner::Run(std::span<const Widening> widenings, LoopStates& loops, Faults& faults) {
   if (spec_.code.empty()) return false;
   return Guard(faults, [&] {
     instantiator_.Generate();
     const Instance& instance = instantiator_.instance();
-    // Code that is refused for its size is whole, but at a known address it may be out of reach
-    // too.
-    const Value& origin = instance.encoding.origin;
-    if (encoder_.Encode(instance) && origin.is_constant()) return;
-
+    const machine::Program program = Encode(instance);
     if (loops.by_loop.empty()) machine_.ForgetNames();
     annotations_.Start();
     Widener widener(instance, widenings, loops, faults);
     const machine::Outcome& outcome =
-        machine_.Run(programs_.Build(instance, encoder_.code()), contracts_.contract(),
-                     annotations_, widener, faults);
+        machine_.Run(program, contracts_.contract(), annotations_, widener, faults);
     WorkLimit::Charge(instance.code.size() + outcome.work / 8);
     if (outcome.followed_all) CheckHooksAreCalled(instance, outcome.routines_reached, faults);
   });

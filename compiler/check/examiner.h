@@ -29,6 +29,7 @@ class Examiner {
 
  private:
   bool Guard(Faults& faults, const auto& step);
+  machine::Program Encode(const Instance& instance);
 
   const Spec& spec_;
   Instantiator instantiator_;

@@ -5,6 +5,12 @@
 #include <algorithm>
 
 namespace trampc {
+namespace {
+
+// A call may go a little past a hook's address, such as over a landing pad.
+constexpr uint64_t kFarthestEntry = 64;
+
+}  // namespace
 
 // The field that --hooks spells =SYMBOL is a hook's own code.
 void CheckHooksAreCalled(const Instance& instance, std::span<const machine::Address> reached,
@@ -22,7 +28,8 @@ void CheckHooksAreCalled(const Instance& instance, std::span<const machine::Addr
     for (size_t position = 0; code != fields.end() && position < list.size; ++position) {
       const Value& hook = list.items[position].items[code - fields.begin()];
       const auto is_hook = [&](machine::Address address) {
-        return address.symbol == hook.symbol && (hook.symbol != 0 || address.number == hook.number);
+        return address.symbol == hook.symbol &&
+               static_cast<uint64_t>(address.number) - hook.number < kFarthestEntry;
       };
       if (hook.kind == Kind::kNone || std::ranges::any_of(reached, is_hook)) continue;
       faults.Add(Check::kCallee, spec.inputs[i].span, [&] {

@@ -1,0 +1,80 @@
+// Single-steps stubs in a real program, and has the system's unwinder find their caller each time.
+#include <doctest/doctest.h>
+
+#include "tests/support/shell.h"
+
+namespace trampc::testing {
+namespace {
+
+// Prints how many instructions of the stub ran, and at how many of them the unwinder was wrong.
+constexpr const char* kStepper = R"(
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <ucontext.h>
+#include <unwind.h>
+extern char stub[], back[];
+void hook(void) {}
+void step_through(void);
+__asm__("step_through: push %rbx; push %rbp; push %r12\n"
+        "mov $3, %ebx; mov $6, %ebp; mov $12, %r12d; mov $2, %edi\n"
+        "pushf; orq $0x100, (%rsp); popf; call stub\n"
+        "back: pushf; andq $~0x100, (%rsp); popf; pop %r12; pop %rbp; pop %rbx; ret");
+static int steps, right;
+static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *unused) {
+  if (_Unwind_GetIP(frame) != (_Unwind_Ptr)back) return _URC_NO_REASON;
+  right += _Unwind_GetGR(frame, 3) == 3 && _Unwind_GetGR(frame, 6) == 6 && _Unwind_GetGR(frame, 12) == 12;
+  return _URC_END_OF_STACK;
+}
+static void on_step(int number, siginfo_t *info, void *context) {
+  char *at = (char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+  if (at < stub || at >= stub + SIZE) return;
+  ++steps;
+  _Unwind_Backtrace(visit, 0);
+}
+int main(void) {
+  sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, 0);
+  step_through();
+  printf("%d %d\n", steps, steps - right);
+}
+)";
+
+void ExpectRightAtEachStep(const std::string& code, int steps) {
+  INFO(code);
+  const Scratch scratch;
+  scratch.Write("main.c", kStepper);
+  scratch.Write("stub.tramp",
+                "input hook: address\ncaller { has_body: false }\nblock main {\n" + code + "\n}\n");
+  const std::string each = std::to_string(steps) + " 0\n";
+  CHECK(scratch.Output(R"sh(
+    trampc emit stub.tramp --symbol stub --format object -o made.o
+    trampc emit stub.tramp --symbol stub --format asm -o made.S
+    size=0x$(nm -S made.o | awk '$4 == "stub" { print $2 }')
+    for made in made.o made.S; do gcc -no-pie -DSIZE=$size main.c $made -o run; ./run; done)sh") ==
+        each + each);
+}
+
+TEST_CASE("unwind rules follow what `bytes` do, also between the instructions of one line") {
+  ExpectRightAtEachStep(R"(bytes "9c"; call hook; bytes "9d"; ret)", 4);
+  // push rbx; push r12; push rax; xor ebx, ebx; mov r12d, ebx. Then the pops.
+  ExpectRightAtEachStep(
+      R"(bytes "53 41 54 50 31 db 41 89 dc"; call hook; bytes "58 41 5c 5b"; ret)", 10);
+}
+
+TEST_CASE("unwind rules follow a frame that hangs on another register") {
+  ExpectRightAtEachStep(
+      "push rbx; mov rbx, rsp; and rsp, -64; call hook; mov rsp, rbx; pop rbx; ret", 7);
+}
+
+TEST_CASE("unwind rules follow loops, code out of line, and calls within the code") {
+  ExpectRightAtEachStep(
+      "push rbp; mov rbp, rsp; mov ecx, 3\nagain: push rcx; dec ecx; jnz again; leave; ret", 14);
+  ExpectRightAtEachStep(
+      "push r12; test rdi, rdi; jnz slow\ndone: pop r12; ret\nslow: xor r12d, r12d; call inner; "
+      "jmp done\n"
+      "inner: ret",
+      9);
+}
+
+}  // namespace
+}  // namespace trampc::testing
