@@ -100,7 +100,8 @@ class Chooser {
         for (const int64_t number : compared) values.push_back(Value::Of(Kind::kWord, number));
         return values;
       default:
-        for (const int64_t text : compared) values.push_back(Value::Of(&spec_.names[text]));
+        // A copy, as diff keeps cases longer than the spec that they were planned for.
+        for (const int64_t text : compared) values.push_back(storage_.MakeText(spec_.names[text]));
         values.push_back(storage_.MakeText("something_else"));
         return values;
     }
