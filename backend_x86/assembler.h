@@ -1,13 +1,15 @@
 // One pass of xbyak over an instance. Private to this room.
+//
+// xbyak always picks one encoding. To get another, or a field for a relocation, it is given a
+// placeholder that needs the wanted form, and the bytes are corrected afterwards.
 #pragma once
-
-#include <xbyak/xbyak.h>
 
 #include <optional>
 #include <vector>
 
 #include "backend_x86/code.h"
-#include "compiler/instantiate/instance.h"
+#include "backend_x86/fit.h"
+#include "backend_x86/xbyak_calls.h"
 
 namespace trampc {
 
@@ -22,49 +24,73 @@ class Assembler {
   // The first address that is past `max_distance`.
   struct Unreachable {
     uint64_t address;
-    Span span;
+    const Statement* statement;
   };
   const std::optional<Unreachable>& unreachable() const { return unreachable_; }
 
  private:
-  struct ShortJump {
-    int64_t label;
-    size_t end;
-    const Instruction* instruction;
+  static constexpr uint32_t kPlaceholder32 = 0x7a6b5c4d;
+  static constexpr uint64_t kPlaceholder64 = 0x7a6b5c4d3e2f1001;
+
+  struct Label {
+    Xbyak::Label xbyak;
+    std::optional<size_t> offset;
+    // Of those that come before it, the first has furthest to go.
+    const Instruction* first_short_jump = nullptr;
+    size_t first_short_jump_end = 0;
   };
 
-  void Emit(bool is_short);
-  void Move();
-  void MoveImmediate(const Xbyak::Reg& target, const Value& value);
-  void MoveVector();
-  void MoveX87();
-  void Combine();
-  void Jump(bool is_short);
-  void Branch(bool is_call);
+  // assembler.cc
+  void EmitDirective();
+  void EmitMachine(bool is_short);
+  void Encode(const Instruction& instruction, const Fit& fit);
+  void AimAtLabel(bool is_short);
   void PlaceLabel();
+  void RequireShortReach(int64_t distance) const;
   void Pad(int64_t length);
-
-  Xbyak::Reg General(const Value& value) const;
-  Xbyak::Address Memory(const Value& place, uint32_t bits);
-  template <typename Use>
-  void WithOperand(const Value& value, uint8_t width, const Use& use);
-  uint32_t Immediate32(const Value& value, uint8_t width) const;
-  void FinishDisplacement(size_t start);
-  void FillRelative(size_t field, const Value& target, Relocation::Kind kind);
-  void RelocateToGot(const Value& target);
   void Fill(size_t field, int64_t value, size_t width);
   [[noreturn]] void Fail(Check check, std::string message) const;
 
+  // operands.cc
+  static Xbyak::Reg RegisterOf(const Value& value);
+  void SetOperands(const Instruction& instruction, const Fit& fit);
+  void EmitSegment(const Value& place);
+  void SetMemory(const Value& place, uint8_t width);
+  void SetNumber(const Instruction& instruction, const Value& value, uint8_t width);
+  void SetCount(const Instruction& instruction, const Value& value, uint8_t width);
+  void RequireHighByteIsReachable(const Instruction& instruction) const;
+  void FillDisplacement();
+  void FillNumber();
+  void FillAbsolute(size_t field, const Value& value, size_t width);
+  void FillRelative(size_t field, const Value& target, Relocation::Kind kind);
+
+  // other_encodings.cc
+  bool EncodeSpecially(const Instruction& instruction);
+  void EncodeThroughGot(const Instruction& instruction);
+  void EncodeDisp64(const Instruction& instruction);
+
+  void EncodeEvex(const Instruction& instruction);
+  void EncodeReversed(const Instruction& instruction);
+  void Call(const Instruction& instruction) {
+    XbyakCallOf(instruction.action.row_id)(x86_, operands_);
+  }
+
   std::vector<uint8_t> buffer_;
   Xbyak::CodeGenerator x86_;
-  std::vector<Xbyak::Label> labels_;
-  std::vector<ShortJump> short_jumps_;
+  std::vector<Label> labels_;
   std::optional<Unreachable> unreachable_;
   const Instance* instance_ = nullptr;
-  const Instruction* current_ = nullptr;
-  const Value* unfinished_memory_ = nullptr;
   Code* code_ = nullptr;
   bool has_entry_ = false;
+
+  // Of the instruction at hand.
+  const Instruction* current_ = nullptr;
+  size_t start_ = 0;
+  XbyakOperands operands_;
+  const Value* open_memory_ = nullptr;  // These have been given placeholders.
+  const Value* open_number_ = nullptr;
+  uint8_t open_number_bytes_ = 0;
+  bool is_target_ = false;  // That number is an address to go to.
 };
 
 }  // namespace trampc

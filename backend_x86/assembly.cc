@@ -1,16 +1,16 @@
-// The text is read back from the bytes, so it shows what xbyak really chose. Its syntax is AT&T's,
-// in which a symbol can be called `rax` or `offset`. Comments are C's, so the file may be a .S.
+// The syntax is AT&T's, in which a symbol can be called `rax` or `offset`. Comments are C's, so the
+// file may be a .S.
 #include "backend_x86/assembly.h"
 
-#include <Zydis/Zydis.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
+#include "backend_x86/att_syntax.h"
 #include "backend_x86/disassemble.h"
+#include "backend_x86/listing.h"
 #include "compiler/instantiate/names.h"
 
 namespace trampc {
@@ -23,10 +23,8 @@ std::string Quoted(const std::string& symbol) {
   return !is_macro && std::ranges::all_of(symbol, IsPlain) ? symbol : fmt::format("\"{}\"", symbol);
 }
 
-std::string Named(ZydisRegister reg) { return fmt::format("%{}", ZydisRegisterGetString(reg)); }
-
-std::string Number(int64_t number) {
-  return number > -4096 && number < 4096 ? fmt::to_string(number) : fmt::format("{:#x}", number);
+std::string ByteList(std::span<const uint8_t> bytes) {
+  return fmt::format(".byte {:#04x}", fmt::join(bytes, ","));
 }
 
 std::string Directive(const UnwindChange& change) {
@@ -44,9 +42,7 @@ std::string Directive(const UnwindChange& change) {
 class AssemblyWriter {
  public:
   AssemblyWriter(const Routine& routine, const Instance& instance)
-      : routine_(routine), code_(routine.code), instance_(instance) {
-    ZydisDecoderInit(&decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  }
+      : routine_(routine), code_(routine.code), instance_(instance), is_placed_(instance.labels) {}
 
   std::string Write() && {
     const std::string symbol = Quoted(routine_.symbol);
@@ -54,7 +50,7 @@ class AssemblyWriter {
                         routine_.alignment, symbol, symbol);
     if (code_.entry == 0) text_ += symbol + ":\n";
     text_ += "\t.cfi_startproc\n";
-    std::vector<bool> is_used(instance_.labels);
+    const std::vector<bool> is_used = FindUsedLabels(instance_);
     auto change = routine_.unwind.begin();
     bool is_entered = code_.entry == 0;
     for (size_t i = 0; i < instance_.code.size(); ++i) {
@@ -65,8 +61,8 @@ class AssemblyWriter {
         text_ += fmt::format("\t{}\n", Directive(*change));
       if (instruction.action.is(DirectiveKind::kLabel)) {
         if (is_used[instruction.a.number]) text_ += fmt::format("{}:\n", instruction.a.number + 1);
+        is_placed_[instruction.a.number] = true;
       } else if (!code_.BytesOf(i).empty()) {
-        if (instruction.a.kind == Kind::kLabel) is_used[instruction.a.number] = true;
         WriteInstruction(i);
       }
     }
@@ -82,25 +78,61 @@ class AssemblyWriter {
     relocation_ = is_relocated ? &code_.relocations[next_relocation_++] : nullptr;
 
     const std::span<const uint8_t> bytes = code_.BytesOf(index);
-    if (CanBeSpelled(instruction)) return WriteLine(Spell(instruction, bytes), "", instruction);
+    NamedField named;
+    if (relocation_ != nullptr) named = {Target(), relocation_->offset - code_.offsets[index]};
+    if (instruction.a.kind == Kind::kLabel)
+      named.text = fmt::format("{}{}", instruction.a.number + 1,
+                               is_placed_[instruction.a.number] ? 'b' : 'f');
+    if (CanBeSpelled(instruction, bytes))
+      return WriteLine(SpellInstruction(instruction, bytes, named), "", instruction);
+    if (relocation_ != nullptr)
+      return WriteLine(BytesAroundField(bytes, named), SpellInstruction(instruction, bytes, named),
+                       instruction);
     for (const Disassembled& part : Disassemble(bytes, code_.offsets[index])) {
-      WriteLine(
-          fmt::format(".byte {:#04x}", fmt::join(bytes.subspan(part.offset, part.length), ",")),
-          part.text, instruction);
+      WriteLine(ByteList(bytes.subspan(part.offset, part.length)), part.text, instruction);
     }
   }
 
   // Otherwise an assembler would choose other bytes, or has no name for the target.
-  bool CanBeSpelled(const Instruction& instruction) const {
-    if (relocation_ != nullptr) return true;
-    return !instruction.action.is(DirectiveKind::kPad) &&
-           !instruction.action.is(DirectiveKind::kAlign) &&
-           !instruction.action.is(DirectiveKind::kBytes) && instruction.a.kind != Kind::kWord &&
-           instruction.action.form != Form::kDisp32 && instruction.action.form != Form::kImm32;
+  bool CanBeSpelled(const Instruction& instruction, std::span<const uint8_t> bytes) const {
+    const Action action = instruction.action;
+    if (!action.is_machine()) return false;
+    // Some exchanges of a register with itself are read back as `nop`.
+    if (action.is(isa::Operation::kExchange) && bytes.back() == 0x90 && bytes.size() <= 2)
+      return false;
+    // A segment means nothing to `lea`, and is not read back.
+    if (action.is(isa::Operation::kAddress) && instruction.b.segment() != Segment::kNone)
+      return false;
+    switch (action.form) {
+      case Form::kLoad:
+      case Form::kStore:
+      case Form::kEvex: return false;
+      case Form::kDisp32: return relocation_ != nullptr;
+      case Form::kImm32: return relocation_ != nullptr && relocation_->offset + 4 == end_;
+      case Form::kShortest:
+      case Form::kShort:
+      case Form::kNear:
+      case Form::kDisp64:
+      case Form::kSignedImm32:
+      case Form::kImm64:
+      case Form::kGot:
+      case Form::kVia: break;
+    }
+    const bool leaves = action.is_branch() || action.form == Form::kVia;
+    return relocation_ != nullptr || !leaves || instruction.a.kind != Kind::kWord;
+  }
+
+  // For an encoding that has no spelling, with a 32-bit field for the linker.
+  std::string BytesAroundField(std::span<const uint8_t> bytes, const NamedField& field) const {
+    const std::string& symbol = routine_.targets[next_relocation_ - 1];
+    return fmt::format("{}; .reloc .{:+}, {}, {}{:+}", ByteList(bytes),
+                       int64_t{field.offset} - std::ssize(bytes),
+                       relocation_->is_relative() ? "R_X86_64_PC32" : "R_X86_64_32S",
+                       symbol.empty() ? "0" : Quoted(symbol), relocation_->addend);
   }
 
   void WriteLine(const std::string& statement, std::string remark, const Instruction& instruction) {
-    for (const Value& operand : {instruction.a, instruction.b}) {
+    for (const Value& operand : {instruction.a, instruction.b, instruction.c}) {
       if (operand.kind != Kind::kSlot && operand.kind != Kind::kSlotAddress) continue;
       remark += remark.empty() ? "" : "; ";
       remark += PlaceName(instance_, operand, instruction.action.is(isa::Operation::kAddress));
@@ -112,63 +144,11 @@ class AssemblyWriter {
     text_ += fmt::format("\t{:43} /* {:16} {}:{} */\n", statement, remark, file, span.line);
   }
 
-  std::string Spell(const Instruction& instruction, std::span<const uint8_t> bytes) {
-    if (instruction.a.kind == Kind::kLabel) {
-      return fmt::format("{}{:7} {}f", bytes.size() > 2 ? "{disp32} " : "",
-                         instruction.action.row().name(), instruction.a.number + 1);
-    }
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-    ZydisDecoderDecodeFull(&decoder_, bytes.data(), bytes.size(), &decoded_, operands.data());
-    std::string mnemonic = ZydisMnemonicGetString(decoded_.mnemonic);
-    std::vector<std::string> texts;
-    bool has_memory = false;
-    bool has_register = false;
-    for (const ZydisDecodedOperand& operand :
-         std::span(operands).first(decoded_.operand_count_visible)) {
-      if (operand.encoding == ZYDIS_OPERAND_ENCODING_MASK) continue;
-      has_memory |= operand.type == ZYDIS_OPERAND_TYPE_MEMORY;
-      has_register |= operand.type == ZYDIS_OPERAND_TYPE_REGISTER;
-      texts.insert(texts.begin(), Operand(operand));
-    }
-    if (instruction.action.is(isa::Operation::kLoadX87) ||
-        instruction.action.is(isa::Operation::kStoreX87)) {
-      return fmt::format("{:7} {}", mnemonic + "t",
-                         Operand(*std::ranges::find(operands, ZYDIS_OPERAND_TYPE_MEMORY,
-                                                    &ZydisDecodedOperand::type)));
-    }
-    if (instruction.action.is(isa::Operation::kCall) ||
-        instruction.action.is(isa::Operation::kJump)) {
-      if (has_memory || has_register) texts[0].insert(0, 1, '*');
-    } else if (decoded_.raw.imm[0].size == 64) {
-      mnemonic = "movabs";
-    } else if (has_memory && !has_register) {
-      mnemonic += decoded_.operand_width == 64 ? "q" : "l";
-    }
-    return fmt::format("{:7} {}", mnemonic, fmt::join(texts, ", "));
-  }
-
-  std::string Operand(const ZydisDecodedOperand& operand) const {
-    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) return Named(operand.reg.value);
-    if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-      if (operand.imm.is_relative != 0) return Target();
-      const bool is_symbol =
-          relocation_ != nullptr && relocation_->kind == Relocation::Kind::kAbsolute64;
-      return fmt::format("${}", is_symbol ? Target() : Number(operand.imm.value.s));
-    }
-    const ZydisRegister segment = operand.mem.segment;
-    return fmt::format(
-        "{}{}{}",
-        segment == ZYDIS_REGISTER_FS || segment == ZYDIS_REGISTER_GS ? Named(segment) + ":" : "",
-        relocation_ != nullptr ? Target() : Number(operand.mem.disp.value),
-        operand.mem.base != ZYDIS_REGISTER_NONE ? fmt::format("({})", Named(operand.mem.base))
-                                                : "");
-  }
-
   std::string Target() const {
     const std::string& symbol = routine_.targets[next_relocation_ - 1];
     const int64_t addend =
         relocation_->addend + (relocation_->is_relative() ? end_ - relocation_->offset : 0);
-    if (symbol.empty()) return Number(addend);
+    if (symbol.empty()) return SpellNumber(addend);
     if (relocation_->kind == Relocation::Kind::kGot32) return Quoted(symbol) + "@GOTPCREL";
     // A jump to a symbol of the same file stays long only if it goes through the PLT.
     return fmt::format("{}{}{}", Quoted(symbol),
@@ -179,8 +159,7 @@ class AssemblyWriter {
   const Routine& routine_;
   const Code& code_;
   const Instance& instance_;
-  ZydisDecoder decoder_;
-  ZydisDecodedInstruction decoded_;
+  std::vector<bool> is_placed_;  // By label.
   std::string text_;
   size_t next_relocation_ = 0;
   const Relocation* relocation_ = nullptr;  // Of the instruction being written,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backend_x86/assembler.h"
+#include "backend_x86/short_jumps.h"
 
 namespace trampc {
 namespace {
@@ -18,36 +19,12 @@ size_t SizeBound(const Instruction& instruction) {
   return std::clamp<int64_t>(instruction.a.number, 0, limits::kCodeBytes);
 }
 
-bool ChoosesItsForm(const Instruction& instruction) {
-  return instruction.a.kind == Kind::kLabel && !instruction.action.is(DirectiveKind::kLabel) &&
-         instruction.action.form == Form::kShortest;
-}
-
-// Given the code with every jump near, finds those that can be short. Shortening only brings
-// labels closer, except that padding may grow, so padding is counted at its longest.
-bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool>& is_short) {
-  std::vector<size_t> label_from_end(instance.labels);
-  size_t from_end = 0;
-  bool found = false;
-  for (size_t i = instance.code.size(); i-- > 0;) {
-    const Instruction& instruction = instance.code[i];
-    if (instruction.action.is(DirectiveKind::kLabel))
-      label_from_end[instruction.a.number] = from_end;
-    is_short[i] =
-        ChoosesItsForm(instruction) && from_end - label_from_end[instruction.a.number] <= INT8_MAX;
-    found |= is_short[i];
-    from_end += is_short[i]                                    ? 2
-                : instruction.action.is(DirectiveKind::kAlign) ? SizeBound(instruction)
-                                                               : code.BytesOf(i).size();
-  }
-  return found;
-}
-
-std::optional<Refusal> PassLimit(const Spec& spec, Setting key, Check check, Span culprit,
-                                 std::string reason) {
+std::optional<Refusal> PassLimit(const Spec& spec, Setting key, Check check,
+                                 const Statement* culprit, std::string reason) {
   const SettingValue& limit = spec.setting(key);
-  if (limit.error.empty()) throw SpecFault(spec, check, culprit, std::move(reason));
-  return Refusal{limit.error, std::move(reason), limit.span};
+  if (!limit.error.empty()) return Refusal{limit.error, std::move(reason), limit.span};
+  if (culprit != nullptr) throw SpecFault(spec, check, *culprit, std::move(reason));
+  throw SpecFault(spec, check, limit.span, std::move(reason));
 }
 
 }  // namespace
@@ -72,13 +49,13 @@ std::optional<Refusal> Encoder::Encode(const Instance& instance) {
     assembler_->Assemble(instance, is_short_, code_);
 
   if (std::ssize(code_.bytes) > instance.encoding.max_size) {
-    return PassLimit(*instance.spec, Setting::kMaxSize, Check::kCodeSize,
-                     instance.spec->setting(Setting::kMaxSize).span,
+    return PassLimit(*instance.spec, Setting::kMaxSize, Check::kCodeSize, nullptr,
                      fmt::format("the code takes {} bytes, past the limit of {}",
                                  code_.bytes.size(), instance.encoding.max_size));
   }
   if (const auto& unreachable = assembler_->unreachable()) {
-    return PassLimit(*instance.spec, Setting::kMaxDistance, Check::kJumpRange, unreachable->span,
+    return PassLimit(*instance.spec, Setting::kMaxDistance, Check::kJumpRange,
+                     unreachable->statement,
                      fmt::format("{:#x} is out of reach of code at {:#x}", unreachable->address,
                                  static_cast<uint64_t>(instance.encoding.origin.number)));
   }

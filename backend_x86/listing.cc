@@ -1,11 +1,13 @@
 #include "backend_x86/listing.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "backend_x86/disassemble.h"
+#include "backend_x86/fit.h"
 #include "compiler/instantiate/names.h"
 
 namespace trampc {
@@ -13,52 +15,84 @@ namespace {
 
 std::string Signed(int64_t number) { return number == 0 ? "" : fmt::format("{:+#x}", number); }
 
-std::string FormatOperand(const Instance& instance, const Value& value, bool needs_width) {
-  if (value.kind == Kind::kRegister) return RegisterName(value.reg, value.width);
+std::string FormatAddress(const Instance& instance, const Value& place) {
+  if (place.kind != Kind::kMemory) return "rbp" + Signed(place.number);
+  std::vector<std::string> parts;
+  if (place.reg != kNoRegister) parts.push_back(RegisterName(place.reg));
+  if (place.index() != kNoRegister)
+    parts.push_back(fmt::format("{}*{}", RegisterName(place.index()), place.scale()));
+  const bool is_address = place.symbol != 0 || place.reg == kRip || parts.empty();
+  if (is_address) parts.push_back(WordName(*instance.input, place));
+  return fmt::format("{}{}", fmt::join(parts, "+"), is_address ? "" : Signed(place.number));
+}
+
+std::string FormatOperand(const Instance& instance, const Value& value) {
+  if (value.is_register()) return RegisterName(value.sized_register());
   if (value.kind == Kind::kLabel) return fmt::format(".L{}", value.number);
   if (value.is_immediate()) return WordName(*instance.input, value);
-  std::string address = "rbp" + Signed(value.number);
-  if (value.kind == Kind::kMemory) {
-    const bool is_address = value.symbol != 0 || value.reg == kRip || value.reg == kNoRegister;
-    address = value.reg == kNoRegister ? "" : RegisterName(value.reg) + (is_address ? "+" : "");
-    address += is_address ? WordName(*instance.input, value) : Signed(value.number);
-  }
   const char* segment = value.segment() == Segment::kFs   ? "fs:"
                         : value.segment() == Segment::kGs ? "gs:"
                                                           : "";
-  return fmt::format("{}{}[{}]",
-                     !needs_width       ? ""
-                     : value.width == 4 ? "dword "
-                                        : "qword ",
-                     segment, address);
+  return fmt::format("{}[{}]", segment, FormatAddress(instance, value));
+}
+
+// The word in front of a memory operand, unless a register shows its width.
+const char* WidthWord(const Instruction& instruction, size_t position) {
+  const std::optional<Fit> fit = FindFit(instruction);
+  if (!fit || !instruction.operand(position).is_memory()) return "";
+  const auto shares_width = [&](size_t i) { return fit->list->patterns[i].width == 0; };
+  for (size_t i = 0; i < fit->list->count; ++i) {
+    if (instruction.operand(i).is_register() && shares_width(i) && shares_width(position))
+      return "";
+  }
+  const uint8_t width = fit->WidthOf(position);
+  return width == 1           ? "byte "
+         : width == 2         ? "word "
+         : width == 4         ? "dword "
+         : width == 8         ? "qword "
+         : width == kX87Width ? "tbyte "
+                              : "";
 }
 
 // The instruction that the bytes are, with the operands that the spec gave.
 std::string FormatInstruction(const Instance& instance, const Instruction& instruction,
                               const std::string& disassembled) {
+  const Action action = instruction.action;
   const auto is_named = [](const Value& value) {
-    return value.kind == Kind::kLabel || value.kind == Kind::kMemory || value.kind == Kind::kSlot ||
-           value.kind == Kind::kSlotAddress || (value.kind == Kind::kWord && value.symbol != 0);
+    return value.kind == Kind::kLabel || value.is_memory() || value.kind == Kind::kSlotAddress ||
+           (value.kind == Kind::kWord && value.symbol != 0);
   };
-  const bool is_branch = instruction.a.kind == Kind::kWord;
-  if (!is_named(instruction.a) && !is_named(instruction.b) && !is_branch) return disassembled;
-  const bool is_x87 = instruction.action.is(isa::Operation::kLoadX87) ||
-                      instruction.action.is(isa::Operation::kStoreX87);
-  std::string text = disassembled.substr(0, disassembled.find(' '));
+  const bool has_target = instruction.a.kind == Kind::kWord;
+  if (!is_named(instruction.a) && !is_named(instruction.b) && !is_named(instruction.c) &&
+      !has_target)
+    return disassembled;
+  // `mov` and `ret.via` may stand for another instruction.
+  std::string text = action.is(isa::Operation::kMove) || action.form == Form::kVia
+                         ? disassembled.substr(0, disassembled.find(' '))
+                         : std::string(action.row().name());
+  if (action.prefix == Prefix::kLock) text.insert(0, "lock ");
   const Value& last = instruction.b.kind != Kind::kNone ? instruction.b : instruction.a;
-  if (instruction.action.form == Form::kGot && last.symbol != 0) text += ".got";
-  if (instruction.action.is(isa::Operation::kJumpIf)) text = instruction.action.row().name();
-  text += (is_x87 ? " tbyte " : " ") +
-          FormatOperand(instance, instruction.a, !is_x87 && instruction.b.kind != Kind::kRegister);
-  if (instruction.b.kind != Kind::kNone)
-    text += ", " + FormatOperand(instance, instruction.b, false);
+  if (action.form == Form::kGot && last.symbol != 0) text += ".got";
+  for (size_t i = 0; i < kMostOperands && instruction.operand(i).kind != Kind::kNone; ++i) {
+    text += fmt::format("{} {}{}", i > 0 ? "," : "", WidthWord(instruction, i),
+                        FormatOperand(instance, instruction.operand(i)));
+  }
   return text;
 }
 
 }  // namespace
 
-std::vector<ListingLine> ListCode(const Instance& instance, const Code& code) {
+std::vector<bool> FindUsedLabels(const Instance& instance) {
   std::vector<bool> is_used(instance.labels);
+  for (const Instruction& instruction : instance.code) {
+    if (instruction.action.is_machine() && instruction.a.kind == Kind::kLabel)
+      is_used[instruction.a.label().index] = true;
+  }
+  return is_used;
+}
+
+std::vector<ListingLine> ListCode(const Instance& instance, const Code& code) {
+  const std::vector<bool> is_used = FindUsedLabels(instance);
   std::vector<ListingLine> lines;
   for (size_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
@@ -66,24 +100,26 @@ std::vector<ListingLine> ListCode(const Instance& instance, const Code& code) {
     if (instruction.action.is(DirectiveKind::kLabel)) {
       if (is_used[instruction.a.number])
         lines.push_back(
-            {code.offsets[i], {}, FormatOperand(instance, instruction.a, false) + ":", "", span});
+            {code.offsets[i], {}, FormatOperand(instance, instruction.a) + ":", "", span});
       continue;
     }
-    if (instruction.a.kind == Kind::kLabel) is_used[instruction.a.number] = true;
+
     const auto is_slot = [](const Value& value) {
       return value.kind == Kind::kSlot || value.kind == Kind::kSlotAddress;
     };
-    const Value& place = is_slot(instruction.a) ? instruction.a : instruction.b;
+    const Value& place = is_slot(instruction.a)   ? instruction.a
+                         : is_slot(instruction.b) ? instruction.b
+                                                  : instruction.c;
     for (const Disassembled& part : Disassemble(code.BytesOf(i), code.offsets[i])) {
-      const bool is_padding = instruction.action.is(DirectiveKind::kPad) ||
-                              instruction.action.is(DirectiveKind::kAlign);
-      lines.push_back({static_cast<uint32_t>(code.offsets[i] + part.offset),
-                       code.BytesOf(i).subspan(part.offset, part.length),
-                       is_padding ? "nop" : FormatInstruction(instance, instruction, part.text),
-                       is_slot(place) ? PlaceName(instance, place,
-                                                  instruction.action.is(isa::Operation::kAddress))
-                                      : "",
-                       span});
+      lines.push_back(
+          {static_cast<uint32_t>(code.offsets[i] + part.offset),
+           code.BytesOf(i).subspan(part.offset, part.length),
+           instruction.action.is_padding() ? "nop"
+                                           : FormatInstruction(instance, instruction, part.text),
+           is_slot(place)
+               ? PlaceName(instance, place, instruction.action.is(isa::Operation::kAddress))
+               : "",
+           span});
     }
   }
   return lines;

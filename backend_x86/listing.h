@@ -20,4 +20,7 @@ struct ListingLine {
 std::vector<ListingLine> ListCode(const Instance& instance, const Code& code);
 std::string FormatListing(const Instance& instance, const Code& code);
 
+// For each label, whether an instruction names it.
+std::vector<bool> FindUsedLabels(const Instance& instance);
+
 }  // namespace trampc

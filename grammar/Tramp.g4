@@ -49,6 +49,7 @@ statement
     | 'if' term body ('else' 'if' term body)* ('else' otherwise=body)? # choice
     | 'for' name 'in' term body                                       # loop
     | mnemonic ('.' form=word)? (term (',' term)*)? ('->' result=term)?   # instruction
+    | prefix=('lock' | 'rep') mnemonic ('.' form=word)? (term (',' term)*)?  # prefixed
     | term 'holds' term                                               # claim
     ;
 
@@ -79,14 +80,15 @@ argument
     | term ('for' variable=word 'in' term)?
     ;
 
-// Words that begin a declaration are ordinary names everywhere else.
+// Words that begin a declaration, and prefixes, are ordinary names everywhere else. So `rep movsb`
+// and `lock not x` are read as a block with one operand, until the resolver finds no such block.
 name
     : NAME | 'amend' | 'assume' | 'bits' | 'block' | 'caller' | 'confirmed' | 'covers' | 'encoding'
     | 'extends' | 'extern' | 'frame' | 'import' | 'input' | 'language' | 'let' | 'record' | 'remove'
-    | 'replace' | 'require' | 'struct' | 'view' | 'waive'
+    | 'replace' | 'require' | 'struct' | 'view' | 'waive' | 'lock' | 'rep'
     ;
 word     : name ;
-mnemonic : name | 'and' | 'or' ;
+mnemonic : name | 'and' | 'or' | 'not' ;
 end      : NEWLINE | ';' ;
 
 RULE    : '---' '-'* ;

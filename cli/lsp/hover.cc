@@ -7,7 +7,9 @@
 
 #include "cli/explanations.h"
 #include "cli/lsp/slot_formula.h"
+#include "compiler/report/instruction_tables.h"
 #include "compiler/source/text.h"
+#include "compiler/spec/suffixes.h"
 
 namespace trampc::lsp {
 namespace {
@@ -26,6 +28,11 @@ std::string Quote(const SourceFile& file, uint32_t line) {
 
 std::string DescribeSymbol(const Outline& outline, const Symbol& symbol) {
   if (symbol.kind == "slot") return DescribeSlot(outline.declarations, symbol.name);
+  if (const isa::Row* row = isa::FindRow(symbol.name);
+      row != nullptr && symbol.kind == "instruction")
+    return DescribeInstruction(*row);
+  if (symbol.kind == "suffix")
+    return fmt::format("# {}", std::ranges::find(Suffixes(), symbol.name, &Suffix::name)->meaning);
   if (symbol.kind == "check") {
     const cli::Explanation* explanation = cli::FindExplanation(symbol.name);
     return explanation != nullptr ? std::string(explanation->description) : "";

@@ -45,10 +45,10 @@ bool NamesImport(const Cursor& cursor) {
 // The protocol's CompletionItemKind.
 int ItemKind(const std::string& kind) {
   static const std::map<std::string, int> kKinds = {
-      {"block", 3},        {"function", 3}, {"field", 5},    {"slot", 5},
-      {"extern", 8},       {"view", 8},     {"setting", 10}, {"keyword", 14},
-      {"instruction", 14}, {"file", 17},    {"enum", 20},    {"check", 20},
-      {"let", 21},         {"bits", 22},    {"record", 22},  {"struct", 22}};
+      {"block", 3},   {"function", 3}, {"field", 5},    {"slot", 5},         {"extern", 8},
+      {"view", 8},    {"setting", 10}, {"keyword", 14}, {"instruction", 14}, {"file", 17},
+      {"enum", 20},   {"check", 20},   {"let", 21},     {"bits", 22},        {"record", 22},
+      {"struct", 22}, {"suffix", 14}};
   constexpr int kVariable = 6;
   const auto found = kKinds.find(kind);
   return found != kKinds.end() ? found->second : kVariable;

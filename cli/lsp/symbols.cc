@@ -7,6 +7,8 @@
 #include "compiler/isa/registers.h"
 #include "compiler/machine/checks.h"
 #include "compiler/source/text.h"
+#include "compiler/spec/settings.h"
+#include "compiler/spec/suffixes.h"
 
 namespace trampc::lsp {
 namespace {
@@ -16,7 +18,8 @@ using syntax::Declaration;
 using syntax::Member;
 using syntax::Term;
 
-constexpr std::string_view kFunctions = "all any count earlier high index low reverse sum";
+constexpr std::string_view kFunctions =
+    "all any byte count dword earlier high index low qword reverse sum word";
 constexpr std::string_view kValueWords = "and false for frame_size if in it not or true where";
 constexpr std::string_view kTypes =
     "address bool code enum list offsets pad pointer set signature text u8 u16 u32 u64";
@@ -29,9 +32,6 @@ constexpr std::string_view kSignatureMembers =
 constexpr std::string_view kArgumentAndWordFields =
     "align argument classes in_register index lane name part register signed size stack struct "
     "type union";
-constexpr std::string_view kEncodingKeys =
-    "max_distance max_size nops origin sign_extend zero_with_xor";
-constexpr std::string_view kCallerKeys = "has_body passes patch_site shares stack_alignment";
 
 const Declaration* FindEnclosing(const Outline& outline, const Cursor& cursor) {
   const Declaration* enclosing = nullptr;
@@ -61,11 +61,11 @@ class Collector {
       return AddMembers(bits);
     const std::string keyword = enclosing_ != nullptr ? enclosing_->keyword.text : "";
     if (keyword == "view" && cursor_.previous == "from") return AddContextMembers();
+    if (keyword == "block" && AddAfterPrefix()) return;
     if (cursor_.depth > 0 && cursor_.item.empty()) {
       if (keyword == "block") return AddStatements();
       if (keyword == "extern") AddBuiltIn(kClaims, "keyword");
-      if (keyword == "encoding") return AddBuiltIn(kEncodingKeys, "setting");
-      if (keyword == "caller") return AddBuiltIn(kCallerKeys, "setting");
+      if (keyword == "encoding" || keyword == "caller") return AddSettings(keyword);
     }
     if (cursor_.depth > 0 && keyword != "block" && keyword != "extern" &&
         (cursor_.item.empty() || cursor_.previous == "above" || cursor_.previous == "below" ||
@@ -142,8 +142,38 @@ class Collector {
     if (cursor_.precedes_colon) AddLocals();
     AddDeclarations("block");
     for (const isa::Row& row : isa::Rows()) AddBuiltIn(row.names, "instruction");
-    AddBuiltIn("align bytes entry", "instruction");
-    AddBuiltIn("for if super", "keyword");
+    for (const DirectiveName& directive : kDirectiveNames) {
+      if (isa::FindRow(directive.name) == nullptr) AddBuiltIn(directive.name, "instruction");
+    }
+    AddBuiltIn("for if lock rep super", "keyword");
+  }
+
+  // False unless the cursor follows `lock` or `rep`.
+  bool AddAfterPrefix() {
+    const std::string prefix(Trim(cursor_.item));
+    if ((prefix != "lock" && prefix != "rep") || declarations_.Find("block", prefix) != nullptr)
+      return false;
+    for (const isa::Row& row : isa::Rows()) {
+      if (row.has(prefix == "lock" ? isa::kLockable : isa::kRepeatable))
+        AddBuiltIn(row.names, "instruction");
+    }
+    return true;
+  }
+
+  void AddSettings(const std::string& section) {
+    for (const SettingKey& key : kSettingKeys) {
+      if (key.section == section) AddBuiltIn(key.name, "setting");
+    }
+    if (section == "encoding") AddBuiltIn("nops", "setting");
+  }
+
+  void AddSuffixes(const std::string& mnemonic) {
+    const isa::Row* row = isa::FindRow(mnemonic);
+    const std::string item = mnemonic + ".";
+    if (row == nullptr || (cursor_.item != item && cursor_.item != "lock " + item)) return;
+    for (const Suffix& suffix : Suffixes()) {
+      if (suffix.is_for(*row)) AddBuiltIn(suffix.name, "suffix");
+    }
   }
 
   // The name of the type that `name` is declared with, as a row, a slot or an input.
@@ -171,10 +201,7 @@ class Collector {
       AddBuiltIn(kSignatureMembers, "field", input->name.span);
     for (const char* keyword : {"record", "struct", "bits"})
       AddMembers(declarations_.Find(keyword, type));
-    if (const isa::Row* row = isa::FindRow(qualifier);
-        row != nullptr && cursor_.item == qualifier + ".")
-      AddBuiltIn(row->forms.starts_with('t') ? "short near" : "disp32 imm32 imm64 got",
-                 "instruction");
+    AddSuffixes(qualifier);
     if (!symbols.empty()) return;
     // A parameter has no type of its own, so any field may follow.
     for (const Definition* record : declarations_.All("record")) AddMembers(record);
@@ -261,8 +288,7 @@ class Collector {
   }
 
   void AddRegisters() {
-    for (uint8_t id = kRax; id <= kR15; ++id)
-      AddBuiltIn(RegisterName(static_cast<Register>(id)), "register");
+    for (const SizedRegister reg : NamedRegisters()) AddBuiltIn(RegisterName(reg), "register");
   }
 
   const resolve::Declarations& declarations_;

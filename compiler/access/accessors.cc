@@ -93,7 +93,6 @@ void AccessorInstantiator::Read(const AcceptedAccess& accepted, const Displaceme
   }
 }
 
-// The encoder knows the narrow parts of rax, but not those of rsi.
 void AccessorInstantiator::Write(int64_t size, const Displacement& place) {
   if (size < 4) Add("mov", Sized(kRax, 4), Sized(kRsi, 4));
   Add("mov", Memory(place, size), Sized(size < 4 ? kRax : kRsi, size));

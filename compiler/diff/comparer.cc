@@ -70,17 +70,16 @@ bool Comparer::HaveSameCode() const {
 }
 
 void Comparer::CompareCallers(Differences& differences) {
-  constexpr std::array kNames = {"patch_site", "has_body", "passes", "shares", "stack_alignment"};
-  for (size_t i = 0; i < kNames.size(); ++i) {
-    const auto key = static_cast<Setting>(static_cast<size_t>(Setting::kPatchSite) + i);
-    const Value was = before.evaluator().Evaluate(before.spec.setting(key).value);
-    const Value now = after.evaluator().Evaluate(after.spec.setting(key).value);
+  for (const SettingKey& key : kSettingKeys) {
+    if (!key.is_of_caller()) continue;
+    const Value was = before.evaluator().Evaluate(before.spec.setting(key.setting).value);
+    const Value now = after.evaluator().Evaluate(after.spec.setting(key.setting).value);
     if (was.kind == Kind::kList
             ? std::ranges::is_permutation(was.elements(), now.elements(), SameScalar)
             : SameScalar(was, now))
       continue;
-    differences.Add({kCallerTopic, kNames[i], Impact::kCompatible,
-                     fmt::format("`caller` says otherwise of `{}`", kNames[i])});
+    differences.Add({kCallerTopic, std::string(key.name), Impact::kCompatible,
+                     fmt::format("`caller` says otherwise of `{}`", key.name)});
   }
 }
 

@@ -152,7 +152,7 @@ class Explorer {
       // Only the checker can say that code which is the same still does the same.
       std::optional<ElementCode> elements;
       const bool encodes_alike = std::ranges::all_of(
-          joint_.new_settings, [](Setting it) { return it >= Setting::kPatchSite; });
+          joint_.new_settings, [](Setting it) { return KeyOf(it).is_of_caller(); });
       if (waivers_ && encodes_alike && joint_.new_types.empty())
         elements.emplace(planned, before_, after_);
       RunTasks(plan.settings(), [&](size_t setting, Comparer& comparer, Harvest& harvest) {
@@ -338,8 +338,9 @@ class Explorer {
         bounds.insert(
             fmt::format("the limit `{}` changed, and no case that was tried shows it", name));
     }
-    const bool encodes_otherwise =
-        std::ranges::any_of(joint_.new_settings, [](Setting it) { return it < Setting::kMaxSize; });
+    const bool encodes_otherwise = std::ranges::any_of(joint_.new_settings, [](Setting it) {
+      return !KeyOf(it).is_of_caller() && !KeyOf(it).is_limit;
+    });
     if (encodes_otherwise && !Saw([](const Difference& it) { return it.topic == kCodeTopic; }))
       bounds.insert("the `encoding` changed, and only some addresses were tried");
     if (!joint_.new_defaults.empty())

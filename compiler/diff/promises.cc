@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/instantiate/names.h"
 
@@ -28,6 +29,8 @@ Position PositionOf(const Instance& instance, const Value& place,
         place.kind == Kind::kRegister ? Position::Base::kRegister : Position::Base::kMemory;
     position.reg = place.reg;
     position.segment = place.segment();
+    position.index = place.index();
+    position.scale = place.scale();
     position.symbol = place.symbol;
     position.offset = place.number;
   }
@@ -168,23 +171,24 @@ void Promises::Read(const Instance& instance) {
   promises_.clear();
   owners_.clear();
   bool follows_body = false;
+  bool has_open_offer = false;  // The next indirect call is taken to be of that callee.
   uint32_t first_claim = 0;
   for (uint32_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
     if (instruction.action.is_claim()) continue;
-    if (instruction.action.is(isa::Operation::kCall) ||
-        instruction.action.is(isa::Operation::kJump)) {
-      const Statement& source = instance.SourceOf(instruction);
-      const Callee* callee = source.callee ? &spec_[source.callee] : nullptr;
-      if (callee != nullptr && !callee->is_original()) {
-        const auto begin = static_cast<uint32_t>(promises_.size());
-        ReadCall(instance, first_claim, i);
-        calls_.push_back({callee, instruction.a, follows_body, source.span, begin,
-                          static_cast<uint32_t>(promises_.size())});
-      } else if (callee != nullptr || instruction.a.kind == Kind::kRegister ||
-                 instruction.a.is_memory()) {
-        follows_body = true;
-      }
+    const Statement& source = instance.SourceOf(instruction);
+    const Callee* callee = source.callee ? &spec_[source.callee] : nullptr;
+    const bool is_branch = instruction.action.is_branch();
+    if (callee != nullptr && !callee->is_original() && (is_branch || first_claim < i)) {
+      const auto begin = static_cast<uint32_t>(promises_.size());
+      ReadCall(instance, first_claim, i);
+      calls_.push_back({callee, instruction.operand(source.callee_operand), follows_body,
+                        source.span, begin, static_cast<uint32_t>(promises_.size())});
+      has_open_offer = !is_branch;
+    } else if (is_branch && (instruction.a.is_register() || instruction.a.is_memory())) {
+      follows_body |= !std::exchange(has_open_offer, false);
+    } else if (is_branch && callee != nullptr) {
+      follows_body = true;
     }
     first_claim = i + 1;
   }
@@ -198,7 +202,9 @@ std::string DescribeBits(uint8_t shift, uint8_t width) {
 std::string Describe(const Position& position, bool is_bit_field) {
   switch (position.base) {
     case Position::Base::kNone: return "";
-    case Position::Base::kRegister: return RegisterName(position.reg, position.width / 8);
+    case Position::Base::kRegister:
+      return RegisterName(
+          {position.reg, static_cast<uint8_t>(position.width / 8), position.offset != 0});
     case Position::Base::kPointer:
       return fmt::format("[{}{:+}]", RegisterName(position.reg), position.offset);
     case Position::Base::kSlot: return fmt::format("byte {} of its slot", position.offset);

@@ -17,6 +17,8 @@ struct Position {
   Base base = Base::kNone;
   Register reg = kNoRegister;
   Segment segment = Segment::kNone;
+  Register index = kNoRegister;
+  uint8_t scale = 1;
   uint8_t shift = 0;
   uint8_t width = 0;  // In bits.
   int8_t index_sign = 0;

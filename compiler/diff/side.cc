@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <stdexcept>
+
 #include "compiler/check/survey.h"
 #include "compiler/diff/difference.h"
 
@@ -140,7 +142,11 @@ std::vector<const Field*> Side::OwnInputsThatMatter(const Case& input) {
 Faults Side::Examine(bool explains) {
   Faults faults{explains};
   LoopStates unused;
-  if (examiner_.LayOut(input_, false, faults)) examiner_.Run({}, unused, false, faults);
+  try {
+    if (examiner_.LayOut(input_, false, faults)) examiner_.Run({}, unused, false, faults);
+  } catch (const std::length_error&) {
+    return faults;  // The check of this spec names the limit, which bounds the comparison too.
+  }
   return faults;
 }
 

@@ -192,6 +192,29 @@ Value Evaluator::SetBits(const Expr& expr) {
   return word;
 }
 
+Value Evaluator::Memory(const Expr& expr) {
+  Value memory = Evaluate(expr.operands[1]);
+  Value base = Evaluate(expr.operands[0]);
+  if (base.width < 4) Fail(Check::kEvaluation, "an address takes a whole 64-bit register");
+  if (expr.operands.size() > 2) {
+    Value index = Evaluate(expr.operands[2]);
+    const int64_t scale = Number(expr.operands[3]);
+    if (scale != 1 && scale != 2 && scale != 4 && scale != 8)
+      Fail(Check::kEvaluation, fmt::format("a scale is 1, 2, 4 or 8, not {}", scale));
+    if (index.reg == kRsp && scale == 1 && IsGeneral(base.reg)) std::swap(base, index);
+    if (!IsGeneral(index.reg) || index.reg == kRsp || index.width != 8) {
+      Fail(Check::kEvaluation,
+           fmt::format("{} cannot be an index", RegisterName(index.sized_register())));
+    }
+    if (base.reg == kRip) Fail(Check::kEvaluation, "an address from rip has no index");
+    memory.SetIndex(index.reg, scale);
+  }
+  memory.kind = Kind::kMemory;
+  memory.reg = base.reg;
+  memory.segment_number = expr.number;
+  return memory;
+}
+
 Value Evaluator::Reduce(const Expr& expr) {
   const Value list = Evaluate(expr.operands[0]);
   Value* const kept = expr.op == Op::kFilter ? Allocate(list.size) : nullptr;
@@ -316,7 +339,9 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     case Op::kResize: {
       Value resized = Evaluate(operands[0]);
       resized.width = expr.number;
-      resized.is_sized = true;
+      resized.is_sized = resized.is_memory();
+      // Anything wider than ah starts at al.
+      if (resized.is_register() && resized.width > 1) resized.number = 0;
       return resized;
     }
     case Op::kAddressOf: {
@@ -324,13 +349,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
       address.kind = Kind::kSlotAddress;
       return address;
     }
-    case Op::kMemory: {
-      Value memory = Evaluate(operands[1]);
-      memory.kind = Kind::kMemory;
-      memory.reg = Evaluate(operands[0]).reg;
-      memory.segment_number = expr.number;
-      return memory;
-    }
+    case Op::kMemory: return Memory(expr);
     default:
       if (expr.op > Op::kShiftRight) return ApplyToList(expr);
       return Value::Of(expr.op <= Op::kLess ? Kind::kBool : Kind::kInt, ApplyToNumbers(expr));

@@ -82,6 +82,7 @@ class Evaluator {
   int64_t Calculate(Op op, int64_t a, int64_t b) const;
   Value Reduce(const Expr& expr);
   Value SetBits(const Expr& expr);
+  Value Memory(const Expr& expr);
   Value AbiValue(AbiFact fact);
   Value WordList(const std::vector<WordPlace>& words, std::span<const Value> owners);
   Value* Allocate(size_t count);

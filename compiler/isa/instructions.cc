@@ -227,17 +227,14 @@ void AddConditionalRows(std::string_view suffixes, Condition condition, std::vec
 
 }  // namespace
 
-std::span<const Row> Rows() {
-  static const auto* const table = [] {
-    auto* rows = new std::vector<Row>(PlainRows());
-    for (ConditionRow row : kConditions) {
-      AddConditionalRows(row.suffixes, row.condition, *rows);
-      row.condition.is_negated = true;
-      AddConditionalRows(row.negated_suffixes, row.condition, *rows);
-    }
-    return rows;
-  }();
-  return *table;
+std::vector<Row> MakeRows() {
+  std::vector<Row> rows = PlainRows();
+  for (ConditionRow row : kConditions) {
+    AddConditionalRows(row.suffixes, row.condition, rows);
+    row.condition.is_negated = true;
+    AddConditionalRows(row.negated_suffixes, row.condition, rows);
+  }
+  return rows;
 }
 
 const Row* FindRow(std::string_view name) {

@@ -76,7 +76,12 @@ struct Row {
 // A row of the table.
 enum class RowId : uint16_t {};
 
-std::span<const Row> Rows();
+std::vector<Row> MakeRows();
+// Inline, as every step of the encoder and the machine asks for a row.
+inline std::span<const Row> Rows() {
+  static const auto* const table = new std::vector<Row>(MakeRows());
+  return *table;
+}
 inline const Row& RowOf(RowId id) { return Rows()[static_cast<size_t>(id)]; }
 inline RowId IdOf(const Row& row) { return static_cast<RowId>(&row - Rows().data()); }
 // By any of its names. Null if there is none.

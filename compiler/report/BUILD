@@ -122,3 +122,13 @@ trampc_library(
         "@trampc_deps//:nlohmann",
     ],
 )
+
+trampc_library(
+    name = "instruction_tables",
+    srcs = ["instruction_tables.cc"],
+    hdrs = ["instruction_tables.h"],
+    deps = [
+        "//compiler/spec",
+        "@trampc_deps//:fmt",
+    ],
+)

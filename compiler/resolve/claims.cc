@@ -39,7 +39,7 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   const std::string& verb = line.name.text;
   const std::set<std::string> verbs = {"reads", "writes", "returns", "gates", "owes"};
   if (line.kind != Line::Kind::kInstruction || !verbs.contains(verb) || line.operands.size() != 1 ||
-      line.result) {
+      line.result || !line.prefix.text.empty()) {
     context.Fail("misplaced", line.span,
                  "expected `A holds B`, or reads, writes, returns, gates or owes and one operand");
   }

@@ -1,6 +1,8 @@
 // Appends statements to Spec::code, for the files that expand blocks, externs and views.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -96,6 +98,16 @@ CalleeId RequireKnownCallee(const Context& context, ExprId address, Span span);
 void WriteContract(CodeWriter& writer, ExprId address, Span offer, bool is_early);
 void WriteDormantContracts(Context& context);
 ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope);
+
+// instructions.cc
+struct Mnemonic {
+  std::string text;  // As written, with its suffix.
+  Action action;
+};
+// Nothing if the line names no instruction or directive.
+std::optional<Mnemonic> FindMnemonic(const Context& context, const syntax::Statement& line);
+void WriteInstruction(CodeWriter& writer, const Mnemonic& mnemonic, std::vector<ExprId> operands,
+                      Span span);
 
 // offers.cc. Writes a machine instruction, behind the claims of the callee that it offers.
 void WriteWithOffer(CodeWriter& writer, Statement instruction);

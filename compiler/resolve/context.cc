@@ -7,6 +7,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "compiler/resolve/built_in_names.h"
 #include "compiler/source/limits.h"
 #include "compiler/source/text.h"
 
@@ -28,7 +29,7 @@ ExprId Scope::Find(const std::string& name) const {
 void Context::DeclareGlobal(const syntax::Name& name) {
   static const std::set<std::string> kReserved = {"true", "false", "frame_size", "super",
                                                   "it",   "mem",   "fs",         "gs"};
-  if (FindRegister(name.text) || kReserved.contains(name.text)) {
+  if (IsReservedRegister(name.text) || kReserved.contains(name.text)) {
     Fail("duplicate", name.span, "`{}` has a meaning of its own; choose another name", name.text);
   }
   if (const auto [first, is_new] = globals.emplace(name.text, name.span); !is_new) {

@@ -51,6 +51,8 @@ struct Context {
   void AllowClauses(const std::vector<syntax::Clause>& clauses,
                     const std::vector<std::string>& allowed) const;
   uint32_t Intern(const std::string& name);
+  // See built_in_names.h.
+  bool IsInBundledFile(Span span) const { return declarations.bundled_files.contains(span.file); }
 
   const Expr& operator[](ExprId id) const { return spec.exprs[id]; }
   Type TypeOf(ExprId id) const { return spec.exprs[id].type; }
@@ -139,6 +141,9 @@ Scope BindParameters(Context& context, const Definition& definition,
                      const std::vector<ExprId>& arguments, Span span);
 void ResolveUnusedLets(Context& context);
 
+// addresses.cc. `term` is `mem[...]`, `fs[...]` or `gs[...]`.
+ExprId ResolveMemory(Context& context, Segment segment, const Term& term, const Scope& scope);
+
 // operators.cc
 ExprId ResolveOperator(Context& context, const Term& term, const Scope& scope);
 Type CommonType(Context& context, std::vector<ExprId>& values, Span span);
@@ -146,6 +151,8 @@ ExprId Not(Context& context, ExprId condition, Span span);
 
 // functions.cc
 ExprId ResolveCall(Context& context, const Term& call, const Scope& scope);
+// Whether `NAME(...)` is a value, rather than a call of the address NAME with arguments.
+bool NamesFunction(const Context& context, const Term& name, const Scope& scope);
 uint32_t FindBitField(Context& context, uint32_t bits, const std::string& name, Span span);
 
 // inputs.cc

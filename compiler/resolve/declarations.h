@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class Declarations {
   // In the order of their first appearance.
   std::vector<const Definition*> All(std::string_view keyword) const;
   std::vector<std::string> Names(std::string_view keyword) const;
+
+  std::set<uint32_t> bundled_files;  // Indices of Spec::files.
 
  private:
   using Key = std::pair<std::string, std::string>;  // Keyword and name.

@@ -83,9 +83,23 @@ ExprId ResolveHalf(Context& context, const std::string& name, ExprId whole, Span
   return context.Make(Op::kResize, kind, {whole}, span, 4);
 }
 
+// 0 if it is none of the functions that set a width.
+int WidthNamed(const std::string& name) {
+  return name == "byte" ? 1 : name == "word" ? 2 : name == "dword" ? 4 : name == "qword" ? 8 : 0;
+}
+
+ExprId ResolveWidth(Context& context, const std::string& name, ExprId whole, Span span) {
+  const Kind kind = context.TypeOf(whole).kind;
+  if (!IsPlace(kind) && kind != Kind::kRegister) {
+    context.Fail("type", span, "`{}` takes a slot, memory or a register, but this is {}", name,
+                 context.Describe({kind}));
+  }
+  return context.Make(Op::kResize, kind, {whole}, span, WidthNamed(name));
+}
+
 ExprId ResolveBuiltIn(Context& context, const Term& call, const Scope& scope) {
-  std::vector<std::string> names = {"all",   "any", "count",   "earlier", "high",
-                                    "index", "low", "reverse", "sum"};
+  std::vector<std::string> names = {"all",     "any", "count", "earlier", "high",  "index", "low",
+                                    "reverse", "sum", "byte",  "word",    "dword", "qword"};
   const std::string& name = call.children[0].text;
   if (std::ranges::find(names, name) == names.end()) {
     for (const std::string& let : context.declarations.Names("let")) names.push_back(let);
@@ -101,6 +115,7 @@ ExprId ResolveBuiltIn(Context& context, const Term& call, const Scope& scope) {
   if (name == "index" || name == "earlier")
     return ResolveLoopFact(context, name, value, argument.span);
   if (name == "low" || name == "high") return ResolveHalf(context, name, value, argument.span);
+  if (WidthNamed(name) != 0) return ResolveWidth(context, name, value, argument.span);
   Convert(context, value, Kind::kList, argument.span);
   if (name == "count") return Count(context, value, call.span);
   return context.Make({.op = Op::kReverse, .type = context.TypeOf(value), .operands = {value}},
@@ -121,11 +136,20 @@ uint32_t FindBitField(Context& context, uint32_t bits, const std::string& name, 
                Suggest(name, names));
 }
 
+bool NamesFunction(const Context& context, const Term& name, const Scope& scope) {
+  if (context.declarations.Find("let", name.text) != nullptr) return true;
+  return name.kind == Term::Kind::kReference && WidthNamed(name.text) != 0 &&
+         scope.Find(name.text) == kNoExpr &&
+         (!context.globals.contains(name.text) || context.IsInBundledFile(name.span));
+}
+
 ExprId ResolveCall(Context& context, const Term& call, const Scope& scope) {
   const Term& callee = call.children[0];
   if (callee.kind != Term::Kind::kReference)
     context.Fail("type", callee.span,
                  "only a let, a `bits` or a built-in function can be called here");
+  if (WidthNamed(callee.text) != 0 && context.IsInBundledFile(callee.span))
+    return ResolveBuiltIn(context, call, scope);
   if (const uint32_t bits = FindBits(context, callee.text); bits != kNoIndex) {
     return ResolveBitsLiteral(context, bits, call, scope);
   }

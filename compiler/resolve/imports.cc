@@ -49,6 +49,7 @@ class Loader {
     open_.push_back(Identity(file.path, is_bundled));
     loaded_.insert(open_.back());
     spec_.files.push_back(std::move(file));
+    if (is_bundled) declarations_.bundled_files.insert(index);
 
     bool extends = false;
     for (syntax::Declaration& declaration : syntax::Parse(spec_.files, index).declarations) {

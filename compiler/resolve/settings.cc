@@ -1,32 +1,9 @@
 // The `encoding` and `caller` sections.
 #include "compiler/resolve/context.h"
-#include "compiler/source/limits.h"
 #include "compiler/source/text.h"
 
 namespace trampc::resolve {
 namespace {
-
-struct Key {
-  std::string_view section;
-  std::string_view name;
-  Type type;
-  int64_t fallback = 0;
-  bool is_limit = false;
-};
-
-// In the order of Setting.
-constexpr auto kKeys = std::to_array<Key>({
-    {"encoding", "origin", {Kind::kWord}},
-    {"encoding", "zero_with_xor", {Kind::kBool}, 0},
-    {"encoding", "sign_extend", {Kind::kBool}, 1},
-    {"encoding", "max_size", {Kind::kInt}, limits::kCodeBytes, true},
-    {"encoding", "max_distance", {Kind::kInt}, INT32_MAX, true},
-    {"caller", "patch_site", {Kind::kBool}, 0},
-    {"caller", "has_body", {Kind::kBool}, 1},
-    {"caller", "passes", {Kind::kList, Kind::kRegister}},
-    {"caller", "shares", {Kind::kList, Kind::kMemory}},
-    {"caller", "stack_alignment", {Kind::kInt}, 16},
-});
 
 void ResolveNops(Context& context, const syntax::Member& member) {
   context.AllowClauses(member.clauses, {});
@@ -45,8 +22,7 @@ void ResolveNops(Context& context, const syntax::Member& member) {
 void ResolveSetting(Context& context, std::string_view section, const syntax::Member& member) {
   if (section == "encoding" && member.name.text == "nops") return ResolveNops(context, member);
   std::vector<std::string> names;
-  for (size_t i = 0; i < kKeys.size(); ++i) {
-    const Key& key = kKeys[i];
+  for (const SettingKey& key : kSettingKeys) {
     if (key.section == section) names.emplace_back(key.name);
     if (key.section != section || key.name != member.name.text) continue;
     context.AllowClauses(member.clauses, key.is_limit ? std::vector<std::string>{"else"}
@@ -57,8 +33,11 @@ void ResolveSetting(Context& context, std::string_view section, const syntax::Me
       context.Fail("type", member.value.span, "each item must be {}",
                    context.Describe({key.type.element}));
     }
+    if (key.setting == Setting::kRedZone && context.IsConstant(value) && context[value].number < 0)
+      context.Fail("number", member.value.span, "a red zone cannot be negative");
     const syntax::Clause* error = FindClause(member.clauses, "else");
-    context.spec.settings[i] = {value, member.name.span, error != nullptr ? error->value.text : ""};
+    context.spec.settings[static_cast<size_t>(key.setting)] = {
+        value, member.name.span, error != nullptr ? error->value.text : ""};
     return;
   }
   context.Fail("unknown-name", member.name.span, "`{}` has no setting `{}`{}", section,
@@ -77,11 +56,11 @@ std::string DecodeHex(Context& context, ExprId text, Span span) {
 }
 
 void ResolveSettings(Context& context) {
-  for (size_t i = 0; i < kKeys.size(); ++i) {
-    if (static_cast<Setting>(i) == Setting::kOrigin) continue;
-    const Op op = kKeys[i].type.kind == Kind::kList ? Op::kList : Op::kConstant;
-    context.spec.settings[i].value =
-        context.Make({.op = op, .type = kKeys[i].type, .number = kKeys[i].fallback}, {});
+  for (const SettingKey& key : kSettingKeys) {
+    if (key.setting == Setting::kOrigin) continue;
+    const Op op = key.type.kind == Kind::kList ? Op::kList : Op::kConstant;
+    context.spec.settings[static_cast<size_t>(key.setting)].value =
+        context.Make({.op = op, .type = key.type, .number = key.fallback}, {});
   }
   for (const char* section : {"encoding", "caller"}) {
     const Definition* definition = context.declarations.Find(section);

@@ -1,6 +1,7 @@
 // Literals, names, fields and indexing.
 #include <algorithm>
 
+#include "compiler/resolve/built_in_names.h"
 #include "compiler/resolve/context.h"
 #include "compiler/source/text.h"
 
@@ -59,7 +60,9 @@ ExprId ResolveReference(Context& context, const Term& term, const Scope& scope) 
     return Resolve(context, *replaced.value,
                    BindParameters(context, replaced, arguments, term.span));
   }
-  if (const auto reg = FindRegister(name)) return context.Constant(*reg);
+  const std::optional<SizedRegister> reg = FindRegister(name);
+  if (reg && (IsReservedRegister(name) || context.IsInBundledFile(term.span)))
+    return context.Constant(*reg);
   if (const Definition* let = context.declarations.Find("let", name))
     return ResolveLet(context, *let, term.span);
   if (const auto slot = context.slots.find(name); slot != context.slots.end()) {
@@ -73,6 +76,7 @@ ExprId ResolveReference(Context& context, const Term& term, const Scope& scope) 
   if (context.tokens.contains(name)) return context.Constant(Kind::kToken, context.Intern(name));
   if (name == "result") return context.Constant(Kind::kResult, 0);
   if (name == "verdict") return context.Constant(Kind::kVerdict, 0);
+  if (reg) return context.Constant(*reg);
   FailUnknown(context, term, scope);
 }
 
@@ -123,36 +127,12 @@ ExprId ResolveField(Context& context, const Term& term, const Scope& scope) {
   return SelectField(context, Resolve(context, base, scope), term);
 }
 
-// Splits `register + a - b` into the register, if there is one, and the rest.
-std::pair<ExprId, ExprId> ResolveAddress(Context& context, const Term& term, const Scope& scope) {
-  if (term.kind == Term::Kind::kBinary && (term.text == "+" || term.text == "-")) {
-    const auto [base, left] = ResolveAddress(context, term.children[0], scope);
-    const Term sum{Term::Kind::kBinary,
-                   term.text,
-                   term.span,
-                   {{Term::Kind::kReference, "", term.span}, term.children[1]}};
-    return {base, ResolveOperator(context, sum, scope.With("", left))};
-  }
-  const ExprId value = Resolve(context, term, scope);
-  if (context.TypeOf(value).kind == Kind::kRegister) {
-    if (context[value].op == Op::kResize ||
-        (context.IsConstant(value) && context[value].reg.width == 4))
-      context.Fail("operands", term.span, "an address takes a whole 64-bit register");
-    return {value, context.Constant(Kind::kInt, 0)};
-  }
-  return {context.Constant(SizedRegister{}), value};
-}
-
 ExprId ResolveIndex(Context& context, const Term& term, const Scope& scope) {
   static const std::map<std::string, Segment> kSegments = {
       {"mem", Segment::kNone}, {"fs", Segment::kFs}, {"gs", Segment::kGs}};
   const auto segment = kSegments.find(term.children[0].text);
-  if (term.children[0].kind == Term::Kind::kReference && segment != kSegments.end()) {
-    const auto [base, displacement] = ResolveAddress(context, term.children[1], scope);
-    return context.Make(Op::kMemory, Kind::kMemory,
-                        {base, Convert(context, displacement, Kind::kWord, term.span)}, term.span,
-                        static_cast<int64_t>(segment->second));
-  }
+  if (term.children[0].kind == Term::Kind::kReference && segment != kSegments.end())
+    return ResolveMemory(context, segment->second, term, scope);
   const ExprId base = Resolve(context, term.children[0], scope);
   const ExprId index = Resolve(context, term.children[1], scope, Kind::kInt);
   Type type = context.TypeOf(base);

@@ -1,6 +1,7 @@
 // What one line of code is: an instruction of the table, a directive, a claim or a mark.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -18,6 +19,16 @@ enum class DirectiveKind : uint8_t {
   kBytes,  // The text a.
 };
 
+struct DirectiveName {
+  std::string_view name;
+  DirectiveKind kind;
+};
+inline constexpr auto kDirectiveNames =
+    std::to_array<DirectiveName>({{"align", DirectiveKind::kAlign},
+                                  {"bytes", DirectiveKind::kBytes},
+                                  {"entry", DirectiveKind::kEntry},
+                                  {"nop", DirectiveKind::kPad}});
+
 // They emit nothing. All but kSpoils speak of the callee that the next instruction offers.
 enum class ClaimKind : uint8_t {
   kNone,
@@ -34,8 +45,22 @@ enum class ClaimKind : uint8_t {
 // The bounds of a statement that the checker asked to have marked.
 enum class MarkKind : uint8_t { kNone, kBegin, kNextElement, kEnd };
 
-// An encoding other than the shortest, written as a suffix: `jne.near`.
-enum class Form : uint8_t { kShortest, kShort, kNear, kDisp32, kImm32, kImm64, kGot, kVia };
+// An encoding other than the shortest, written as a suffix: `jne.near`. See suffixes.h.
+enum class Form : uint8_t {
+  kShortest,
+  kShort,
+  kNear,
+  kDisp32,
+  kDisp64,
+  kImm32,
+  kSignedImm32,
+  kImm64,
+  kLoad,
+  kStore,
+  kEvex,
+  kGot,
+  kVia
+};
 
 enum class Prefix : uint8_t { kNone, kLock, kRepeat };
 

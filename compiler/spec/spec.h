@@ -11,6 +11,7 @@
 #include "compiler/source/source_file.h"
 #include "compiler/spec/expression.h"
 #include "compiler/spec/release.h"
+#include "compiler/spec/settings.h"
 #include "compiler/spec/statement.h"
 
 namespace trampc {
@@ -225,14 +226,6 @@ struct Callee {
   bool is_original() const { return contract == "original"; }
   void serialize(auto& archive) { archive(name, contract, span); }
 };
-
-// The keys of `encoding` and `caller`.
-// clang-format off
-enum class Setting : uint8_t {
-  kOrigin, kZeroWithXor, kSignExtend, kMaxSize, kMaxDistance,
-  kPatchSite, kHasBody, kPasses, kShares, kStackAlignment, kCount
-};
-// clang-format on
 
 struct SettingValue {
   ExprId value = kNoExpr;

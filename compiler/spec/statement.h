@@ -8,10 +8,9 @@
 #include "compiler/spec/action.h"
 #include "compiler/spec/expression.h"
 #include "compiler/spec/ids.h"
+#include "compiler/spec/operand_lists.h"
 
 namespace trampc {
-
-inline constexpr size_t kMostOperands = 3;
 
 // A line that names a block, or that brings in the claims of an extern.
 struct BlockUse {

@@ -36,6 +36,8 @@ constexpr bool IsNumeric(Kind kind) {
   return kind == Kind::kBool || kind == Kind::kInt || kind == Kind::kWord;
 }
 
+constexpr bool IsPlace(Kind kind) { return kind == Kind::kSlot || kind == Kind::kMemory; }
+
 // The evaluator copies these all the time, so one fits in two registers.
 struct Value {
   Kind kind = Kind::kNone;
@@ -95,7 +97,7 @@ struct Value {
     scale_shift = std::countr_zero(factor);
   }
   bool is_register() const { return kind == Kind::kRegister; }
-  bool is_memory() const { return kind == Kind::kSlot || kind == Kind::kMemory; }
+  bool is_memory() const { return IsPlace(kind); }
   bool is_immediate() const { return kind == Kind::kInt || kind == Kind::kWord; }
   bool is_constant() const { return is_immediate() && symbol == 0; }
 };

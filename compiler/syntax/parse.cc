@@ -139,6 +139,11 @@ class TreeBuilder {
         statement.result = std::move(statement.operands.back());
         statement.operands.pop_back();
       }
+    } else if (auto* prefixed = dynamic_cast<Grammar::PrefixedContext*>(node)) {
+      statement.kind = Statement::Kind::kInstruction;
+      statement.prefix = NameOf(prefixed->prefix);
+      statement.name = NameOf(prefixed->mnemonic());
+      statement.form = NameOf(prefixed->form);
     }
     return statement;
   }

@@ -62,6 +62,7 @@ struct Statement {
   std::optional<Term> result;
   std::vector<Statement> body;
   std::vector<Statement> otherwise;
+  Name prefix;  // `lock` or `rep`.
 };
 
 struct Declaration {

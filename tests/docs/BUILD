@@ -13,3 +13,14 @@ trampc_test(
         "//tests/golden:captures",
     ],
 )
+
+trampc_test(
+    name = "instructions",
+    size = "small",
+    srcs = ["instructions_test.cc"],
+    data = [
+        "//docs:pages",
+        "//tools/editors",
+    ],
+    deps = ["//compiler/report:instruction_tables"],
+)

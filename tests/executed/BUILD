@@ -13,4 +13,8 @@ trampc_test(
         "//cli:trampc",
         "//examples:timed.tramp",
     ],
+    deps = [
+        "//compiler/spec",
+        "@trampc_deps//:fmt",
+    ],
 )

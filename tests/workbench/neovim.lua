@@ -92,6 +92,9 @@ local function test_reading()
   expect_part(hover, "address  ctx - 16\n")
   expect_part(hover, "present  if flags.ip_arg\n")
 
+  expect_part(ask("hover", "^test rax, rax").contents.value, "test reg/mem, imm\n# bits: 8, 16, 32 or 64\n# flags: writes CPZSO")
+  assert(offers("je.^short", "near") and not offers("je.^short", "imm32") and offers("mov rsi, ^rbx", "r8b"))
+
   expect_part(definition("  ^prologue"), "sysv.tramp: prologue {")
   expect_part(definition("if flags.^skip_frame"), "inputs.tramp: skip_frame: bool")
   expect_part(definition("function.^packed_words"), "sysv.tramp: function: signature")

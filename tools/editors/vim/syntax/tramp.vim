@@ -4,11 +4,11 @@ endif
 let b:current_syntax = 'tramp'
 
 " Few words are reserved, so most are told by their place. Of two matches, the later wins.
-syntax match trampCall /\v((^|[{;])\s*)@<=\h\w*(\.\h\w*)?>([:.[(]|\s+holds>)@!/ contained
+syntax match trampCall /\v((^|[{;])\s*)@<=((lock|rep)\s+)?\h\w*(\.\h\w*)?>([:.[(]|\s+holds>)@!/ contained
 syntax match trampType /\v\.@1<!<(address|bool|code|enum|list|offsets|pad|pointer|set|signature|text|u8|u16|u32|u64)>/
 syntax match trampClause /\v\.@1<!<(above|aligned|as|at|below|from|gates|holds|owes|owner|plus|reads|remove|returns|spelled|super|to|writes)>/
-syntax match trampFunction /\v<(all|any|count|earlier|high|index|low|reverse|sum)\ze\(/
-syntax match trampRegister /\v\.@1<!<([re]([abcd]x|[sd]i|[sbi]p)|r([89]|1[0-5])d?|[xyz]mm\d+|st[01])>/
+syntax match trampFunction /\v<(all|any|byte|count|dword|earlier|high|index|low|qword|reverse|sum|word)\ze\(/
+syntax match trampRegister /\v\.@1<!<([re]?([abcd]x|[sd]i|[sb]p)|[abcd][lh]|([sd]i|[sb]p)l|rip|r([89]|1[0-5])[bwd]?|[xyz]mm([12]?[0-9]|3[01])|(k|st)[0-7])>/
 syntax match trampNumber /\v<\d\w*>/
 syntax match trampMember /\v<\h\w*\ze:/
 syntax match trampRule /\v-{3,}\s*\h\w*\s*-{3,}/

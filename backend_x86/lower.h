@@ -1,0 +1,13 @@
+// The instructions that a spec writes under another's name, such as `mov` of a vector register.
+#pragma once
+
+#include <optional>
+
+#include "compiler/instantiate/instance.h"
+
+namespace trampc {
+
+// What the machine instruction really is; nothing if it is what it says. Throws SpecFault.
+std::optional<Instruction> Lower(const Instance& instance, const Instruction& instruction);
+
+}  // namespace trampc
