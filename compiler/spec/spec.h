@@ -11,6 +11,7 @@
 #include "compiler/source/source_file.h"
 #include "compiler/spec/expression.h"
 #include "compiler/spec/release.h"
+#include "compiler/spec/settings.h"
 #include "compiler/spec/statement.h"
 
 namespace trampc {
@@ -236,14 +237,6 @@ struct Extern {
 
   void serialize(auto& archive) { archive(name, span, is_empty); }
 };
-
-// The keys of `encoding` and `caller`.
-// clang-format off
-enum class Setting : uint8_t {
-  kOrigin, kZeroWithXor, kSignExtend, kMaxSize, kMaxDistance,
-  kPatchSite, kHasBody, kPasses, kShares, kStackAlignment, kCount
-};
-// clang-format on
 
 struct SettingValue {
   ExprId value = kNoExpr;
