@@ -20,3 +20,52 @@ trampc_test(
     srcs = ["footprint_test.cc"],
     deps = [":processor"],
 )
+
+trampc_library(
+    name = "random_trampolines",
+    testonly = True,
+    srcs = [
+        "builder.cc",
+        "frame.cc",
+        "frame.h",
+        "function.cc",
+        "keeper.cc",
+        "keeper.h",
+        "mutation.cc",
+        "noise.cc",
+        "noise.h",
+        "real_run.cc",
+        "spec_text.cc",
+        "state_area.cc",
+        "state_area.h",
+        "writer.cc",
+        "writer.h",
+    ],
+    hdrs = [
+        "builder.h",
+        "function.h",
+        "mutation.h",
+        "real_run.h",
+        "trampoline.h",
+    ],
+    deps = [":processor"],
+)
+
+trampc_test(
+    name = "differential",
+    size = "medium",
+    srcs = [
+        "checked_code.cc",
+        "checked_code.h",
+        "differential_test.cc",
+        "settings.h",
+    ],
+    deps = [
+        ":random_trampolines",
+        "//backend_x86:encoder",
+        "//compiler/abi:prototype",
+        "//compiler/cases",
+        "//compiler/check",
+        "//compiler/resolve",
+    ],
+)

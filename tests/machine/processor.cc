@@ -307,7 +307,8 @@ ProcessorState Processor::RandomState(Random& random) const {
   RandomizeVectors(state, random);
   for (X87Bytes& value : state.x87) random.Fill(value);
   state.mxcsr |= random.Bits() & 0xe07f;
-  state.x87_control = 0x7f | random.Pick({0, 2, 3}) << 8 | random.Below(4) << 10;
+  state.x87_control = 0x7f | random.Pick({0, 2, 3}) << 8;
+  state.x87_control |= random.Below(4) << 10;
   return state;
 }
 
