@@ -17,7 +17,10 @@ trampc_library(
 trampc_test(
     name = "footprint",
     size = "small",
-    srcs = ["footprint_test.cc"],
+    srcs = [
+        "footprint_test.cc",
+        "settings.h",
+    ],
     deps = [":processor"],
 )
 
@@ -68,4 +71,33 @@ trampc_test(
         "//compiler/check",
         "//compiler/resolve",
     ],
+)
+
+trampc_library(
+    name = "experiments",
+    testonly = True,
+    srcs = [
+        "comparison.cc",
+        "experiment.cc",
+        "prediction.cc",
+        "prediction.h",
+    ],
+    hdrs = [
+        "comparison.h",
+        "experiment.h",
+    ],
+    deps = [
+        ":processor",
+        "//compiler/machine",
+    ],
+)
+
+trampc_test(
+    name = "rows",
+    size = "medium",
+    srcs = [
+        "rows_test.cc",
+        "settings.h",
+    ],
+    deps = [":experiments"],
 )

@@ -74,10 +74,7 @@ void Compare(uint64_t seed, Processor& processor, const Runnable& runnable, Tall
 }
 
 TEST_CASE("nothing that misbehaves is accepted, and little that behaves is rejected") {
-  if (!Processor::IsAvailable()) {
-    MESSAGE("skipped: this processor has no AVX");
-    return;
-  }
+  if (!CanRunCode()) return;
   Processor processor;
   const Runnable runnable(processor);
   MESSAGE("skipped, as they cannot run here:", runnable.skipped());

@@ -6,7 +6,7 @@
 
 #include "compiler/isa/decode.h"
 #include "tests/isa/zydis_encoder.h"
-#include "tests/machine/processor.h"
+#include "tests/machine/settings.h"
 
 namespace trampc::testing {
 namespace {
@@ -49,10 +49,7 @@ bool StaysInBounds(const isa::Footprint& footprint) {
 }
 
 TEST_CASE("an instruction changes only what its footprint says") {
-  if (!Processor::IsAvailable()) {
-    MESSAGE("skipped: this processor has no AVX");
-    return;
-  }
+  if (!CanRunCode()) return;
   Processor processor;
   Random random(5);
   const std::span<uint8_t> stack = processor.stack();

@@ -139,7 +139,6 @@ bool TryMutation(Trampoline& trampoline, const Runnable& runnable, Random& rando
   } else if (way < 7 && !at->name.empty()) {
     at->name = AnyDestination(trampoline, random);
   } else {
-    if (at->sample.row == nullptr) return false;
     Line changed = *at;
     ChangeInstruction(changed.sample, runnable, random);
     if (!CanBeWritten(changed, runnable)) return false;

@@ -92,25 +92,6 @@ void PlainNoise(Writer& w, const Shape& shape) {
   if (!EncodeByZydis(sample).empty()) w.Emit(sample);
 }
 
-void NoiseWithoutRow(Writer& w) {
-  const char* const hex = w.random.Pick({
-      "c442a0f2d3",    // andn r10, r11, r11
-      "4d0fa4da07",    // shld r10, r11, 7
-      "49d1d2",        // rcl r10, 1
-      "450f58c1",      // addps xmm8, xmm9
-      "f2450f5cc1",    // subsd xmm8, xmm9
-      "66450f70c11b",  // pshufd xmm8, xmm9, 27
-      "f24d0f2cd0",    // cvttsd2si r10, xmm8
-      "0f180c24",      // prefetcht0 [rsp]
-  });
-  const isa::Footprint footprint = isa::FootprintOf(FromHex(hex));
-  if (footprint.mnemonic == "andn" && !w.runnable.has("tzcnt")) return;  // Both came with BMI.
-  Loan loan(w);
-  const Register source = PrepareRegisters(w, loan, footprint);
-  if (footprint.flags.reads != 0) FillFlags(w, source);
-  w.lines.push_back({.hex = hex});
-}
-
 // A register or memory of the shape's first operand, that holds `number`.
 Operand TakePlaceWith(Writer& w, Loan& loan, const Shape& shape, int number) {
   const auto [letter, width] = shape.operands[0];
@@ -291,11 +272,8 @@ void NoiseOf(Writer& w, const Shape& shape) {
 
 void SprinkleNoise(Writer& w) {
   while (w.random.OneIn(4)) {
-    const int kind = w.random.Below(30);
-    if (kind == 0) {
+    if (w.random.OneIn(30)) {
       LoopNoise(w);
-    } else if (kind == 1) {
-      NoiseWithoutRow(w);
     } else {
       const isa::Row* row = w.random.Pick(w.runnable.rows());
       NoiseOf(w, w.random.Pick(w.runnable.shapes_of(*row)));

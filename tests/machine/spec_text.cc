@@ -37,7 +37,6 @@ std::string MemoryText(const isa::Operand& memory, const std::optional<NamedFram
 std::string LineText(const Line& line, const std::optional<NamedFrame>& frame) {
   if (line.is_label()) return line.name + ":";
   const Sample& sample = line.sample;
-  if (sample.row == nullptr) return fmt::format("  bytes \"{}\"", line.hex);
   std::vector<std::string> operands;
   for (const isa::Operand& operand : sample.operands) {
     if (operand.is_register()) {

@@ -10,16 +10,15 @@
 
 namespace trampc::testing {
 
-// An instruction, or a label, or bytes.
+// An instruction or a label.
 struct Line {
   Sample sample;
   // The label; or what the last operand stands for, if that is a label or a routine.
   std::string name;
-  std::string hex;  // Of an instruction that the table lacks.
   bool is_written_as_bytes = false;
   bool names_slot = false;  // If its memory is a word of the frame's slot.
 
-  bool is_label() const { return sample.row == nullptr && hex.empty(); }
+  bool is_label() const { return sample.row == nullptr; }
 };
 
 // What a hook finds in a register, or in a word of its view.
