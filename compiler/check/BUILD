@@ -9,6 +9,7 @@ trampc_library(
     deps = [
         "//backend_x86:encoder",
         "//backend_x86:program",
+        "//compiler/abi:prototype",
         "//compiler/access",
         "//compiler/access:typed_offsets",
         "//compiler/cases",

@@ -59,7 +59,7 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   }
   const CalleeId callee = RequireKnownCallee(context, value, operand.span);
   if (!callee) context.Fail("type", operand.span, "expected an address declared as code(...)");
-
+  context.spec.callees[callee.index].is_awaited = true;
   writer.Add({.action = Action::Of(verb == "gates" ? ClaimKind::kGates : ClaimKind::kOwes),
               .callee = callee,
               .span = line.span});
@@ -107,6 +107,8 @@ void WriteClaims(CodeWriter& writer, const std::vector<Line>& body, const Scope&
 
 void DeclareTokens(Context& context) {
   for (const Definition* contract : context.declarations.All("extern")) {
+    context.spec.externs.push_back(
+        {contract->name.text, contract->name.span, contract->body.empty()});
     for (; contract != nullptr; contract = contract->replaced.get())
       DeclareTokens(context, contract->body);
   }
