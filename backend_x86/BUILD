@@ -67,6 +67,7 @@ trampc_library(
     deps = [
         ":encoder",
         ":program",
+        "//compiler/isa:decode",
         "//compiler/machine",
         "@trampc_deps//:dw",
         "@trampc_deps//:fmt",

@@ -51,14 +51,13 @@ class AssemblyWriter {
     if (code_.entry == 0) text_ += symbol + ":\n";
     text_ += "\t.cfi_startproc\n";
     const std::vector<bool> is_used = FindUsedLabels(instance_);
-    auto change = routine_.unwind.begin();
+
     bool is_entered = code_.entry == 0;
     for (size_t i = 0; i < instance_.code.size(); ++i) {
       const Instruction& instruction = instance_.code[i];
       if (!is_entered && code_.offsets[i] == code_.entry) text_ += symbol + ":\n";
       is_entered |= code_.offsets[i] == code_.entry;
-      for (; change != routine_.unwind.end() && change->offset == code_.offsets[i]; ++change)
-        text_ += fmt::format("\t{}\n", Directive(*change));
+      WriteUnwindUpTo(code_.offsets[i]);
       if (instruction.action.is(DirectiveKind::kLabel)) {
         if (is_used[instruction.a.number]) text_ += fmt::format("{}:\n", instruction.a.number + 1);
         is_placed_[instruction.a.number] = true;
@@ -70,6 +69,12 @@ class AssemblyWriter {
   }
 
  private:
+  void WriteUnwindUpTo(uint32_t offset) {
+    for (; next_change_ < routine_.unwind.size() && routine_.unwind[next_change_].offset <= offset;
+         ++next_change_)
+      text_ += fmt::format("\t{}\n", Directive(routine_.unwind[next_change_]));
+  }
+
   void WriteInstruction(size_t index) {
     const Instruction& instruction = instance_.code[index];
     end_ = code_.offsets[index + 1];
@@ -89,6 +94,7 @@ class AssemblyWriter {
       return WriteLine(BytesAroundField(bytes, named), SpellInstruction(instruction, bytes, named),
                        instruction);
     for (const Disassembled& part : Disassemble(bytes, code_.offsets[index])) {
+      WriteUnwindUpTo(code_.offsets[index] + part.offset);
       WriteLine(ByteList(bytes.subspan(part.offset, part.length)), part.text, instruction);
     }
   }
@@ -162,6 +168,7 @@ class AssemblyWriter {
   std::vector<bool> is_placed_;  // By label.
   std::string text_;
   size_t next_relocation_ = 0;
+  size_t next_change_ = 0;
   const Relocation* relocation_ = nullptr;  // Of the instruction being written,
   uint32_t end_ = 0;                        // which ends here.
 };

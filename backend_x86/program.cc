@@ -14,6 +14,12 @@ machine::SlotId SlotNamedBy(const Instruction& instruction) {
   return machine::SlotId::kNone;
 }
 
+bool GoesToThunk(const Instance& instance, const Instruction& instruction) {
+  if (instruction.action.form != Form::kVia) return false;
+  const CalleeId callee = instance.SourceOf(instruction).callee;
+  return !callee || !(*instance.spec)[callee].is_original();
+}
+
 }  // namespace
 
 machine::Program ProgramBuilder::Build(const Instance& instance, const Code& code) {
@@ -31,7 +37,7 @@ machine::Program ProgramBuilder::Build(const Instance& instance, const Code& cod
                         .id = i,
                         .slot = SlotNamedBy(instruction),
                         .leaves = instruction.a.kind == Kind::kWord,
-                        .returns = action.form == Form::kVia});
+                        .returns = GoesToThunk(instance, instruction)});
       pauses_here = 0;
     } else if (action.is_mark() || action.is(ClaimKind::kSpoils)) {
       pauses_.push_back({code.offsets[i], i});

@@ -24,11 +24,19 @@ constexpr std::array kBases = {kRbp, kRsp, kRbx, kR12, kR13, kR14, kR15};
 constexpr size_t kKept = kCalleeSavedRegisters.size();
 constexpr size_t kMostCopies = 64;  // Of one register.
 
-using Row = std::array<UnwindChange, 1 + kKept>;
+// The rule of the CFA, of the return address, and of each callee-saved register.
+using Row = std::array<UnwindChange, 2 + kKept>;
+
+Row FirstRow() {
+  Row row = {UnwindChange{0, Rule::kCfa, kRsp, 8}, UnwindChange{0, Rule::kInPlace, kRip}};
+  for (size_t i = 0; i < kKept; ++i) row[2 + i] = {0, Rule::kInPlace, kCalleeSavedRegisters[i]};
+  return row;
+}
 
 // What is true at one instruction, on every path.
 struct Facts {
   void Meet(const Facts& other) {
+    has_popped_return |= other.has_popped_return;
     for (size_t i = 0; i < depths.size(); ++i) {
       if (depths[i] != other.depths[i]) depths[i].reset();
     }
@@ -39,6 +47,7 @@ struct Facts {
   }
 
   std::array<std::optional<int64_t>, kBases.size()> depths;  // In bytes below the CFA.
+  bool has_popped_return = false;
   std::array<bool, kKept> is_in_place = {};
   std::array<uint64_t, kKept> copies = {};  // A bit for each of Unwinder::copies_ that is intact.
 };
@@ -54,17 +63,21 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   void Follow(const machine::Program& program) {
     const machine::Contract contract{.has_body = false, .entry_alignment = 8};
     Faults ignored;
-    keeps_return_address &= machine_.Run(program, contract, *this, *this, ignored).pairs_calls;
+    const machine::Outcome& outcome = machine_.Run(program, contract, *this, *this, ignored);
+    keeps_return_address &= outcome.pairs_calls;
+    followed_all &= outcome.followed_all;
   }
 
   // Nothing if no register leads to the CFA.
   std::optional<Row> RulesFor(const Facts& facts) const {
     const auto* depth = std::ranges::find_if(facts.depths, [](auto it) { return it.has_value(); });
     if (depth == facts.depths.end()) return std::nullopt;
-    Row row = {UnwindChange{0, Rule::kCfa, kBases[depth - facts.depths.begin()], **depth}};
+    Row row = FirstRow();
+    row[0] = {0, Rule::kCfa, kBases[depth - facts.depths.begin()], **depth};
+    if (facts.has_popped_return) row[1].rule = Rule::kLost;
     for (size_t i = 0; i < kKept; ++i) {
-      UnwindChange& rule = row[i + 1];
-      rule = {0, facts.is_in_place[i] ? Rule::kInPlace : Rule::kLost, kCalleeSavedRegisters[i]};
+      UnwindChange& rule = row[2 + i];
+      if (!facts.is_in_place[i]) rule.rule = Rule::kLost;
       // The first copy is the one that is made to last.
       if (facts.copies[i] == 0) continue;
       rule.rule = Rule::kSaved;
@@ -73,13 +86,26 @@ class Unwinder : public machine::Observer, public machine::Annotations {
     return row;
   }
 
+  // Is that byte in an instruction that some path has reached?
+  bool has_run(const machine::Program& program, uint32_t offset) const {
+    const auto after = facts_at.upper_bound(offset);
+    if (after == facts_at.begin()) return false;
+    const uint32_t start = std::prev(after)->first;
+    return offset - start < isa::Decode(program.bytes.subspan(start)).length;
+  }
+
   std::map<uint32_t, Facts> facts_at;  // By offset.
   bool keeps_return_address = true;
+  bool followed_all = true;
 
  private:
   void Visit(uint32_t offset, const machine::State& state) override {
     const machine::Shape& shape = state.shape;
     Facts facts;
+    facts.has_popped_return =
+        shape.rsp > 0 && std::ranges::any_of(state.generals, [](const machine::Word& word) {
+          return word.is(machine::Tag::kReturnAddress);
+        });
     for (size_t i = 0; i < kBases.size(); ++i) {
       const std::optional<int64_t> at = state.General(kBases[i]).stack_offset();
       if (!at || (shape.adrift_below && *at < *shape.adrift_below)) continue;
@@ -113,6 +139,12 @@ class Unwinder : public machine::Observer, public machine::Annotations {
                             state.stack.WordAt(0).is(machine::Tag::kReturnAddress);
   }
 
+  // A branch on what a routine may have written can go either way.
+  machine::Routine UnknownRoutine() const override { return {.may_write_numbers = true}; }
+  std::optional<machine::Routine> RoutineAt(machine::Address /*target*/,
+                                            const machine::Part& /*part*/) override {
+    return UnknownRoutine();
+  }
   Span SpanOf(machine::LineId /*line*/) const override { return {}; }
 
   machine::Machine machine_;
@@ -148,7 +180,8 @@ void AppendAdvance(std::vector<uint8_t>& out, uint32_t distance) {
 
 uint8_t DwarfNumber(Register reg) {
   static constexpr std::array<uint8_t, 8> kLegacy = {0, 2, 1, 3, 7, 6, 4, 5};
-  return reg < kR8 ? kLegacy[reg] : uint8_t{reg};
+  constexpr uint8_t kReturnColumn = 16;
+  return reg == kRip ? kReturnColumn : reg < kR8 ? kLegacy[reg] : uint8_t{reg};
 }
 
 }  // namespace
@@ -166,8 +199,7 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
   }
 
   Unwind unwind{.keeps_return_address = unwinder.keeps_return_address};
-  Row current = {UnwindChange{0, Rule::kCfa, kRsp, 8}};
-  for (size_t i = 0; i < kKept; ++i) current[i + 1] = {0, Rule::kInPlace, kCalleeSavedRegisters[i]};
+  std::map<uint32_t, Row> rows;
   for (const auto& [offset, facts] : unwinder.facts_at) {
     const std::optional<Row> row = unwinder.RulesFor(facts);
     if (!row) {
@@ -178,14 +210,29 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
                       "no unwinder can find the caller here: neither rsp nor a callee-saved "
                       "register is at a known distance from the return address");
     }
-    for (size_t r = 0; r < row->size(); ++r) {
-      const UnwindChange& rule = (*row)[r];
+    rows.emplace_hint(rows.end(), offset, *row);
+  }
+  // A jump that was not followed may lead to code that was not seen. No rule is better than a wrong
+  // one.
+  Row unknown = FirstRow();
+  unknown[1].rule = Rule::kLost;
+  for (size_t i = 0; !unwinder.followed_all && i < program.parts.size(); ++i) {
+    const Action action = instance.code[program.parts[i].id].action;
+    const bool is_filler = action.is_padding() || action.is(isa::Operation::kTrap);
+    const uint32_t offset = program.parts[i].offset;
+    if (!is_filler && offset >= program.entry && !unwinder.has_run(program, offset))
+      rows.emplace(offset, unknown);
+  }
+
+  Row current = FirstRow();
+  for (const auto& [offset, row] : rows) {
+    for (size_t r = 0; r < row.size(); ++r) {
+      const UnwindChange& rule = row[r];
       if (rule.rule != current[r].rule || rule.reg != current[r].reg ||
-          rule.distance != current[r].distance) {
+          rule.distance != current[r].distance)
         unwind.changes.push_back({offset, rule.rule, rule.reg, rule.distance});
-      }
     }
-    current = *row;
+    current = row;
   }
   return unwind;
 }

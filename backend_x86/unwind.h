@@ -15,7 +15,7 @@ struct UnwindChange {
   enum class Rule : uint8_t {
     kCfa,      // The CFA is `reg` + `distance`.
     kSaved,    // The caller's `reg` is at CFA - `distance`.
-    kInPlace,  // The caller's `reg` is in that register.
+    kInPlace,  // The caller's `reg` is in that register; for rip, at CFA - 8.
     kLost,
   };
   uint32_t offset = 0;

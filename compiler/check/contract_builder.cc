@@ -58,6 +58,8 @@ void ContractBuilder::ReadCaller(Evaluator& evaluator) {
   contract_.patch_site = setting(Setting::kPatchSite).number != 0;
   contract_.has_body = setting(Setting::kHasBody).number != 0;
   contract_.call_alignment = std::max<int64_t>(setting(Setting::kStackAlignment).number, 1);
+  contract_.red_zone =
+      std::clamp<int64_t>(setting(Setting::kRedZone).number, 0, 8 * machine::Stack::kMostWords);
   contract_.passes.clear();
   for (const Value& passed : setting(Setting::kPasses).elements())
     contract_.passes.push_back(passed.sized_register());
@@ -90,7 +92,7 @@ void ContractBuilder::ReadSignature(Evaluator& evaluator, const Case& input) {
     if (fields[argument_field::kSize].number < 4)
       contract_.narrow_arguments.push_back({word.reg, fields[argument_field::kSigned].number != 0});
     const Value& type = fields[argument_field::kType];
-    if (type.kind == Kind::kText && type.text->find('*') != std::string::npos)
+    if (type.kind == Kind::kText && type.text->ends_with('*'))
       contract_.pointers.push_back(word.reg);
   }
 }

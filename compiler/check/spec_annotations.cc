@@ -18,22 +18,37 @@ using machine::Routine;
 // How far past a given address its object is taken to reach, or before it.
 constexpr uint64_t kReachOfAddress = 1 << 16;
 
+constexpr int64_t kWidestPlace = 4096;
+// No routine is taken to be shorter.
+constexpr uint64_t kShortestRoutine = 16;
+
 Address AddressOfValue(const Value& value) { return {value.symbol, value.number}; }
 
 machine::CalleeId MachineCallee(CalleeId callee) {
   return callee ? static_cast<machine::CalleeId>(callee.index) : machine::CalleeId::kNone;
 }
 
-bool NamesAddress(const Instruction& instruction, Address address) {
-  const auto names = [&](const Value& operand) {
+// The address that an instruction yields or goes to, if it names one.
+std::optional<Address> AddressNamedBy(const Instruction& instruction) {
+  for (const Value* operand : {&instruction.a, &instruction.b, &instruction.c}) {
     const bool is_address =
-        operand.kind == Kind::kWord ||
-        (operand.kind == Kind::kMemory && instruction.action.is(isa::Operation::kAddress) &&
-         (operand.reg == kRip || operand.reg == kNoRegister));
-    return is_address && AddressOfValue(operand) == address;
-  };
-  return instruction.action.is_machine() &&
-         (names(instruction.a) || names(instruction.b) || names(instruction.c));
+        operand->kind == Kind::kWord ||
+        (operand->kind == Kind::kMemory && instruction.action.is(isa::Operation::kAddress) &&
+         (operand->reg == kRip || operand->reg == kNoRegister));
+    if (is_address && instruction.action.is_machine()) return AddressOfValue(*operand);
+  }
+  return std::nullopt;
+}
+
+// All of an array or a struct, which `reads` and `writes` mean by its name.
+int64_t SizeOfPlace(const Instance& instance, const Instruction& claim) {
+  const Spec& spec = *instance.spec;
+  const Expr& place = spec.exprs[instance.SourceOf(claim).a];
+  if (place.op == Op::kSlot) return std::max<int64_t>(instance.frame.slots[place.number].size, 8);
+  const bool is_struct =
+      place.type.kind == Kind::kSlot && place.type.detail != kNoIndex && !place.type.is_array;
+  return is_struct && place.op != Op::kResize ? spec.structs[place.type.detail].size
+                                              : claim.a.width;
 }
 
 machine::ViewRow MachineRow(const Spec& spec, const ViewRow& row) {
@@ -139,7 +154,17 @@ Routine SpecAnnotations::Offered(size_t offer) {
   while (first > 0 && leads_up(code[first - 1].action)) --first;
   claims_.clear();
   for (size_t i = first; i < offer; ++i) {
-    if (code[i].action.is_claim()) claims_.push_back(ClaimOf(code[i]));
+    const Action action = code[i].action;
+    if (!action.is_claim()) continue;
+    machine::Claim claim = ClaimOf(code[i]);
+    const bool may_be_wide =
+        (action.is(ClaimKind::kReads) || action.is(ClaimKind::kWrites)) && claim.row == nullptr;
+    int64_t left = may_be_wide ? SizeOfPlace(instance_, code[i]) : claim.place.width;
+    do {
+      claim.place.width = std::min(left, kWidestPlace);
+      claims_.push_back(claim);
+      claim.place.number += kWidestPlace;
+    } while ((left -= kWidestPlace) > 0);
   }
   Routine routine{Routine::Kind::kClaimed, callee, claims_};
   if (!has_early_claims_ && !statement.action.is(isa::Operation::kCall))
@@ -180,25 +205,48 @@ std::optional<Routine> SpecAnnotations::Declared(Address target) const {
   return found;
 }
 
-std::optional<Routine> SpecAnnotations::RoutineAt(Address target, const machine::Part& part) {
+// The nearest instruction before `user` that names the address, or else the last one after it.
+std::optional<size_t> SpecAnnotations::FindNaming(Address address, size_t user) {
   const std::vector<Instruction>& code = instance_.code;
-  bool is_named = false;
-  // The nearest offer before this part, or else the last one after it.
-  for (size_t back = 0; back < code.size() && (back == 0 || !part.leaves); ++back) {
-    const size_t i = (part.id + code.size() - back) % code.size();
-    if (!NamesAddress(code[i], target)) continue;
-    if (instance_.SourceOf(code[i]).is_offer()) return Offered(i);
-    is_named = true;
+  if (AddressNamedBy(code[user]) == address) return user;
+  if (!namings_) {
+    namings_.emplace();
+    for (size_t i = 0; i < code.size(); ++i) {
+      if (const std::optional<Address> named = AddressNamedBy(code[i]))
+        (*namings_)[*named].push_back(i);
+    }
   }
+  const auto found = namings_->find(address);
+  if (found == namings_->end()) return std::nullopt;
+  const auto after = std::ranges::upper_bound(found->second, user);
+  return after != found->second.begin() ? after[-1] : found->second.back();
+}
+
+std::optional<Routine> SpecAnnotations::RoutineAt(Address target, const machine::Part& part) {
+  const std::optional<size_t> naming = FindNaming(target, part.id);
+  if (naming && instance_.SourceOf(instance_.code[*naming]).is_offer()) return Offered(*naming);
   if (std::optional<Routine> declared = Declared(target)) return declared;
-  return is_named ? std::optional(Routine()) : std::nullopt;
+  return naming ? std::optional(Routine()) : std::nullopt;
+}
+
+bool SpecAnnotations::IsCode(Address address) const {
+  bool is_code = false;
+  ForEachAddress([&](const Domain& domain, const Value& value) {
+    is_code |= domain.callee && value.symbol == address.symbol &&
+               (value.symbol != 0 ||
+                static_cast<uint64_t>(address.number) - value.number < kShortestRoutine);
+  });
+  return is_code;
 }
 
 bool SpecAnnotations::IsGivenAddress(uint64_t address) const {
   bool is_near = false;
   ForEachAddress([&](const Domain& domain, const Value& value) {
+    const auto given = static_cast<uint64_t>(value.number);
+    // A small number is not near an address merely because a case gave a small one.
+    const uint64_t before = given > 2 * kReachOfAddress ? kReachOfAddress : 0;
     is_near |= domain.is_address && value.symbol == 0 &&
-               address - value.number + kReachOfAddress <= 2 * kReachOfAddress;
+               address - given + before <= before + kReachOfAddress;
   });
   return is_near;
 }

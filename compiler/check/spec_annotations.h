@@ -1,6 +1,7 @@
 // What a spec knows of the code that it made, for the machine to ask.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -19,10 +20,14 @@ class SpecAnnotations : public machine::Annotations {
   explicit SpecAnnotations(Instantiator& instantiator);
 
   // Before each run.
-  void Start() { waivers_in_force_.reset(); }
+  void Start() {
+    waivers_in_force_.reset();
+    namings_.reset();
+  }
 
   std::optional<machine::Routine> RoutineAt(machine::Address target,
                                             const machine::Part& part) override;
+  bool IsCode(machine::Address address) const override;
   bool IsGivenAddress(uint64_t address) const override;
   bool Waives(Check check) override;
 
@@ -33,6 +38,7 @@ class SpecAnnotations : public machine::Annotations {
   std::string PlaceName(machine::SlotId slot, int64_t offset, int width) const override;
 
  private:
+  std::optional<size_t> FindNaming(machine::Address address, size_t user);
   machine::Routine Offered(size_t offer);
   std::optional<machine::Routine> Declared(machine::Address target) const;
   machine::Claim ClaimOf(const Instruction& claim) const;
@@ -45,7 +51,9 @@ class SpecAnnotations : public machine::Annotations {
   bool has_early_claims_;
   std::vector<machine::ViewRow> rows_;
   std::vector<machine::Claim> claims_;
+  // Worked out when a run first needs them.
   std::optional<uint64_t> waivers_in_force_;
+  std::optional<std::map<machine::Address, std::vector<size_t>>> namings_;
 };
 
 // The notes that lead from a statement, through the uses of its blocks, to the user's own line.

@@ -178,6 +178,14 @@ class Surveyor {
 
   void ReadInstruction(uint32_t index, const Site& outer) {
     const Statement& statement = spec_.code[index];
+    // The machine computes with a number, where an address or a word would stay a symbol.
+    for (const ExprId operand : statement.operands()) {
+      const Field* field =
+          operand != kNoExpr && !outer.is_claim ? FieldOf(spec_, operand) : nullptr;
+      if (field != nullptr && field->domain.type.kind == Kind::kInt &&
+          IsTooWideToTry(field->domain) && index >= traits_.preamble_end)
+        reader_.Bound(fmt::format("only some values of `{}` were tried", field->name));
+    }
     AddSite(index, outer, [&](Dependence& own, uint8_t roles) {
       ExprId target = statement.a;
       // How far past its symbol a callee starts is taken on trust, and so is a return thunk.

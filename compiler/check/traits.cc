@@ -267,7 +267,9 @@ Traits::Traits(const Spec& spec)
   for (const Expr& expr : spec.exprs) exprs.push_back(Derive(spec, expr, *this));
   FindWhatIsRead(spec, *this);
   FindUniformFields(spec, *this);
-  if (!foreign) EffectFinder(spec, *this).Find(0, spec.code.size());
+  if (foreign) return;
+  preamble_end = PreambleEnd(spec);
+  EffectFinder(spec, *this).Find(0, spec.code.size());
 }
 
 }  // namespace trampc

@@ -48,33 +48,27 @@ class ForeignFinder {
  public:
   explicit ForeignFinder(const Spec& spec) : spec_(spec) {}
 
-  // `is_preamble`: an `entry` follows whenever these statements are generated, so none is run.
-  std::optional<Foreign> Find(uint32_t begin, uint32_t end, bool is_preamble) {
-    uint32_t entry = begin;
-    while (entry < end && !spec_.code[entry].action.is(DirectiveKind::kEntry))
-      entry = spec_.code[entry].end.index;
+  std::optional<Foreign> Find(uint32_t begin, uint32_t end) {
     const Statement* previous = nullptr;
     for (uint32_t i = begin; i < end; previous = &spec_.code[i], i = previous->end.index) {
       const Statement& statement = spec_.code[i];
-      const bool is_skipped = !has_entry_ && (is_preamble || (i < entry && entry < end));
-      has_entry_ |= statement.action.is(DirectiveKind::kEntry);
-      if (std::string what = Describe(statement, previous, is_skipped); !what.empty())
+      if (std::string what = Describe(statement, previous, i < preamble_end_); !what.empty())
         return Foreign{statement.span, std::move(what)};
       const uint32_t middle =
           statement.kind == Statement::Kind::kIf ? statement.otherwise.index : statement.end.index;
-      if (auto found = Find(i + 1, middle, is_skipped)) return found;
-      if (auto found = Find(middle, statement.end.index, is_skipped)) return found;
+      if (auto found = Find(i + 1, middle)) return found;
+      if (auto found = Find(middle, statement.end.index)) return found;
     }
     return std::nullopt;
   }
 
  private:
   // Empty if the plan knows it.
-  std::string Describe(const Statement& statement, const Statement* previous, bool is_skipped) {
+  std::string Describe(const Statement& statement, const Statement* previous, bool is_preamble) {
     const Action action = statement.action;
     if (statement.is_early && needs_early_claims_) return "a callee that no `call` names";
     if (action.is(DirectiveKind::kLabel)) labels_.insert(statement.a);
-    if (action.is(DirectiveKind::kBytes) && !is_skipped &&
+    if (action.is(DirectiveKind::kBytes) && !is_preamble &&
         !IsPadding(spec_.names[spec_.exprs[statement.a].number]))
       return "`bytes` that do something";
     if (std::ranges::any_of(statement.operands(),
@@ -100,14 +94,30 @@ class ForeignFinder {
   const std::vector<std::string_view> planned_ = Split(kPlannedRows, ' ');
   const std::vector<bool> has_foreign_operand_ = FindForeignOperands(spec_);
   const bool needs_early_claims_ = NeedsEarlyClaims(spec_);
+  const uint32_t preamble_end_ = PreambleEnd(spec_);
   std::set<ExprId> labels_;  // Those that have been placed.
-  bool has_entry_ = false;
 };
 
 }  // namespace
 
+uint32_t PreambleEnd(const Spec& spec) {
+  const auto is_entry = [&](uint32_t i) { return spec.code[i].action.is(DirectiveKind::kEntry); };
+  uint32_t certain = 0;
+  while (certain < spec.code.size() && !is_entry(certain)) certain = spec.code[certain].end.index;
+  if (certain >= spec.code.size()) return 0;
+  uint32_t first = 0;
+  while (!is_entry(first)) ++first;
+  // In a loop, what precedes an `entry` also follows that of the turn before.
+  for (uint32_t i = 0; i < first; ++i) {
+    if (spec.code[i].kind == Statement::Kind::kFor && spec.code[i].end.index > first) return i;
+  }
+  return first;
+}
+
 std::optional<Foreign> FindForeign(const Spec& spec) {
-  return ForeignFinder(spec).Find(0, spec.code.size(), false);
+  if (!std::ranges::all_of(spec.nops, IsPadding))
+    return Foreign{spec.code.empty() ? Span() : spec.code[0].span, "`nops` that do something"};
+  return ForeignFinder(spec).Find(0, spec.code.size());
 }
 
 }  // namespace trampc

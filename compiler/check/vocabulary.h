@@ -14,6 +14,9 @@ struct Foreign {
   std::string what;
 };
 
+// The statements before this one come before `entry` in every case, so only a jump can run them.
+uint32_t PreambleEnd(const Spec& spec);
+
 // The first thing in the spec's code that the plan cannot reason about.
 std::optional<Foreign> FindForeign(const Spec& spec);
 

@@ -48,8 +48,7 @@ void Widener::Pause(uint32_t id, machine::State& state) {
                                                                : widening.spoil_between;
   for (uint16_t generals = registers; generals != 0; generals &= generals - 1)
     state.Spoil(GeneralRegister(std::countr_zero(generals)), line);
-  state.vectors.Spoil(registers >> kGeneralRegisters,
-                      machine::Byte(machine::Tag::kSpoiled, pause.statement.index));
+  state.vectors.Spoil(registers >> kGeneralRegisters, machine::Byte::Spoiled(line));
   if (widening.joins_turns) JoinTurns(id, state);
 }
 

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/check/confirm.h"
 #include "compiler/check/given_case.h"
 #include "compiler/check/shortest_spelling.h"
 #include "compiler/instantiate/work_limit.h"

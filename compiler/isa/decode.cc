@@ -57,7 +57,7 @@ bool HasPlainMeaning(const ZydisView& view, const Row& row) {
                      ZYDIS_ATTRIB_HAS_ADDRESSSIZE);
   }
   // Elsewhere these two are reserved, and new instructions are made from them.
-  if (repeat == 0xf2) return view.has(ZYDIS_ATTRIB_HAS_BND);
+  if (repeat == 0xf2) return view.has(ZYDIS_ATTRIB_HAS_BND) || row.operation == Operation::kJump;
   return repeat == 0 || row.operation == Operation::kReturn;
 }
 

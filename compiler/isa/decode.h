@@ -66,7 +66,8 @@ struct Footprint {
   FlagEffect flags;
   bool jumps = false;             // It need not go on with the next instruction.
   bool has_loose_memory = false;  // It reaches memory beyond its operands, as `rep` does.
-  bool changes_x87 = false;       // The x87 stack, which MMX shares, or its control word.
+  bool changes_x87 = false;       // The x87 stack, which MMX shares.
+  bool changes_x87_control = false;
   bool changes_mxcsr = false;     // Its control bits: any arithmetic may set the others.
   bool changes_segments = false;  // What fs: and gs: mean.
 };

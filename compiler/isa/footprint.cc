@@ -95,18 +95,14 @@ void AddListedMemory(const ZydisView& view, const ZydisDecodedOperand& operand,
   footprint.writes.push_back(*memory);
 }
 
-// It hands over to the kernel, a hypervisor or firmware, or is theirs to run.
+// It hands over to a handler, a hypervisor or firmware, other than by a system call.
 bool MayDoAnything(const ZydisView& view) {
-  if (IsAmong(view->mnemonic, {ZYDIS_MNEMONIC_SYSCALL, ZYDIS_MNEMONIC_SWAPGS, ZYDIS_MNEMONIC_RDTSC,
-                               ZYDIS_MNEMONIC_RDTSCP, ZYDIS_MNEMONIC_RDPMC, ZYDIS_MNEMONIC_LSL})) {
-    return false;
-  }
-  return view.has(ZYDIS_ATTRIB_IS_PRIVILEGED) || view->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-         IsAmong(view->meta.category,
-                 {ZYDIS_CATEGORY_SYSTEM, ZYDIS_CATEGORY_SYSCALL, ZYDIS_CATEGORY_SYSRET,
-                  ZYDIS_CATEGORY_INTERRUPT, ZYDIS_CATEGORY_UINTR, ZYDIS_CATEGORY_VTX,
-                  ZYDIS_CATEGORY_SGX, ZYDIS_CATEGORY_PCONFIG, ZYDIS_CATEGORY_PADLOCK,
-                  ZYDIS_CATEGORY_IO, ZYDIS_CATEGORY_IOSTRINGOP});
+  return view->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+         IsAmong(view->mnemonic,
+                 {ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_RSM, ZYDIS_MNEMONIC_GETSEC}) ||
+         IsAmong(view->meta.category, {ZYDIS_CATEGORY_SYSRET, ZYDIS_CATEGORY_INTERRUPT,
+                                       ZYDIS_CATEGORY_UINTR, ZYDIS_CATEGORY_VTX, ZYDIS_CATEGORY_SGX,
+                                       ZYDIS_CATEGORY_PCONFIG, ZYDIS_CATEGORY_PADLOCK});
 }
 
 void AddEverything(Footprint& footprint) {
@@ -114,7 +110,8 @@ void AddEverything(Footprint& footprint) {
   AddVectorsAndMasks(footprint.writes);
   footprint.flags.spoils = kAllFlags & ~footprint.flags.writes;
   footprint.jumps = footprint.has_loose_memory = true;
-  footprint.changes_x87 = footprint.changes_mxcsr = footprint.changes_segments = true;
+  footprint.changes_x87 = footprint.changes_x87_control = true;
+  footprint.changes_mxcsr = footprint.changes_segments = true;
 }
 
 void AddUnlistedRegisters(const ZydisView& view, Footprint& footprint) {
@@ -131,7 +128,10 @@ void AddUnlistedRegisters(const ZydisView& view, Footprint& footprint) {
     AddVectors(8, footprint.writes);
   }
   if (mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
-    AddWhole({kRax, kRdi, kRsi, kRdx, kR10, kR8, kR9}, footprint.reads);
+    // The kernel comes back to the next instruction, with the flags as they were.
+    footprint.jumps = false;
+    footprint.flags = {};
+    AddWhole({kRax}, footprint.reads);
     AddWhole({kRax}, footprint.writes);
   }
   if (IsAmong(mnemonic, {ZYDIS_MNEMONIC_VPTEST, ZYDIS_MNEMONIC_VTESTPS, ZYDIS_MNEMONIC_VTESTPD}) ||
@@ -206,9 +206,14 @@ Footprint FootprintOf(std::span<const uint8_t> bytes) {
   footprint.jumps = MayNotGoOn(view);
   footprint.has_loose_memory = ReachesPastItsOperands(view);
   footprint.changes_x87 = ChangesX87(view);
+  footprint.changes_x87_control =
+      view.has(ZYDIS_ATTRIB_XMM_STATE_CW) ||
+      IsAmong(view->mnemonic,
+              {ZYDIS_MNEMONIC_FLDCW, ZYDIS_MNEMONIC_FNINIT, ZYDIS_MNEMONIC_FLDENV,
+               ZYDIS_MNEMONIC_FNSTENV, ZYDIS_MNEMONIC_FRSTOR, ZYDIS_MNEMONIC_FNSAVE});
   footprint.changes_segments =
       IsAmong(view->mnemonic, {ZYDIS_MNEMONIC_WRFSBASE, ZYDIS_MNEMONIC_WRGSBASE,
-                               ZYDIS_MNEMONIC_SWAPGS, ZYDIS_MNEMONIC_SYSCALL});
+                               ZYDIS_MNEMONIC_SWAPGS, ZYDIS_MNEMONIC_WRMSR});
   for (const ZydisDecodedOperand& operand : view.operands()) {
     if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) AddListedRegister(view, operand, footprint);
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) AddListedMemory(view, operand, footprint);

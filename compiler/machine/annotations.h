@@ -21,6 +21,10 @@ class Annotations {
   virtual std::optional<Routine> RoutineAt(Address /*target*/, const Part& /*part*/) {
     return std::nullopt;
   }
+  // What stands in for a routine at an address that is not known.
+  virtual Routine UnknownRoutine() const { return {}; }
+  // Is it in a routine?
+  virtual bool IsCode(Address /*address*/) const { return false; }
   // Is it at or near an address that was given, and so more than a number?
   virtual bool IsGivenAddress(uint64_t /*address*/) const { return false; }
   // After a fault that is waived, the run goes on with what really happens. After any other, it

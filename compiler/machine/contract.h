@@ -114,7 +114,8 @@ struct Routine {
   Kind kind = Kind::kPlain;
   CalleeId callee = CalleeId::kNone;
   std::span<const Claim> claims;
-  std::string_view doubt;  // If not empty, why the claims may not be the whole truth.
+  std::string_view doubt;          // If not empty, why the claims may not be the whole truth.
+  bool may_write_numbers = false;  // With its claims not at hand: it may change any in the frame.
 };
 
 // An integer argument of 1 or 2 bytes in a register. Callers extend it to 4, and some bodies rely

@@ -12,7 +12,7 @@ const Part* PartAt(std::span<const Part> parts, const Part* hint, uint32_t offse
   for (const Part* part = hint; part != nullptr && part != end && part - hint < 2; ++part) {
     if (part->offset <= offset && (part + 1 == end || offset < part[1].offset)) return part;
   }
-  return &*std::ranges::upper_bound(parts, offset, {}, &Part::offset).operator--();
+  return &*std::prev(std::ranges::upper_bound(parts, offset, {}, &Part::offset));
 }
 
 // Those of the instruction before are most often just before these.
@@ -85,7 +85,8 @@ bool Fetch(Run& run) {
   const isa::Decoded& decoded = DecodeAt(program, now.part, now.offset);
   if (decoded.length == 0) {
     run.line = now.part->line;
-    run.Fail(Check::kTrap, "these bytes are no instruction");
+    if (run.Fail(Check::kTrap, "these bytes are no instruction"))
+      run.Doubt("what comes after these bytes was not followed");
     run.GiveUp();
     return false;
   }

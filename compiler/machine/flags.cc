@@ -8,6 +8,8 @@ namespace {
 // The name of a saved byte has one digit of base 8 for each of its flags, lowest flag last.
 enum FlagDigit : uint8_t { kUnknownFlag, kClearFlag, kSetFlag, kEntryFlag, kSpoiledFlag };
 
+constexpr uint32_t kStampShift = 15;  // Past the digits of five flags.
+
 // Byte 2 of rflags holds only system flags, so it is saved as the one that stands for them.
 isa::FlagSet FlagsIn(uint32_t part) {
   return part == 2 ? isa::kSystem : isa::kAllFlags & 0xff << 8 * part;
@@ -33,8 +35,12 @@ bool Flags::Absorb(const Flags& other) {
   return before != std::tuple(known, as_at_entry, spoiled);
 }
 
-Byte Flags::Save(uint32_t part) const {
-  uint32_t digits = 0;
+uint32_t Flags::StampOf(Byte saved) {
+  return saved.tag() == Tag::kFlags ? saved.name() >> kStampShift : 0;
+}
+
+Byte Flags::Save(uint32_t part, uint32_t stamp) const {
+  uint32_t digits = stamp << kStampShift;
   uint32_t shift = 0;
   for (isa::FlagSet rest = FlagsIn(part); rest != 0; rest &= rest - 1, shift += 3) {
     const isa::FlagSet flag = LowestOf(rest);

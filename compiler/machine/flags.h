@@ -36,7 +36,10 @@ struct Flags {
 
   // Byte `part` (0 to 2) of rflags. It remembers all that is known of each flag, so to save a
   // spoiled flag is no fault, and it is spoiled again when it is restored.
-  Byte Save(uint32_t part) const;
+  // A stamp other than 0 tells this save of byte 0 from others.
+  Byte Save(uint32_t part, uint32_t stamp = 0) const;
+  static constexpr uint32_t kMostStamps = 127;
+  static uint32_t StampOf(Byte saved);
   // Loads the flags of byte `part` (0 or 1) from any byte.
   void Restore(uint32_t part, Byte byte, LineId line);
 

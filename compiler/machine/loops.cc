@@ -21,10 +21,14 @@ bool IsSameState(const State& a, const State& b) {
 void CloseTurn(Run& run) {
   State& state = run.state();
   // Code out of line jumps back too, but no path does so twice.
-  if (std::ranges::find(state.jumps_back, run.now.offset) == state.jumps_back.end())
-    return state.jumps_back.push_back(run.now.offset);
+  const JumpBack jump = {run.now.offset, run.path.position.offset};
+  const auto taken = std::ranges::lower_bound(state.jumps_back, jump);
+  if (taken == state.jumps_back.end() || *taken != jump) {
+    state.jumps_back.insert(taken, jump);
+    return;
+  }
 
-  Loop& loop = run.workspace.loops[run.now.offset];
+  Loop& loop = run.workspace.loops[jump];
   const bool made_choice = std::exchange(loop.choices, run.choices) != run.choices;
   loop.cost += made_choice ? kCostOfChoice : 1;
   if (loop.cost <= kLoopBudget) {
@@ -39,11 +43,9 @@ void CloseTurn(Run& run) {
   } else {
     run.Charge(2 * state.words());
     const auto [latest, is_new] = loop.latest.try_emplace(state.shape, state);
-    if (is_new && loop.latest.size() > Paths::kMostShapes) {
-      run.Doubt("this loop moves rsp, and is not known to end");
-      return run.GiveUp();
-    }
-    if (is_new || latest->second.Absorb(state)) {
+    const bool moves_rsp = is_new && loop.latest.size() > Paths::kMostShapes;
+    if (moves_rsp) run.outcome.followed_all = false;
+    if (!moves_rsp && (is_new || latest->second.Absorb(state))) {
       state = latest->second;
       return;
     }

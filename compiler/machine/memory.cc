@@ -62,7 +62,8 @@ bool ForEachSharedByte(Run& run, Segment segment, const Word& pointer, size_t co
 // Returns whether any of it is shared.
 bool ReadOutside(Run& run, const Place& place, const Word& pointer, std::span<Byte> bytes) {
   // What a lost pointer finds may itself be an address in the stack.
-  std::ranges::fill(bytes, Word::Computed(Bits::Unknown(), pointer, Word::Named(Tag::kSymbol))[0]);
+  const Byte taint = pointer.taint();
+  std::ranges::fill(bytes, taint == Byte::Opaque() ? Byte(Tag::kForeign) : taint);
   if (place.is_in_got && place.number == 0 && bytes.size() <= 8)
     std::copy_n(Word::Named(Tag::kSymbol, place.symbol).begin(), bytes.size(), bytes.begin());
   return !place.is_in_got &&

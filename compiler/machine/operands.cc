@@ -34,8 +34,10 @@ void StoreGeneral(Run& run, const Place& place, const Word& word) {
 void PutRspAt(Run& run, int64_t offset) {
   State& state = run.state();
   Shape& shape = state.shape;
+  run.Charge(std::min(std::abs(offset - shape.rsp) / 8, Stack::kMostWords));
   // A signal or an interrupt may overwrite what rsp has left behind.
-  if (offset > shape.rsp) state.stack.DropBelow(offset - run.contract.red_zone);
+  if (offset > shape.rsp)
+    state.stack.Drop(shape.rsp - run.contract.red_zone, offset - run.contract.red_zone);
   shape.rsp = offset;
   if (shape.adrift_below && offset >= *shape.adrift_below) shape.adrift_below.reset();
   state.released = std::max(state.released, offset);

@@ -24,7 +24,7 @@ struct Address {
   Address Plus(int64_t bytes) const {
     return {symbol, static_cast<int64_t>(static_cast<uint64_t>(number) + bytes)};
   }
-  bool operator==(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;
 };
 
 // The bytes from `offset` up to the next part. An instruction belongs to the part that holds its

@@ -33,7 +33,7 @@ struct Workspace {
   Sums sums;
   Paths paths;
   Outcome outcome;
-  std::map<uint32_t, Loop> loops;                       // By the jump's offset.
+  std::map<JumpBack, Loop> loops;
   std::vector<std::pair<Byte, int64_t>> owned_offsets;  // Where each owner's word was first seen,
   std::vector<std::pair<Byte, int64_t>> owned_now;      // and where the current call has it.
 };

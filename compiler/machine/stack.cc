@@ -15,8 +15,7 @@ void Stack::Reset(int64_t return_bytes) {
 
 Word Stack::AtEntry(size_t index) const {
   if (index >= return_words_) return Word::Named(Tag::kCallerStack, index - return_words_);
-  const Return to = index + 1 == return_words_ ? Return::kToCaller : Return::kToFunction;
-  return Word::Named(Tag::kReturnAddress, static_cast<uint32_t>(to));
+  return Word::ReturnAddress(index + 1 == return_words_ ? Return::kToCaller : Return::kToFunction);
 }
 
 Word& Stack::Grow(int64_t offset) {
@@ -50,12 +49,14 @@ void Stack::Write(int64_t offset, std::span<const Byte> bytes) {
   }
 }
 
-void Stack::DropBelow(int64_t offset) {
-  if (offset <= lowest()) return;
-  const int64_t first_kept = offset & -8;
+void Stack::Drop(int64_t from, int64_t to) {
+  to = std::min(to, 8 * kMostWords);
+  if (to <= lowest()) return;
+  const int64_t first_kept = to & -8;
   own_.resize(std::max<int64_t>(-first_kept / 8, 0));
-  for (int64_t word = 0; word < first_kept; word += 8) EditWord(word) = {};
-  if (offset != first_kept) std::fill_n(EditWord(first_kept).begin(), offset & 7, Byte());
+  for (int64_t word = std::max<int64_t>(from & -8, 0); word < first_kept; word += 8)
+    EditWord(word) = {};
+  if (to != first_kept) std::fill_n(EditWord(first_kept).begin(), to & 7, Byte());
 }
 
 }  // namespace trampc::machine

@@ -31,8 +31,8 @@ class Stack {
 
   void Read(int64_t offset, std::span<Byte> bytes) const;
   void Write(int64_t offset, std::span<const Byte> bytes);
-  // Makes every byte below `offset` unwritten.
-  void DropBelow(int64_t offset);
+  // Makes the bytes below `to` unwritten. Of the caller's, those below `from` are so already.
+  void Drop(int64_t from, int64_t to);
 
   // How far down it has been written.
   int64_t lowest() const { return -8 * static_cast<int64_t>(own_.size()); }

@@ -7,14 +7,14 @@
 namespace trampc::machine {
 namespace {
 
+// Both are in order.
 template <typename T>
 bool Unite(std::vector<T>& items, const std::vector<T>& others) {
-  const size_t before = items.size();
-  if (items == others) return false;
-  for (const T& item : others) {
-    if (std::ranges::find(items, item) == items.end()) items.push_back(item);
-  }
-  return items.size() != before;
+  if (std::ranges::includes(items, others)) return false;
+  std::vector<T> all;
+  std::ranges::set_union(items, others, std::back_inserter(all));
+  items = std::move(all);
+  return true;
 }
 
 // Some names cover other values: a hook that was skipped gives the verdict zero, an owner that has
@@ -27,9 +27,7 @@ bool Covers(const Word& name, const Word& word, const Duties& duties_of_word) {
 
 }  // namespace
 
-bool Duties::has_seen(Byte owner) const {
-  return std::ranges::find(owners_seen, owner) != owners_seen.end();
-}
+bool Duties::has_seen(Byte owner) const { return std::ranges::binary_search(owners_seen, owner); }
 
 bool Duties::Absorb(const Duties& other) {
   const auto summary = [this] {
@@ -57,8 +55,9 @@ void State::Reset(const Contract& contract) {
   for (int number = 0; number < kGeneralRegisters; ++number)
     generals[number] = EntryWord(GeneralRegister(number));
   flags = {};
-  tested = Word::Opaque();
-  tested_register = kNoRegister;
+  ForgetTest();
+  saved_test = Word::Opaque();
+  tests_saved = 0;
   controls = ControlsAtEntry();
   stack.Reset(contract.return_bytes());
   vectors.Reset();
@@ -95,6 +94,9 @@ bool State::Absorb(const State& other) {
   };
   join_all(generals, other.generals);
   join(tested, other.tested);
+  join(saved_test, tests_saved == other.tests_saved ? other.saved_test : Word::Opaque());
+  changed |= other.tests_saved > tests_saved;
+  tests_saved = std::max(tests_saved, other.tests_saved);
   join(controls, other.controls);
   stack.ForEachPair(other.stack, join);
   join_all(x87, other.x87);
@@ -139,7 +141,7 @@ void State::SetX87Depth(size_t depth) {
 }
 
 void State::Spoil(Register id, LineId line) {
-  const Byte spoiled(Tag::kSpoiled, static_cast<uint32_t>(line));
+  const Byte spoiled = Byte::Spoiled(line);
   if (IsGeneral(id) && id != kRsp) SetGeneral(id, Word::Filled(spoiled));
   if (IsVector(id) || IsMask(id)) vectors.Edit(id).fill(spoiled);
 }
@@ -147,6 +149,7 @@ void State::Spoil(Register id, LineId line) {
 void State::ForEachWord(const auto& visit) {
   for (Word& word : generals) visit(word);
   visit(tested);
+  visit(saved_test);
   visit(controls);
   stack.ForEachWord(visit);
   std::ranges::for_each(x87, visit);

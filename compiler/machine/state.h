@@ -25,7 +25,7 @@ struct Duties {
   uint64_t forbidden = 0;  // It must not be called now.
   uint64_t gated = 0;      // It is both, until `gate` has been tested.
   Byte gate;
-  std::vector<Byte> owners_seen;  // On any of the paths.
+  std::vector<Byte> owners_seen;  // On any of the paths; in order.
 
   bool has_seen(Byte owner) const;
   bool Absorb(const Duties& other);
@@ -47,6 +47,8 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
+using JumpBack = std::pair<uint32_t, uint32_t>;  // From one offset to another.
+
 struct State {
   // Where mxcsr and the x87 control word lie in `controls`.
   static constexpr size_t kMxcsr = 0;
@@ -66,6 +68,10 @@ struct State {
     generals[id] = word;
     if (tested_register == id) tested_register = kNoRegister;
   }
+  void ForgetTest() {
+    tested = Word::Opaque();
+    tested_register = kNoRegister;
+  }
   // Any register. One past the depth of the x87 stack is unwritten.
   Wide Get(Register id) const;
   void SetX87(Register id, const Wide& value);
@@ -84,6 +90,10 @@ struct State {
   Flags flags;
   Word tested;                             // The zero flag says whether this is zero,
   Register tested_register = kNoRegister;  // and so whether this register is.
+  // What `tested` was when the flags were last saved with a test that matters, and which time that
+  // was.
+  Word saved_test;
+  uint32_t tests_saved = 0;
   Word controls;
   Stack stack;
   Vectors vectors;
@@ -93,7 +103,7 @@ struct State {
 
   int64_t released = 0;  // rsp has been this high, so the caller's bytes below it are free.
   std::optional<LineId> overshoot;   // It took rsp into the caller's own data.
-  std::vector<uint32_t> jumps_back;  // The offsets of the backward jumps that were taken.
+  std::vector<JumpBack> jumps_back;  // Those that were taken, in order.
 
  private:
   void ForEachWord(const auto& visit);

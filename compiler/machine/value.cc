@@ -91,14 +91,19 @@ bool Byte::has_identity() const {
 
 Word Word::Computed(Bits bits, const Word& a, const Word& b) {
   if (bits.is_known()) return Constant(bits.value);
-  Taint taint = {0, Byte::Opaque()};
-  for (size_t i = 0; i < a.size(); ++i) taint = Worse(taint, Worse(TaintOf(a[i]), TaintOf(b[i])));
+  const Taint taint = Worse(TaintOf(a.taint()), TaintOf(b.taint()));
   Word word;
   for (size_t i = 0; i < word.size(); ++i) {
     const uint8_t unknown = bits.unknown >> 8 * i;
     word[i] = unknown == 0xff ? taint.byte : Byte::Number(bits.value >> 8 * i, unknown);
   }
   return word;
+}
+
+Byte Word::taint() const {
+  Taint taint = {0, Byte::Opaque()};
+  for (const Byte byte : *this) taint = Worse(taint, TaintOf(byte));
+  return taint.byte;
 }
 
 bool Word::has(Tag tag) const {

@@ -9,6 +9,8 @@
 #include <optional>
 #include <span>
 
+#include "compiler/machine/program.h"
+
 namespace trampc::machine {
 
 enum class Tag : uint8_t {
@@ -56,6 +58,9 @@ class Byte {
     return Byte(Tag::kNumber, unknown << 8 | (value & ~unknown));
   }
   static constexpr Byte Opaque() { return Number(0, 0xff); }
+  static constexpr Byte Spoiled(LineId line) {
+    return Byte(Tag::kSpoiled, static_cast<uint32_t>(line));
+  }
 
   constexpr Tag tag() const { return static_cast<Tag>(bits_ >> kTagShift & 31); }
   constexpr uint32_t name() const { return bits_ >> kNameShift; }
@@ -79,7 +84,7 @@ class Byte {
   }
 
   constexpr uint32_t bits() const { return bits_; }
-  constexpr bool operator==(const Byte&) const = default;
+  constexpr auto operator<=>(const Byte&) const = default;
 
  private:
   static constexpr uint32_t kPart = 7;
@@ -134,6 +139,9 @@ struct Word : std::array<Byte, 8> {
   }
   static constexpr Word Opaque() { return Filled(Byte::Opaque()); }
   static constexpr Word Reported() { return Filled(Byte(Tag::kReported)); }
+  static constexpr Word ReturnAddress(Return to) {
+    return Named(Tag::kReturnAddress, static_cast<uint32_t>(to));
+  }
   static constexpr Word Stack(int64_t offset) {
     return offset >= -kStackReach && offset < kStackReach ? Named(Tag::kStack, offset + kStackReach)
                                                           : Filled(Byte(Tag::kLost));
@@ -146,6 +154,8 @@ struct Word : std::array<Byte, 8> {
   bool is(Tag tag) const { return front().tag() == tag && *this == Named(front().Plain()); }
   bool is_zero() const { return *this == Constant(0); }
   bool has(Tag tag) const;
+  // What each unknown byte of a number that is computed from this would be.
+  Byte taint() const;
   // As an offset from the entry rsp.
   std::optional<int64_t> stack_offset() const {
     return is(Tag::kStack) ? std::optional(int64_t{front().name()} - kStackReach) : std::nullopt;

@@ -35,10 +35,10 @@ TEST_CASE("a footprint has the effects that are not written down") {
   const std::string anything = " jumps memory x87 mxcsr segments";
   const std::vector<Effects> all = {
       {"cpuid", "0fa2", {"rax", "rbx", "rcx", "rdx"}, ""},
-      {"syscall", "0f05", {"rax", "rcx", "r11"}, " jumps memory segments"},
+      {"syscall", "0f05", {"rax", "rcx", "r11"}, " memory"},
       {"int 0x80", "cd80", {"rax", "r8"}, anything},
       {"vmcall", "0f01c1", {"rax"}, anything},
-      {"wrmsr", "0f30", {}, anything},
+      {"wrmsr", "0f30", {}, " segments"},
       {"no instruction", "06", {"rsp", "zmm31"}, anything},
       {"vzeroupper", "c5f877", {"zmm0", "zmm15"}, ""},
       {"vaddps xmm", "c5f058c2", {"zmm0"}, ""},

@@ -1,5 +1,7 @@
 // The flags: how they are written, saved and restored, and what a jump on them teaches.
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "compiler/machine/instructions/rules.h"
 #include "compiler/machine/operands.h"
@@ -21,15 +23,29 @@ void ForEachSetting(const Flags& flags, const isa::Condition& condition, const a
   }
 }
 
-void ForgetTest(State& state) {
-  state.tested = Word::Opaque();
-  state.tested_register = kNoRegister;
+// Byte 0 of rflags. If the zero flag speaks of a verdict or of a gate, it does so again once
+// restored.
+Byte SaveStatus(State& state) {
+  const bool matters = state.tested.is(Tag::kVerdict) || state.tested.is(Tag::kToken);
+  if (!matters || state.tests_saved == Flags::kMostStamps) return state.flags.Save(0);
+  state.saved_test = state.tested;
+  return state.flags.Save(0, ++state.tests_saved);
+}
+
+void RestoreStatus(Run& run, Byte saved) {
+  State& state = run.state();
+  state.ForgetTest();
+  state.flags.Restore(0, saved, run.line);
+  if (state.tests_saved != 0 && Flags::StampOf(saved) == state.tests_saved)
+    state.tested = state.saved_test;
 }
 
 void LearnOfTested(State& state, bool is_zero) {
   const Word tested = state.tested;
   Duties& duties = state.duties;
-  if (is_zero && state.tested_register != kNoRegister && !tested.is_whole())
+  // A name is worth more than a value: it outlasts the join with the other path.
+  const auto has_name = [](Byte byte) { return byte.has_identity() && byte.tag() != Tag::kNumber; };
+  if (is_zero && state.tested_register != kNoRegister && std::ranges::none_of(tested, has_name))
     state.SetGeneral(state.tested_register, Word::Constant(0));
   if (tested.is(Tag::kToken) && tested.front() == duties.gate)
     (is_zero ? duties.owed : duties.forbidden) &= ~std::exchange(duties.gated, 0);
@@ -46,7 +62,7 @@ void WriteFlags(Run& run, FlagSet known, FlagSet set) {
   State& state = run.state();
   state.flags.Write(effect.writes, known, set);
   state.flags.Spoil(effect.spoils, run.line);
-  if (((effect.writes | effect.spoils) & isa::kZero) != 0) ForgetTest(state);
+  if (((effect.writes | effect.spoils) & isa::kZero) != 0) state.ForgetTest();
 }
 
 void WriteFlagsOf(Run& run, const Word& result, int width, FlagSet known, FlagSet set) {
@@ -89,19 +105,20 @@ void Learn(State& state, const isa::Condition& condition, bool holds) {
 
 void DoPushFlags(Run& run) {
   Word saved = Word::Constant(0);
-  for (const uint32_t part : {0, 1, 2}) saved[part] = run.state().flags.Save(part);
+  saved[0] = SaveStatus(run.state());
+  for (const uint32_t part : {1, 2}) saved[part] = run.state().flags.Save(part);
   Push(run, saved);
 }
 
 void DoPopFlags(Run& run) {
   const Word saved = Pop(run);
   Flags& flags = run.state().flags;
-  ForgetTest(run.state());
+  RestoreStatus(run, saved[0]);
   if (saved.has(Tag::kReported)) {
     flags = {};
     return;
   }
-  for (const uint32_t part : {0, 1}) flags.Restore(part, saved[part], run.line);
+  flags.Restore(1, saved[1], run.line);
   if (saved[2] != Flags().Save(2)) flags.Write(isa::kSystem);
   if ((flags.as_at_entry & isa::kSystem) != 0) return;
   constexpr uint64_t kTrapAndAlignmentCheck = 1 << 8 | 1 << 18;
@@ -119,12 +136,8 @@ void DoFlipFlag(Run& run) {
   WriteFlags(run, flags.known, ~flags.set);
 }
 
-void DoFlagsToAh(Run& run) { Store(run, kAh, Word::Filled(run.state().flags.Save(0))); }
+void DoFlagsToAh(Run& run) { Store(run, kAh, Word::Filled(SaveStatus(run.state()))); }
 
-void DoAhToFlags(Run& run) {
-  const Byte saved = Load(run, kAh).front();
-  ForgetTest(run.state());
-  run.state().flags.Restore(0, saved, run.line);
-}
+void DoAhToFlags(Run& run) { RestoreStatus(run, Load(run, kAh).front()); }
 
 }  // namespace trampc::machine

@@ -16,7 +16,7 @@ Word SignExtended(Sums& sums, Word word, int width) {
 // The registers of a string instruction whose reach is not known.
 void LoseStringRegisters(Run& run, bool copies) {
   const Word target = Load(run, RegisterPlace(kRdi));
-  if (target.has(Tag::kStack) || target.has(Tag::kLost)) {
+  if (target.taint() == Byte(Tag::kLost)) {
     run.Fail(Check::kBounds, [] {
       return Explanation{.message = "it is not known how much of the stack this overwrites",
                          .is_only_possible = true};

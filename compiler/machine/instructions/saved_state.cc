@@ -20,7 +20,10 @@ using Components = uint32_t;  // As in XCR0.
 constexpr Components kX87Component = 1;
 constexpr Components kSseComponent = 2;
 constexpr Components kAvxComponent = 4;
+constexpr Components kKeysComponent = 1 << 9;
 constexpr Components kKnownComponents = 0x2ff;
+
+constexpr const char* kNoX87Status = "the x87 status in this area is not one that was saved there";
 
 // Offsets in an area.
 constexpr size_t kX87StatusAt = 2;
@@ -49,7 +52,7 @@ constexpr auto kComponents = std::to_array<Component>({
     {1 << 5, 1088, 8, 8, MaskRegister(0)},
     {1 << 6, 1152, 16, 32, VectorRegister(0), 32},
     {1 << 7, 1664, 16, 64, VectorRegister(16)},
-    {1 << 9, 2688, 1, 8},  // The protection keys.
+    {kKeysComponent, 2688, 1, 8},
 });
 
 struct Layout {
@@ -157,13 +160,15 @@ std::optional<Layout> ReadHeader(const Area& area) {
   return is_valid ? std::optional(layout) : std::nullopt;
 }
 
-void ReportUnsaved(Run& run, const Area& area, const char* message) {
-  if (area.front().tag() == Tag::kReported) return;
-  if (StackOffsetOf(run, run.first())) {
-    run.Fail(Check::kTrap, message);
-  } else {
+// Returns what to take the area to hold.
+Byte ReportUnsaved(Run& run, const Area& area, const char* what_is_wrong) {
+  if (area.front().tag() == Tag::kReported) return area.front();
+  if (!StackOffsetOf(run, run.first())) {
     run.Doubt("this area is not on the stack, so it is not known what is restored from it");
+  } else if (run.Fail(Check::kTrap, what_is_wrong)) {
+    return Byte(Tag::kForeign);
   }
+  return Byte(Tag::kReported);
 }
 
 void RestoreX87(Run& run, const Layout& layout, const Area& area) {
@@ -176,8 +181,7 @@ void RestoreX87(Run& run, const Layout& layout, const Area& area) {
   const bool is_saved = mark.is_plain() && mark.tag() == Tag::kSaveMark &&
                         mark.name() < kHeaderMark &&
                         IsAll(area, kX87StatusAt, kMxcsrAt, area[kX87StatusAt]);
-  if (!is_saved)
-    ReportUnsaved(run, area, "the x87 status in this area is not one that was saved there");
+  if (!is_saved) ReportUnsaved(run, area, kNoX87Status);
   state.SetX87Depth(is_saved ? mark.name() : 0);
   SetControl(run, State::kX87Control, std::array{layout.Take(area[0]), layout.Take(area[1])});
   for (int number = 0; number < static_cast<int>(state.shape.x87_depth); ++number) {
@@ -214,9 +218,9 @@ void Restore(Run& run, const Layout& layout, Components asked, const Area& area)
 }
 
 // After a fault or a bound that leaves the area unknown.
-void RestoreAnything(Run& run, Components asked) {
+void RestoreAnything(Run& run, Components asked, Byte content) {
   const Layout everything{AreaFormat::kStandard, kKnownComponents};
-  Restore(run, everything, asked, Area(everything.size(), Byte(Tag::kReported)));
+  Restore(run, everything, asked, Area(everything.size(), content));
 }
 
 }  // namespace
@@ -258,8 +262,7 @@ void DoRestoreLegacy(Run& run) {
   const Layout layout;
   const Area area = ReadArea(run, layout.size());
   if (StackOffsetOf(run, run.first())) return Restore(run, layout, layout.saved, area);
-  ReportUnsaved(run, area, "");
-  RestoreAnything(run, layout.saved);
+  RestoreAnything(run, layout.saved, ReportUnsaved(run, area, kNoX87Status));
 }
 
 void DoRestore(Run& run) {
@@ -268,9 +271,11 @@ void DoRestore(Run& run) {
   Area area = ReadArea(run, kHeaderEnd);
   const std::optional<Layout> layout = ReadHeader(area);
   if (!layout) {
-    ReportUnsaved(run, area,
-                  "this traps unless the area's header was zeroed, then written only by xsave");
-    return RestoreAnything(run, asked);
+    return RestoreAnything(
+        run, asked,
+        ReportUnsaved(
+            run, area,
+            "this traps unless the area's header was zeroed, then written only by xsave"));
   }
   area = ReadArea(run, layout->size());
   const auto is_as_saved = [](Byte byte) {
@@ -280,6 +285,8 @@ void DoRestore(Run& run) {
     run.Fail(Check::kBounds, "something has overwritten this area since xsave filled it");
     Fill(area, kHeaderEnd, area.size(), Byte::Opaque());
   }
+  if ((asked & ~layout->saved & kKeysComponent) != 0)
+    run.Doubt("this resets the protection keys, which were not saved");
   Restore(run, *layout, asked, area);
 }
 

@@ -13,10 +13,6 @@ namespace {
 
 constexpr size_t kDeepestCalls = 16;
 
-Word ReturnAddress(Return to) {
-  return Word::Named(Tag::kReturnAddress, static_cast<uint32_t>(to));
-}
-
 struct Target {
   enum class Kind : uint8_t {
     kOwnCode,
@@ -37,6 +33,7 @@ Target TargetAt(Run& run, Address address, bool is_written_as_routine) {
   if (offset && !is_written_as_routine) return {Target::Kind::kOwnCode, *offset};
   if (const std::optional<Routine> routine = run.annotations.RoutineAt(address, *run.now.part)) {
     run.outcome.routines_reached.push_back(address);
+    if (!routine->doubt.empty()) run.Doubt([&] { return std::string(routine->doubt); });
     return {Target::Kind::kRoutine, 0, *routine};
   }
   return {.word = run.sums.Make(address)};
@@ -76,7 +73,15 @@ void GoTo(Run& run, uint32_t offset, uint32_t pauses_passed) {
   const std::span<const Pause> pauses = run.program.pauses;
   const auto first = std::ranges::lower_bound(pauses, offset, {}, &Pause::offset) - pauses.begin();
   run.path.position = {offset, static_cast<uint32_t>(first + pauses_passed)};
+}
+
+void JumpWithin(Run& run, uint32_t offset, uint32_t pauses_passed) {
+  GoTo(run, offset, pauses_passed);
   if (offset <= run.now.offset) CloseTurn(run);
+}
+
+bool IsBodyDue(const Run& run) {
+  return run.contract.has_body && run.state().duties.progress == Duties::kBeforeBody;
 }
 
 void ReportUnpaired(Run& run) {
@@ -97,11 +102,11 @@ void TailCall(Run& run, const Routine& routine) {
 
 void JumpToRoutine(Run& run, const Routine& routine) {
   const Contract& contract = run.contract;
-  const bool body_is_due = contract.has_body && run.state().duties.progress == Duties::kBeforeBody;
+
   const bool is_plain = routine.kind == Routine::Kind::kPlain;
   if (routine.kind != Routine::Kind::kBody) {
     // From a patch site, a routine that the trampoline jumps to returns into the body.
-    if (!body_is_due || (contract.patch_site && run.state().shape.rsp == 0 && !is_plain))
+    if (!IsBodyDue(run) || (contract.patch_site && run.state().shape.rsp == 0 && !is_plain))
       return TailCall(run, routine);
     if (is_plain && !contract.names_body) {
       run.Doubt("this was taken for a jump to the body; declare that address as `code(original)`");
@@ -120,7 +125,7 @@ void JumpToRoutine(Run& run, const Routine& routine) {
 
 void JumpTo(Run& run, const Target& target) {
   switch (target.kind) {
-    case Target::Kind::kOwnCode: return GoTo(run, target.offset, run.now.part->pauses_passed);
+    case Target::Kind::kOwnCode: return JumpWithin(run, target.offset, run.now.part->pauses_passed);
     case Target::Kind::kRoutine: return JumpToRoutine(run, target.routine);
     case Target::Kind::kReturnAddress:
       run.observer.Leave(run.state());
@@ -130,10 +135,7 @@ void JumpTo(Run& run, const Target& target) {
     case Target::Kind::kReported:
     case Target::Kind::kGarbage:
       DoubtTarget(run, target, "jumps to");
-      return JumpToRoutine(
-          run, {run.contract.has_body && run.state().duties.progress == Duties::kBeforeBody
-                    ? Routine::Kind::kBody
-                    : Routine::Kind::kPlain});
+      return JumpToRoutine(run, {IsBodyDue(run) ? Routine::Kind::kBody : Routine::Kind::kPlain});
   }
 }
 
@@ -144,7 +146,8 @@ void CallOwnCode(Run& run, uint32_t offset) {
     return run.GiveUp();
   }
   // A call of the next instruction only reads rip, and processors expect no return for it.
-  if (offset != run.now.end) calls.push_back(run.now.end);
+  const bool reads_rip = offset == run.now.end && run.first().kind == isa::Operand::Kind::kTarget;
+  if (!reads_rip) calls.push_back(run.now.end);
   Push(run, run.sums.Make(run.program.origin.Plus(run.now.end)));
   GoTo(run, offset, run.now.part->pauses_passed);
 }
@@ -155,16 +158,17 @@ void ReturnAndDrop(Run& run, int64_t bytes) {
   const std::optional<Address> known = run.sums.AddressIn(address);
   const std::optional<uint32_t> offset = known ? OffsetInCode(run.program, *known) : std::nullopt;
   const bool replaces_call = !calls.empty() && !address.is(Tag::kReturnAddress);
-  const bool is_pushed = known && run.annotations.RoutineAt(*known, *run.now.part);
-  if (!offset && !replaces_call && !is_pushed) {
+  if (!offset && !replaces_call && !(known && run.annotations.RoutineAt(*known, *run.now.part))) {
     run.observer.Leave(run.state());
     return LeaveByReturn(run, address, 8 + bytes);
   }
   // The code has pushed this address itself.
-  if (calls.empty() || offset != calls.back()) ReportUnpaired(run);
+  const bool is_paired = !calls.empty() && offset == calls.back();
+  if (!is_paired) ReportUnpaired(run);
   if (!calls.empty()) calls.pop_back();
   MoveRsp(run, 8 + bytes);
-  offset ? GoTo(run, *offset, 0) : JumpTo(run, TargetIn(run, address));
+  if (!offset) return JumpTo(run, TargetIn(run, address));
+  is_paired ? GoTo(run, *offset, 0) : JumpWithin(run, *offset, 0);
 }
 
 }  // namespace
@@ -187,17 +191,20 @@ void DoJumpIf(Run& run) {
 void DoCall(Run& run) {
   const Target target = TargetOfOperand(run);
   if (target.kind == Target::Kind::kOwnCode) return CallOwnCode(run, target.offset);
-  if (target.word == ReturnAddress(Return::kToFunction))
+  if (target.word == Word::ReturnAddress(Return::kToFunction))
     return CallRoutine(run, {Routine::Kind::kBody}, 0);
-  if (target.kind != Target::Kind::kRoutine) DoubtTarget(run, target, "calls");
-  CallRoutine(run, target.routine, 0);
+  if (target.kind == Target::Kind::kRoutine) return CallRoutine(run, target.routine, 0);
+  DoubtTarget(run, target, "calls");
+  CallRoutine(run, run.annotations.UnknownRoutine(), 0);
 }
 
 void DoReturn(Run& run) { ReturnAndDrop(run, run.now.count == 1 ? run.first().number : 0); }
 
 void DoTrap(Run& run) {
-  run.Fail(Check::kPairing, "this trap is reached, so the trampoline never returns");
-  run.End();
+  const bool is_waived =
+      run.Fail(Check::kPairing, "this trap is reached, so the trampoline never returns");
+  // Whoever handles a breakpoint goes on after it.
+  if (!is_waived || run.row().name() != "int3") run.End();
 }
 
 }  // namespace trampc::machine

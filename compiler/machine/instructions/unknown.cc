@@ -11,6 +11,18 @@
 namespace trampc::machine {
 namespace {
 
+// In one of its operands, or in a register that could carry an argument.
+bool IsGivenStackAddress(const State& state, const isa::Footprint& footprint) {
+  std::vector<Register> given(kArgumentRegisters.begin(), kArgumentRegisters.end());
+  for (const std::vector<isa::Operand>* operands : {&footprint.reads, &footprint.writes}) {
+    for (const isa::Operand& operand : *operands)
+      given.insert(given.end(), {operand.reg, operand.index});
+  }
+  return std::ranges::any_of(given, [&](Register id) {
+    return IsGeneral(id) && state.General(id).taint() == Byte(Tag::kLost);
+  });
+}
+
 void SpoilPlace(Run& run, const Place& place, Byte spoiled) {
   if (place.is_memory()) return StoreBytes(run, place, std::vector(place.width, spoiled));
   if (!IsGeneral(place.reg)) return run.state().Spoil(place.reg, run.line);
@@ -20,18 +32,25 @@ void SpoilPlace(Run& run, const Place& place, Byte spoiled) {
 }  // namespace
 
 void DoUnknown(Run& run) {
-  const isa::Footprint footprint =
+  isa::Footprint footprint =
       isa::FootprintOf(run.program.bytes.subspan(run.now.offset, run.now.end - run.now.offset));
   const auto say = [&](std::string_view what) {
-    return fmt::format("the checker has no rule for this `{}`, {}", footprint.mnemonic, what);
+    return fmt::format("the checker has no rule for {}`{}`, {}",
+                       isa::FindRow(footprint.mnemonic) != nullptr ? "this form of " : "",
+                       footprint.mnemonic, what);
   };
   run.Doubt([&] { return say("and took it to spoil all that it writes"); });
-  if (footprint.jumps)
-    run.Fail(Check::kPairing, [&] { return Explanation{say("which may jump")}; });
-  if (footprint.has_loose_memory)
+  if (footprint.jumps) {
+    run.outcome.followed_all = false;
+    if (!run.Fail(Check::kPairing, [&] { return Explanation{say("which may jump")}; }))
+      return run.End();
+  }
+  if (footprint.has_loose_memory && IsGivenStackAddress(run.state(), footprint)) {
     run.Fail(Check::kBounds, [&] {
-      return Explanation{.message = say("which may reach any memory"), .is_only_possible = true};
+      return Explanation{.message = say("which may reach any part of the stack"),
+                         .is_only_possible = true};
     });
+  }
 
   CheckFlagsAreLive(run, footprint.flags.reads);
   for (const isa::Operand& operand : footprint.reads) {
@@ -40,19 +59,15 @@ void DoUnknown(Run& run) {
     LoadBytes(run, Bind(run, operand), bytes);
   }
   // Memory comes first, as a register that is written may be what points at it.
-  const Byte spoiled(Tag::kSpoiled, static_cast<uint32_t>(run.line));
-  for (const bool is_memory : {true, false}) {
-    for (const isa::Operand& operand : footprint.writes) {
-      if (operand.is_memory() == is_memory) SpoilPlace(run, Bind(run, operand), spoiled);
-    }
-  }
+  const Byte spoiled = Byte::Spoiled(run.line);
+  std::ranges::stable_partition(footprint.writes, &isa::Operand::is_memory);
+  for (const isa::Operand& operand : footprint.writes) SpoilPlace(run, Bind(run, operand), spoiled);
 
   State& state = run.state();
   state.flags.Spoil(footprint.flags.writes | footprint.flags.spoils, run.line);
-  if (footprint.changes_x87) {
-    std::ranges::fill(state.x87, Word::Filled(spoiled));
+  if (footprint.changes_x87) std::ranges::fill(state.x87, Word::Filled(spoiled));
+  if (footprint.changes_x87_control)
     std::fill_n(state.controls.begin() + State::kX87Control, 2, spoiled);
-  }
   if (footprint.changes_mxcsr) std::fill_n(state.controls.begin() + State::kMxcsr, 2, spoiled);
   if (footprint.changes_segments) std::ranges::fill(state.shares, Word::Filled(spoiled));
 }

@@ -73,9 +73,7 @@ void Gate(Run& run, CalleeId callee) {
 
 void Overwrite(Run& run, const Place& place) {
   if (place.is_register() && IsX87(place.reg)) return;
-  Wide bytes;
-  bytes.fill(Byte(Tag::kForeign));
-  StoreBytes(run, place, std::span(bytes).first(std::min<size_t>(place.width, bytes.size())));
+  StoreBytes(run, place, std::vector(place.width, Byte(Tag::kForeign)));
 }
 
 void HandToOwners(Run& run) {
@@ -85,7 +83,8 @@ void HandToOwners(Run& run) {
     if (state.duties.has_seen(owner)) {
       state.Forget(owner, run.sums);
     } else {
-      state.duties.owners_seen.push_back(owner);
+      std::vector<Byte>& seen = state.duties.owners_seen;
+      seen.insert(std::ranges::lower_bound(seen, owner), owner);
     }
     if (offset >= state.shape.rsp && offset < 8 * Stack::kMostWords - 8)
       state.stack.Write(offset, Word::Named(owner));

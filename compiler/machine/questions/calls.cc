@@ -26,23 +26,38 @@ void CheckModesAtCall(Run& run) {
   }
 }
 
+// Findings are then at the claim's line.
+void ForEachClaim(Run& run, const Routine& routine, const auto& visit) {
+  const LineId call = run.line;
+  for (const Claim& claim : routine.claims) {
+    run.line = claim.line;
+    visit(claim);
+  }
+  run.line = call;
+}
+
 bool Locates(const Claim& claim, const Place& share) {
   return claim.kind == Claim::Kind::kReturns && claim.value.kind == Named::Kind::kAddress &&
          share.reg == kNoRegister && share.segment == Segment::kNone &&
          share.address() == Address{claim.value.symbol, claim.value.number};
 }
 
-void SpoilScratch(Run& run, const Routine& routine, int64_t rsp) {
+void SpoilScratch(Run& run, const Routine& routine) {
   State& state = run.state();
-  const Byte spoiled(Tag::kSpoiled, static_cast<uint32_t>(run.line));
+  const Byte spoiled = Byte::Spoiled(run.line);
   for (const Register id : kScratchRegisters) state.generals[id] = Word::Filled(spoiled);
   state.generals[kRax] = Word::Filled(Byte(Tag::kForeign));
-  state.tested = Word::Opaque();
-  state.tested_register = kNoRegister;
+  state.ForgetTest();
   state.vectors.Spoil(Vectors::kAll, spoiled);
   state.flags.Spoil(isa::kStatusFlags, run.line);
   state.flags.Write(isa::kDirection, isa::kDirection);
-  state.stack.DropBelow(rsp);
+  state.stack.Drop(state.shape.rsp - run.contract.red_zone - 8, state.shape.rsp);
+  if (routine.may_write_numbers) {
+    state.stack.ForEachWord([](Word& word) {
+      std::ranges::replace_if(
+          word, [](Byte byte) { return byte.tag() == Tag::kNumber; }, Byte(Tag::kForeign));
+    });
+  }
   for (size_t i = 0; i < state.shares.size(); ++i) {
     const auto locates_it = [&](const Claim& claim) {
       return Locates(claim, run.contract.shares[i]);
@@ -81,7 +96,7 @@ void RunBody(Run& run, int64_t stack_arguments) {
     state.ForgetAll(stale, run.sums);
   for (uint32_t i = 0; i < state.shares.size(); ++i) state.shares[i] = Word::Named(Tag::kShared, i);
   // A callee may use its stack arguments as scratch. A word that holds none has had its finding.
-  const Word spoiled = Word::Filled(Byte(Tag::kSpoiled, static_cast<uint32_t>(run.line)));
+  const Word spoiled = Word::Filled(Byte::Spoiled(run.line));
   for (const WordPlace& word : run.contract.arguments) {
     const int64_t offset = stack_arguments + 8 * int64_t{word.stack};
     if (!word.in_register && state.stack.WordAt(offset & -8)[offset & 7].tag() == Tag::kCallerStack)
@@ -97,35 +112,30 @@ void RunBody(Run& run, int64_t stack_arguments) {
 void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
   State& state = run.state();
   const Contract& contract = run.contract;
-  const LineId line = run.line;
   const bool is_body = routine.kind == Routine::Kind::kBody;
   const int64_t rsp = state.shape.rsp + pushed;
   run.Charge(routine.claims.size() + state.words() / 8);
-  if (!routine.doubt.empty()) run.Doubt([&] { return std::string(routine.doubt); });
+  if (is_body && contract.unnamed && contract.unnamed->stack_words == contract.stack_words &&
+      rsp != contract.return_bytes())
+    run.Doubt(
+        "the body gets none of the unnamed arguments that the caller may have put on the stack");
 
-  for (const Claim& claim : routine.claims) {
-    run.line = claim.line;
-    CheckClaim(run, claim);
-  }
-  run.line = line;
+  ForEachClaim(run, routine, [&](const Claim& claim) { CheckClaim(run, claim); });
   CheckCallAlignment(run, rsp, is_body ? contract.body_alignment : contract.call_alignment);
   if (state.shape.x87_depth != 0) run.Fail(Check::kCallee, "the x87 stack must be empty at a call");
   state.SetX87Depth(0);
   is_body ? CheckArguments(run, rsp) : CheckModesAtCall(run);
   CheckCalleeIsDue(run, routine.callee);
 
-  // What the routine writes is found through the registers that it was given.
-  for (const bool is_before_return : {true, false}) {
-    if (!is_before_return) {
-      SpoilScratch(run, routine, state.shape.rsp);
-      if (is_body) RunBody(run, rsp);
-    }
-    for (const Claim& claim : routine.claims) {
-      run.line = claim.line;
-      if (claim.place.is_memory() == is_before_return) ApplyClaim(run, claim);
-    }
-    run.line = line;
-  }
+  // The memory that the routine writes is found through the registers that it was given.
+  ForEachClaim(run, routine, [&](const Claim& claim) {
+    if (claim.place.is_memory()) ApplyClaim(run, claim);
+  });
+  SpoilScratch(run, routine);
+  if (is_body) RunBody(run, rsp);
+  ForEachClaim(run, routine, [&](const Claim& claim) {
+    if (!claim.place.is_memory()) ApplyClaim(run, claim);
+  });
 }
 
 }  // namespace trampc::machine

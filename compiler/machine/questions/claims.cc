@@ -23,12 +23,13 @@ class Judgement {
 
   void Make() {
     if (!HasBase(place_) || (row_ != nullptr && row_->index_sign != 0 && !FollowIndex())) return;
-    if (!IsAboveRsp()) return;
+    if (!IsAboveRsp(place_, row_)) return;
+    if (place_.width > 8 && claim_.kind == Claim::Kind::kReads) return JudgeWide();
     Word found = Peek(run_, place_);
     const bool is_plain = std::ranges::all_of(found, &Byte::is_plain);
     if (!is_plain && !JudgeMissing(found)) return;
     if (claim_.kind == Claim::Kind::kOwns) return JudgeOwner(found);
-    if (claim_.kind == Claim::Kind::kReads) return JudgeRest();
+    if (claim_.kind == Claim::Kind::kReads) return;
     row_ != nullptr && row_->is_field() ? JudgeField(found, *row_->field) : JudgeValue(found);
   }
 
@@ -40,13 +41,13 @@ class Judgement {
   }
 
   // The call and the routine overwrite all that is below rsp, red zone or not.
-  bool IsAboveRsp() {
+  bool IsAboveRsp(const Place& place, const ViewRow* row) {
     const std::optional<int64_t> offset =
-        place_.is_memory() ? StackOffsetOf(run_, place_) : std::nullopt;
+        place.is_memory() ? StackOffsetOf(run_, place) : std::nullopt;
     if (!offset || *offset >= run_.state().shape.rsp) return true;
-    run_.Fail(row_ != nullptr ? Check::kView : Check::kCallee, [&] {
+    run_.Fail(row != nullptr ? Check::kView : Check::kCallee, [&] {
       return Explanation{fmt::format("{} lies below rsp, where the call overwrites it",
-                                     row_ != nullptr ? ViewPlace() : DescribePlace(run_, place_))};
+                                     row != nullptr ? ViewPlace() : DescribePlace(run_, place))};
     });
     return false;
   }
@@ -115,9 +116,7 @@ class Judgement {
     return !was_empty || run_.annotations.Waives(Check::kUnwritten);
   }
 
-  // `reads` speaks of all of a place that is wider than a word.
-  void JudgeRest() {
-    if (place_.width <= 8) return;
+  void JudgeWide() {
     std::vector<Byte> bytes(place_.width);
     LoadBytes(run_, place_, bytes);
   }
@@ -141,7 +140,8 @@ class Judgement {
     if (value.kind == Named::Kind::kFrameAddress) {
       Place slot = MemoryPlace(kRbp, value.number);
       slot.slot = value.slot;
-      if (!HasBase(slot)) return;
+      if (!HasBase(slot) || (run_.contract.slot(slot.slot).size > 0 && !IsAboveRsp(slot, nullptr)))
+        return;
     }
     const Word wanted = Wanted();
     const bool may_be_override = wanted == Word::Named(Tag::kResult);

@@ -54,9 +54,7 @@ void CheckFlagsAreLive(Run& run, isa::FlagSet read) {
     return explanation;
   });
   flags.Write(spoiled);
-  if ((spoiled & isa::kZero) == 0) return;
-  run.state().tested = Word::Opaque();
-  run.state().tested_register = kNoRegister;
+  if ((spoiled & isa::kZero) != 0) run.state().ForgetTest();
 }
 
 }  // namespace trampc::machine

@@ -43,7 +43,7 @@ std::string DescribeSource(const Run& run, Byte byte) {
   const uint32_t name = byte.name();
   switch (byte.tag()) {
     case Tag::kUnwritten: return "nothing that was written";
-    case Tag::kSpoiled: return "whatever a call left there";
+    case Tag::kSpoiled: return "a value that was spoiled";
     case Tag::kReported:
     case Tag::kNumber:
     case Tag::kForeign:

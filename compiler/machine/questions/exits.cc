@@ -10,8 +10,6 @@ namespace {
 
 constexpr const char* kOnReturn = "on return";
 
-Word AddressTo(Return to) { return Word::Named(Tag::kReturnAddress, static_cast<uint32_t>(to)); }
-
 void CheckResult(Run& run) {
   const Contract& contract = run.contract;
   const State& state = run.state();
@@ -61,7 +59,7 @@ bool CheckWayBack(Run& run, const Word& address, int64_t rsp, Return to) {
   if (state.shape.adrift_below) return run.annotations.Waives(Check::kStackPointer);
   if (address.has(Tag::kReported)) return false;
   const int64_t wanted = to == Return::kToCaller ? run.contract.return_bytes() : 8;
-  if (rsp == wanted && address == AddressTo(to)) {
+  if (rsp == wanted && address == Word::ReturnAddress(to)) {
     if (!state.overshoot) return true;
     const LineId exit = std::exchange(run.line, *state.overshoot);
     run.Fail(Check::kStackPointer,
@@ -74,7 +72,7 @@ bool CheckWayBack(Run& run, const Word& address, int64_t rsp, Return to) {
       return Explanation{
           fmt::format("the return address has been replaced with {}", Describe(run, address))};
     }
-    if (address == AddressTo(to)) {
+    if (address == Word::ReturnAddress(to)) {
       return Explanation{fmt::format("this leaves rsp {} bytes too {}", std::abs(rsp - wanted),
                                      rsp > wanted ? "high" : "low")};
     }
@@ -116,7 +114,7 @@ void LeaveByReturn(Run& run, const Word& address, int64_t dropped) {
   const int64_t rsp = run.state().shape.rsp + dropped;
   // Any other address is taken for the one that is due.
   const bool is_to_function = address.is(Tag::kReturnAddress)
-                                  ? address == AddressTo(Return::kToFunction)
+                                  ? address == Word::ReturnAddress(Return::kToFunction)
                                   : contract.patch_site && rsp != contract.return_bytes() &&
                                         run.state().duties.progress == Duties::kBeforeBody;
   if (!CheckWayBack(run, address, rsp, is_to_function ? Return::kToFunction : Return::kToCaller))
@@ -131,7 +129,7 @@ void LeaveForBody(Run& run) {
   run.End();
   const int64_t rsp = run.state().shape.rsp;
   const Word top = StackWord(run, rsp);
-  const bool returns_into_itself = top == AddressTo(Return::kToFunction);
+  const bool returns_into_itself = top == Word::ReturnAddress(Return::kToFunction);
   if (returns_into_itself) {
     run.Fail(Check::kStackPointer, "the body would return into its own start");
   } else if (!CheckWayBack(run, top, rsp + 8, Return::kToCaller)) {

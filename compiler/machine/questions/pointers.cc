@@ -18,11 +18,23 @@ bool CanBeMapped(uint64_t address) {
 
 void CheckAddress(Run& run, const Place& place, Address address, Access access) {
   if (place.segment != Segment::kNone && address.symbol != 0) return;
-  if (place.segment == Segment::kNone && access == Access::kStore &&
-      OffsetInCode(run.program, address).value_or(UINT32_MAX) < run.program.bytes.size()) {
+  const bool is_stored_to = place.segment == Segment::kNone && access == Access::kStore;
+  const auto is_own = [&](int64_t byte) {
+    return OffsetInCode(run.program, address.Plus(byte)).value_or(UINT32_MAX) <
+           run.program.bytes.size();
+  };
+  if (is_stored_to && (is_own(0) || is_own(place.width - 1))) {
     run.Fail(Check::kBounds, "this stores into the trampoline's own code");
     return;
   }
+  if (is_stored_to && run.annotations.IsCode(address)) {
+    run.Fail(Check::kBounds, [] {
+      return Explanation{.message = "this stores into a routine's code", .is_only_possible = true};
+    });
+    return;
+  }
+  if (address.symbol == Address::kOwnCode && !(is_own(0) && is_own(place.width - 1)))
+    return run.Doubt("nothing says what lies at this distance from the code");
   const auto number = static_cast<uint64_t>(address.number);
   const bool is_written_out = place.reg == kNoRegister && place.index == kNoRegister;
   if (address.symbol != 0 ||
@@ -51,7 +63,7 @@ bool CameFromOutside(const Run& run, const Word& pointer) {
   const std::optional<Sum> sum = run.sums.Split(pointer);
   if (sum && sum->base.tag() == Tag::kEntry)
     return CarriesArgument(run.contract, static_cast<Register>(sum->base.name() / 8));
-  return Word::Computed(Bits::Unknown(), sum ? Word::Named(sum->base) : pointer).has(Tag::kForeign);
+  return (sum ? Word::Named(sum->base) : pointer).taint() == Byte(Tag::kForeign);
 }
 
 }  // namespace
