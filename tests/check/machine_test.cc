@@ -202,6 +202,7 @@ TEST_CASE("loops") {
       {"push rdi; mov rcx, rdi; mov rdi, rsp; rep stosb; pop rdi; jmp body", "bounds",
        "how much of the stack"},
       {"again: pause; cmp mem[rip + data], 0; jne again; jmp body", "bound", "not known to end"},
+      {"again: push rax; jmp again", "pairing bound", "never ends"},
       {"again: pause; jmp again", "pairing", "never ends"},
       {"xor eax, eax\nagain: inc rax; jmp again", "pairing", "never ends"},
       {"mov r11, rdi\nagain: push r11; dec r11; jnz again; pop r11; jmp body",
@@ -220,6 +221,11 @@ TEST_CASE("a pointer that is not known") {
       {"mov mem[rdi], 0; jmp body", "bound"},
       {"mov mem[rdi + 8], 0; jmp body", "", "", "", "void f(long *)"},
       {"mov rax, data; inc mem[rax + 8]; mov fs[-8], 0; jmp body"},
+      {"mov r11, body; mov mem[r11 + 8], 0; jmp body", "bounds", "a routine's code"},
+      {R"(bytes "48 89 05 f5 ff ff ff"; jmp body)", "bounds", "own code"},
+      {R"(bytes "48 89 05 00 10 00 00"; jmp body)", "bound", "distance from the code"},
+      {"push rdi; call hook; mov mem[rax], 0; pop rdi; jmp body", "bound", "taken to miss", "",
+       "void f(long)"},
       {"mov rax, mem[r10]; jmp body", "bound", "what this loads"},
       {"xor eax, eax; mov rax, mem[rax + 8]; jmp body", "trap", "no memory"},
       {"mov rax, rdi; xor edx, edx; div rsi; jmp body", "bound", "divisor is zero"},
@@ -248,6 +254,11 @@ TEST_CASE("a call or a jump is judged by where it goes") {
       {"call inner; jmp body\ninner: mov r11, 1; ret"},
       {"call inner; ud2\ninner: add rsp, 8; jmp body", "pairing", "a call within the code"},
       {"call here\nhere: pop r11; jmp body"},
+      {"call inner; call inner; call inner; jmp body\ninner: ret"},
+      {"mov r11, body; inc r11; jmp r11", "bound", "an offset from a routine"},
+      {"push rdi; call hook; pop rdi; jmp rax", "arguments bound", "may be the wrong one"},
+      {"sub rsp, 8; call body; add rsp, 8; ret", "bound", "unnamed arguments", "",
+       "int f(char *, ...)"},
   });
 }
 
@@ -263,6 +274,11 @@ TEST_CASE("bytes are run like any other code") {
       {R"(bytes "f2 4c 0f 38 f1 df"; jmp body)", "bound", "no rule for this `crc32`"},
       {R"(bytes "0f a2"; jmp body)", "callee_saved bound", "rbx"},
       {R"(bytes "e2 00"; jmp body)", "pairing bound", "may jump"},
+      {R"(mov eax, 39; bytes "0f 05"; jmp body)", "bound", "`syscall`"},
+      {R"(push rdi; mov rdi, rsp; mov eax, 0; bytes "0f 05"; pop rdi; jmp body)", "bounds bound",
+       "any part of the stack"},
+      {R"(bytes "0f 77"; jmp body)", "bound", "`emms`"},
+      {R"(bytes "f2"; jmp body)"},
   });
 }
 
@@ -275,9 +291,42 @@ TEST_CASE("a waived finding hides no other") {
        "", waive("stack_pointer")},
       {"sub rsp, 8; call body; add rsp, 8; mov mem[rsp], 0; ret", "(bounds) stack_pointer",
        "replaced with 0x0", waive("bounds")},
+      {"int3; mov rbx, 1; jmp body", "(pairing) callee_saved", "", waive("pairing")},
+      {R"(bytes "06"; jmp body)", "(trap) bound", "not followed", waive("trap")},
       {"push rbx; call body; mov rax, rcx; pop rbx; ret", "(spoiled) result", "", waive("spoiled")},
       {"push rbp; mov rbp, rsp; sub rsp, rdi; mov rbx, 1; leave; jmp body",
        "(stack_pointer) callee_saved bound", "", waive("stack_pointer")},
+  });
+}
+
+TEST_CASE("`reads` and `writes` of an array mean all of it") {
+  const auto taking = [](std::string_view verb) {
+    return fmt::format(
+        "frame {{ buffer: u64[2] }}\ninput takes: code(taker)\nextern taker {{ {} buffer }}", verb);
+  };
+  Expect({
+      {"prologue; mov buffer[1], rdi; call takes; mov rdi, buffer[1]; leave; jmp body", "arguments",
+       "", taking("writes"), "void f(long)"},
+      {"prologue; call takes; mov rax, buffer[1]; leave; jmp body", "", "", taking("writes"),
+       "void f(void)"},
+      {"prologue; mov buffer[0], 0; call takes; leave; jmp body", "unwritten", "8 of its 16 bytes",
+       taking("reads"), "void f(void)"},
+  });
+}
+
+TEST_CASE("a test of what a routine returned outlives a save of the flags") {
+  const std::string gate =
+      "input first: code(gate)\ninput second: code(plain)\nextern gate { gates second }\nextern "
+      "plain { reads rbx }";
+  const auto between = [](std::string_view code) {
+    return fmt::format(
+        "push rbx; call first; test rax, rax; {}; jz skip; call second\nskip: pop rbx; jmp body",
+        code);
+  };
+  Expect({
+      {between("pushf; cmp rbx, 1; popf"), "", "", gate, "void f(void)"},
+      {between("lahf; cmp rbx, 1; sahf"), "", "", gate, "void f(void)"},
+      {between("cmp rbx, 1; pushf; test rax, rax; popf"), "callee", "", gate, "void f(void)"},
   });
 }
 

@@ -14,7 +14,7 @@ constexpr const char* kStepper = R"(
 #include <ucontext.h>
 #include <unwind.h>
 extern char stub[], back[];
-void hook(void) {}
+void hook(long *word) { if (word != (long *)2) *word = 1; }
 void step_through(void);
 __asm__("step_through: push %rbx; push %rbp; push %r12\n"
         "mov $3, %ebx; mov $6, %ebp; mov $12, %r12d; mov $2, %edi\n"
@@ -59,6 +59,13 @@ TEST_CASE("unwind rules follow what `bytes` do, also between the instructions of
   // push rbx; push r12; push rax; xor ebx, ebx; mov r12d, ebx. Then the pops.
   ExpectRightAtEachStep(
       R"(bytes "53 41 54 50 31 db 41 89 dc"; call hook; bytes "58 41 5c 5b"; ret)", 10);
+}
+
+TEST_CASE("unwind rules cover a branch on what a routine wrote") {
+  ExpectRightAtEachStep(
+      "push 0; mov rdi, rsp; call hook; cmp mem[rsp], 0; je done; push rbx; mov ebx, 1; pop rbx\n"
+      "done: pop rax; ret",
+      10);
 }
 
 TEST_CASE("unwind rules follow a frame that hangs on another register") {

@@ -89,8 +89,8 @@ TEST_CASE("an instruction changes only what its footprint says") {
         (isa::kStatusFlags | isa::kDirection) & ~(footprint.flags.writes | footprint.flags.spoils);
     CHECK(((after.flags ^ before.flags) & kept_flags) == 0);
     CHECK((footprint.changes_mxcsr || ((after.mxcsr ^ before.mxcsr) & ~kMxcsrStatusBits) == 0));
-    CHECK((footprint.changes_x87 || footprint.changes_x87_control ||
-           (after.x87_in_use == 0 && after.x87_control == before.x87_control)));
+    CHECK((footprint.changes_x87 || after.x87_in_use == 0));
+    CHECK((footprint.changes_x87_control || after.x87_control == before.x87_control));
   }
   CHECK(mnemonics.size() > 500);
 }
