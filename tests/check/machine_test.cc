@@ -119,8 +119,8 @@ TEST_CASE("a realigned rsp is run for every residue") {
 
 TEST_CASE("flags") {
   Expect({
-      {"cmp rdi, 1; mov rax, 0; lea r11, mem[rdi]; ja out; mov rax, 1\nout: jmp body"},
-      {"sub rsp, 8; call body; jz out\nout: add rsp, 8; ret", "spoiled", "the zero flag is read"},
+      {"cmp rdi, 1; mov rax, 0; lea r11, mem[rdi]; ja out; mov rax, 1\nout:; jmp body"},
+      {"sub rsp, 8; call body; jz out\nout:; add rsp, 8; ret", "spoiled", "the zero flag is read"},
       {"mov eax, 3; mul rax; sets al; jmp body", "spoiled", "the sign flag"},
       {"pushf; call body; popf; ret"},
       {"sub rsp, 8; call body; pushf; popf; add rsp, 8; ret"},
@@ -130,7 +130,7 @@ TEST_CASE("flags") {
       {"std; jmp body", "arguments", "the direction flag may be set"},
       {"pushf; std; popf; jmp body"},
       {"push rbx; call body; std; pop rbx; ret", "callee_saved", "the direction flag"},
-      {"stc; jc out; ud2\nout: jmp body"},
+      {"stc; jc out; ud2\nout:; jmp body"},
       {"test rdi, rdi; cmovz rsi, rdi; jmp body", "arguments"},
       {"mov r11d, 1; cmp r11d, 2; cmovg rsi, rdi; jmp body"},
   });
@@ -186,7 +186,7 @@ TEST_CASE("saved state") {
 TEST_CASE("loops") {
   const auto clear = [](int words) {
     return fmt::format(
-        "push rdi; sub rsp, 800; xor eax, eax\nnext: mov mem[rsp + rax * 8], 0; inc eax; cmp eax, "
+        "push rdi; sub rsp, 800; xor eax, eax\nnext:; mov mem[rsp + rax * 8], 0; inc eax; cmp eax, "
         "{}; jb next\n"
         "add rsp, 800; pop rdi; jmp body",
         words);
@@ -201,13 +201,13 @@ TEST_CASE("loops") {
        "arguments"},
       {"push rdi; mov rcx, rdi; mov rdi, rsp; rep stosb; pop rdi; jmp body", "bounds",
        "how much of the stack"},
-      {"again: pause; cmp mem[rip + data], 0; jne again; jmp body", "bound", "not known to end"},
-      {"again: push rax; jmp again", "pairing bound", "never ends"},
-      {"again: pause; jmp again", "pairing", "never ends"},
-      {"xor eax, eax\nagain: inc rax; jmp again", "pairing", "never ends"},
-      {"mov r11, rdi\nagain: push r11; dec r11; jnz again; pop r11; jmp body",
+      {"again:; pause; cmp mem[rip + data], 0; jne again; jmp body", "bound", "not known to end"},
+      {"again:; push rax; jmp again", "pairing bound", "never ends"},
+      {"again:; pause; jmp again", "pairing", "never ends"},
+      {"xor eax, eax\nagain:; inc rax; jmp again", "pairing", "never ends"},
+      {"mov r11, rdi\nagain:; push r11; dec r11; jnz again; pop r11; jmp body",
        "stack_pointer bound"},
-      {"test rdi, rdi; jz slow\nback: jmp body\nslow: mov r11, 1; jmp back"},
+      {"test rdi, rdi; jz slow\nback:; jmp body\nslow:; mov r11, 1; jmp back"},
   });
 }
 
@@ -251,10 +251,10 @@ TEST_CASE("a call or a jump is judged by where it goes") {
       {"mov r11, body; jmp r11"},
       {"jmp hook", "callee", "not the body"},
       {"mov r11, body; push r11; ret", "pairing"},
-      {"call inner; jmp body\ninner: mov r11, 1; ret"},
-      {"call inner; ud2\ninner: add rsp, 8; jmp body", "pairing", "a call within the code"},
-      {"call here\nhere: pop r11; jmp body"},
-      {"call inner; call inner; call inner; jmp body\ninner: ret"},
+      {"call inner; jmp body\ninner:; mov r11, 1; ret"},
+      {"call inner; ud2\ninner:; add rsp, 8; jmp body", "pairing", "a call within the code"},
+      {"call here\nhere:; pop r11; jmp body"},
+      {"call inner; call inner; call inner; jmp body\ninner:; ret"},
       {"mov r11, body; inc r11; jmp r11", "bound", "an offset from a routine"},
       {"push rdi; call hook; pop rdi; jmp rax", "arguments bound", "may be the wrong one"},
       {"sub rsp, 8; call body; add rsp, 8; ret", "bound", "unnamed arguments", "",
@@ -271,7 +271,7 @@ TEST_CASE("bytes are run like any other code") {
       {R"(bytes "66"; mov edi, edi; jmp body)"},
       {R"(bytes "48 b8"; jmp body)", "trap"},
       {R"(bytes "48 b8 00 00 00"; jmp body; jmp body)", "bound", "the linker decides"},
-      {R"(bytes "f2 4c 0f 38 f1 df"; jmp body)", "bound", "no rule for this `crc32`"},
+      {R"(bytes "f2 4c 0f 38 f1 df"; jmp body)", "bound", "no rule for `crc32`"},
       {R"(bytes "0f a2"; jmp body)", "callee_saved bound", "rbx"},
       {R"(bytes "e2 00"; jmp body)", "pairing bound", "may jump"},
       {R"(mov eax, 39; bytes "0f 05"; jmp body)", "bound", "`syscall`"},
@@ -320,7 +320,7 @@ TEST_CASE("a test of what a routine returned outlives a save of the flags") {
       "plain { reads rbx }";
   const auto between = [](std::string_view code) {
     return fmt::format(
-        "push rbx; call first; test rax, rax; {}; jz skip; call second\nskip: pop rbx; jmp body",
+        "push rbx; call first; test rax, rax; {}; jz skip; call second\nskip:; pop rbx; jmp body",
         code);
   };
   Expect({

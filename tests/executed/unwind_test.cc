@@ -19,7 +19,7 @@ void step_through(void);
 __asm__("step_through: push %rbx; push %rbp; push %r12\n"
         "mov $3, %ebx; mov $6, %ebp; mov $12, %r12d; mov $2, %edi\n"
         "pushf; orq $0x100, (%rsp); popf; call stub\n"
-        "back: pushf; andq $~0x100, (%rsp); popf; pop %r12; pop %rbp; pop %rbx; ret");
+        "back:; pushf; andq $~0x100, (%rsp); popf; pop %r12; pop %rbp; pop %rbx; ret");
 static int steps, right;
 static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *unused) {
   if (_Unwind_GetIP(frame) != (_Unwind_Ptr)back) return _URC_NO_REASON;
@@ -64,7 +64,7 @@ TEST_CASE("unwind rules follow what `bytes` do, also between the instructions of
 TEST_CASE("unwind rules cover a branch on what a routine wrote") {
   ExpectRightAtEachStep(
       "push 0; mov rdi, rsp; call hook; cmp mem[rsp], 0; je done; push rbx; mov ebx, 1; pop rbx\n"
-      "done: pop rax; ret",
+      "done:; pop rax; ret",
       10);
 }
 
@@ -75,11 +75,11 @@ TEST_CASE("unwind rules follow a frame that hangs on another register") {
 
 TEST_CASE("unwind rules follow loops, code out of line, and calls within the code") {
   ExpectRightAtEachStep(
-      "push rbp; mov rbp, rsp; mov ecx, 3\nagain: push rcx; dec ecx; jnz again; leave; ret", 14);
+      "push rbp; mov rbp, rsp; mov ecx, 3\nagain:; push rcx; dec ecx; jnz again; leave; ret", 14);
   ExpectRightAtEachStep(
-      "push r12; test rdi, rdi; jnz slow\ndone: pop r12; ret\nslow: xor r12d, r12d; call inner; "
+      "push r12; test rdi, rdi; jnz slow\ndone:; pop r12; ret\nslow:; xor r12d, r12d; call inner; "
       "jmp done\n"
-      "inner: ret",
+      "inner:; ret",
       9);
 }
 
