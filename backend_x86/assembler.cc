@@ -133,7 +133,7 @@ void Assembler::Assemble(const Instance& instance, const std::vector<bool>& is_s
       current_ = &instance.code[i];
       code.offsets[i] = start_ = x86_.getSize();
       if (current_->action.is_machine()) {
-        EmitMachine(current_->action.form == Form::kShort || (!is_short.empty() && is_short[i]));
+        EmitMachine(is_short.empty() ? current_->action.form == Form::kShort : is_short[i]);
       } else if (current_->action.is_directive()) {
         EmitDirective();
       }

@@ -17,7 +17,7 @@ class Assembler {
  public:
   explicit Assembler(size_t capacity);
 
-  // `is_short` says which jumps with no form of their own to make short. Throws SpecFault.
+  // `is_short` says which jumps to make short; if it is empty, their suffixes do. Throws SpecFault.
   void Assemble(const Instance& instance, const std::vector<bool>& is_short, Code& code);
 
   size_t capacity() const { return buffer_.size(); }

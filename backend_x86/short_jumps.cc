@@ -3,6 +3,7 @@
 // counted at its longest, so that it cannot undo the choice.
 #include "backend_x86/short_jumps.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace trampc {
@@ -33,6 +34,8 @@ std::vector<JumpToLabel> ListJumps(const Instance& instance, const Code& code) {
     const Instruction& instruction = instance.code[i];
     if (ChoosesItsForm(instruction)) {
       jumps.push_back({i, offset += kShortJumpBytes});
+    } else if (instruction.action.form == Form::kShort) {
+      offset += kShortJumpBytes;
     } else if (instruction.action.is(DirectiveKind::kLabel)) {
       labels[instruction.a.label().index] = offset;
     } else if (instruction.action.is(DirectiveKind::kAlign)) {
@@ -57,6 +60,8 @@ bool ChoosesItsForm(const Instruction& instruction) {
 bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool>& is_short) {
   constexpr size_t kNeighbours = 128 / kShortJumpBytes;
   std::vector<JumpToLabel> jumps = ListJumps(instance, code);
+  for (size_t i = 0; i < instance.code.size(); ++i)
+    is_short[i] = instance.code[i].action.form == Form::kShort;
   std::vector<size_t> grown;
   for (size_t i = 0; i < jumps.size(); ++i) {
     is_short[jumps[i].instruction] = jumps[i].Reaches();
@@ -75,7 +80,7 @@ bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool
       grown.push_back(i);
     }
   }
-  return grown.size() < jumps.size();
+  return std::find(is_short.begin(), is_short.end(), true) != is_short.end();
 }
 
 }  // namespace trampc

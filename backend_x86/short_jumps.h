@@ -11,7 +11,8 @@ namespace trampc {
 // Is it a jump to a label, with no suffix?
 bool ChoosesItsForm(const Instruction& instruction);
 
-// Given the code with all such jumps near, makes as many short as can be. False if none can.
+// Given the code with all jumps near, makes short those that say so, and as many as can be of
+// those that do not say. False if that is none.
 bool FindShortJumps(const Instance& instance, const Code& code, std::vector<bool>& is_short);
 
 }  // namespace trampc

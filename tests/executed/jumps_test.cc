@@ -44,6 +44,12 @@ TEST_CASE("each turn of a loop has its own labels") {
         "3: 1: jz 2f; jnz 1b; js 3b; jc 4f; 2: 1: jz 2f; jnz 1b; js 3b; jc 4f; 2: 4:"}});
 }
 
+TEST_CASE("a jump that asks to be short may rely on others being short") {
+  if (!HasGnuAs()) return;
+  CheckAgainstGnuAs({{"jz.short out; for i in 1..63 { jmp next; next: }; out:",
+                      "jz 2f\n.rept 63\njmp 1f\n1:\n.endr\n2:"}});
+}
+
 TEST_CASE("a long chain of jumps that push one another out of reach is quick") {
   const Scratch scratch;
   // Each jump spans the next, and reaches only while that one is short.
