@@ -62,7 +62,7 @@ std::string DescribeTraits(const isa::Row& row) {
 
 std::string OperandsCell(const isa::Row& row) {
   Words lists = DescribeOperandLists(row);
-  for (std::string& list : lists) list = list.empty() ? "none" : "`" + list + "`";
+  for (std::string& list : lists) list = list.empty() ? "none" : fmt::format("`{}`", list);
   return fmt::to_string(fmt::join(lists, " or "));
 }
 

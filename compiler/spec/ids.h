@@ -22,10 +22,10 @@ struct Id {
   uint32_t index = kNoIndex;
 };
 
-using StatementId = Id<struct Statement>;  // Spec::code
-using CalleeId = Id<struct Callee>;        // Spec::callees
-using ViewRowId = Id<struct ViewRow>;      // Spec::rows
-using BlockUseId = Id<struct BlockUse>;    // Spec::uses
-using LabelId = Id<struct InstanceLabel>;  // Below Instance::labels.
+using StatementId = Id<struct StatementTable>;  // Spec::code
+using CalleeId = Id<struct CalleeTable>;        // Spec::callees
+using ViewRowId = Id<struct ViewRowTable>;      // Spec::rows
+using BlockUseId = Id<struct BlockUseTable>;    // Spec::uses
+using LabelId = Id<struct LabelTable>;          // Below Instance::labels.
 
 }  // namespace trampc
