@@ -53,21 +53,22 @@ void Link(const Code& code, const Case& input, const Processor& processor, Check
 bool IsOnPrinciple(const Finding& finding) {
   return finding.check == Check::kUnwritten || finding.check == Check::kSpoiled ||
          (finding.check == Check::kStackPointer &&
-          finding.explanation.message.find("below rsp") != std::string::npos);
+          finding.explanation.message.find(" lies below ") != std::string::npos);
 }
 
 void Object(const Spec& spec, const Case& input, CheckedCode& checked) {
   Examiner examiner(spec);
   CheckReport report;
   CheckGivenCase(spec, examiner, input, {}, report);
+  using enum Objection::Ground;
   for (const Finding& finding : report.findings) {
-    checked.objections.push_back(fmt::format("{}: {} (line {})", CheckName(finding.check),
-                                             finding.explanation.message, finding.span.line));
-    checked.objects_only_on_principle &= IsOnPrinciple(finding);
+    checked.objections.push_back({IsOnPrinciple(finding) ? kPrinciple : kOther,
+                                  fmt::format("{}: {} (line {})", CheckName(finding.check),
+                                              finding.explanation.message, finding.span.line)});
   }
   for (const std::string& bound : report.bounds) {
-    checked.objections.push_back("bound: " + bound);
-    checked.objects_only_on_principle = false;
+    const bool is_of_xsaveopt = bound.find("in the area already") != std::string::npos;
+    checked.objections.push_back({is_of_xsaveopt ? kXsaveopt : kOther, "bound: " + bound});
   }
 }
 

@@ -1,6 +1,7 @@
 // What trampc makes of a trampoline's spec: its bytes, and what `check` says of that one case.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,15 +11,29 @@
 
 namespace trampc::testing {
 
+struct Objection {
+  enum class Ground : uint8_t {
+    // A read of an unwritten or spoiled value, or a use of memory below rsp. The checker objects to
+    // those on purpose, even where they do no harm.
+    kPrinciple,
+    // xsaveopt skips what an earlier xrstor took from the same address, though the stack has been
+    // reused since. No single run can show that.
+    kXsaveopt,
+    kOther,
+  };
+  Ground ground = Ground::kOther;
+  std::string text;
+};
+
 struct CheckedCode {
-  std::string error;                    // Why there is no code.
-  std::vector<uint8_t> bytes;           // For the processor's addresses.
-  std::vector<std::string> objections;  // Findings and bounds.
-  // Each is a read of an unwritten or spoiled value, or a use of memory below rsp. The checker
-  // objects to those on purpose, even where they do no harm.
-  bool objects_only_on_principle = true;
+  std::string error;                  // Why there is no code.
+  std::vector<uint8_t> bytes;         // For the processor's addresses.
+  std::vector<Objection> objections;  // Findings and bounds.
 
   bool is_accepted() const { return objections.empty(); }
+  bool objects_on(Objection::Ground ground) const {
+    return std::ranges::count(objections, ground, &Objection::ground) > 0;
+  }
 };
 
 CheckedCode EmitAndCheck(const Trampoline& trampoline, const Processor& processor);

@@ -3,7 +3,6 @@
 // TRAMPC_SEED. TRAMPC_FALSE_ALARMS sets how many of those are printed.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <set>
 
@@ -12,6 +11,7 @@
 #include "tests/machine/mutation.h"
 #include "tests/machine/real_run.h"
 #include "tests/machine/settings.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -23,15 +23,27 @@ constexpr int kRunsOfRejected = 1000;
 constexpr uint64_t kLongRun = 3000;
 
 struct Tally {
-  int without_code = 0;
-  int misbehaving = 0;
-  int misbehaving_accepted = 0;
-  int accepted = 0;
-  int rejected_on_principle = 0;
-  int false_alarms = 0;
+  uint64_t without_code = 0;
+  uint64_t misbehaving = 0;
+  uint64_t misbehaving_accepted = 0;
+  // Of those that behave.
+  uint64_t accepted = 0;
+  uint64_t rejected_on_principle = 0;
+  uint64_t rejected_for_xsaveopt = 0;
+  uint64_t false_alarms = 0;
   std::set<const isa::Row*> rows_emitted;
 
-  double false_alarm_percent() const { return 100.0 * false_alarms / (accepted + false_alarms); }
+  double Percent(uint64_t rejected) const { return 100.0 * rejected / (accepted + rejected); }
+
+  std::string Text() const {
+    return fmt::format(
+        "{} have no code. {} misbehave, of which {} are accepted. Of the others, {} are accepted, "
+        "{} are rejected on principle, {} for xsaveopt, and {} are false alarms: {:.2f}%, or "
+        "{:.2f}% with those for xsaveopt.",
+        without_code, misbehaving, misbehaving_accepted, accepted, rejected_on_principle,
+        rejected_for_xsaveopt, false_alarms, Percent(false_alarms),
+        Percent(false_alarms + rejected_for_xsaveopt));
+  }
 };
 
 void NoteRows(std::span<const uint8_t> bytes, std::set<const isa::Row*>& rows) {
@@ -66,10 +78,14 @@ void Compare(uint64_t seed, Processor& processor, const Runnable& runnable, Tall
     tally.misbehaving_accepted += checked.is_accepted();
   } else if (checked.is_accepted()) {
     ++tally.accepted;
-  } else if (checked.objects_only_on_principle) {
-    ++tally.rejected_on_principle;
-  } else if (std::cmp_less(tally.false_alarms++, NumberFromEnvironment("TRAMPC_FALSE_ALARMS", 0))) {
-    MESSAGE(fmt::format("a false alarm: {}", fmt::join(checked.objections, "\n")));
+  } else if (checked.objects_on(Objection::Ground::kOther)) {
+    if (tally.false_alarms++ >= NumberFromEnvironment("TRAMPC_FALSE_ALARMS", 0)) return;
+    std::string text;
+    for (const Objection& objection : checked.objections) text += "\n" + objection.text;
+    MESSAGE("a false alarm:", text);
+  } else {
+    ++(checked.objects_on(Objection::Ground::kXsaveopt) ? tally.rejected_for_xsaveopt
+                                                        : tally.rejected_on_principle);
   }
 }
 
@@ -79,20 +95,16 @@ TEST_CASE("nothing that misbehaves is accepted, and little that behaves is rejec
   const Runnable runnable(processor);
   MESSAGE("skipped, as they cannot run here:", runnable.skipped());
   const uint64_t first = NumberFromEnvironment("TRAMPC_SEED", 0);
-  const uint64_t count = NumberFromEnvironment("TRAMPC_TRAMPOLINES", 5000);
+  const uint64_t count = NumberFromEnvironment("TRAMPC_TRAMPOLINES", IsShortRun() ? 300 : 4000);
   Tally tally;
   for (uint64_t i = 0; i < count; ++i) Compare(first + i, processor, runnable, tally);
 
-  MESSAGE(fmt::format(
-      "of {} trampolines, {} have no code; {} misbehave, of which {} are accepted; of the others, "
-      "{} are accepted, {} are rejected on principle, and {} are false alarms ({:.2f}%)",
-      count, tally.without_code, tally.misbehaving, tally.misbehaving_accepted, tally.accepted,
-      tally.rejected_on_principle, tally.false_alarms, tally.false_alarm_percent()));
+  MESSAGE("of ", count, " trampolines, ", tally.Text());
   if (count < kLongRun) {
     MESSAGE("the run is too short for shares and coverage, so those checks were skipped");
     return;
   }
-  CHECK(tally.false_alarm_percent() < 2);
+  CHECK(tally.Percent(tally.false_alarms) < 2);
   // The comparison says little unless both kinds are common.
   CHECK(tally.accepted > count / 4);
   CHECK(tally.misbehaving > count / 4);

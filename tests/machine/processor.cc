@@ -94,12 +94,13 @@ namespace {
 
 constexpr size_t kPage = 4096;
 constexpr size_t kCodeSize = 4 * kPage;
-constexpr size_t kCodeStart = 256;  // The exits lie before it.
+constexpr size_t kExitsStart = 0x123;  // No byte of an address is zero by luck.
+constexpr size_t kCodeStart = 512;
 constexpr size_t kStackStart = 256 * kPage;
 constexpr size_t kStackSize = 8 * kPage;
 constexpr size_t kMemorySize = 2 * kStackStart;
 // Far from all else, so that a damaged pointer faults; and the same each time, as seeds must be.
-constexpr uintptr_t kPreferredAddress = 0x234567800000;
+constexpr uintptr_t kPreferredAddress = 0x234600000000 + kPage - kStackSize - kStackStart;
 
 constexpr uint8_t kTrap = 0xcc;
 constexpr uint64_t kSingleStep = 1 << 8;
@@ -155,9 +156,35 @@ volatile int ticks_in_this_run;
                    : "memory", "cc");
 }
 
+// Interrupts are played by single steps.
+struct {
+  int left = 0;
+  int red_zone = 0;
+  uint64_t memory = 0;
+  bool has_begun = false;
+} interrupts;
+
+// Returns false if rsp leaves it no room.
+[[gnu::no_sanitize_address]] bool Interrupt(greg_t* registers) {
+  constexpr uint64_t kFrameSize = 512;
+  const bool is_in_guest = registers[REG_RIP] - interrupts.memory < kCodeSize;
+  if (!is_in_guest && !interrupts.has_begun) return true;
+  interrupts.has_begun = true;
+  if (!is_in_guest || --interrupts.left <= 0) registers[REG_EFL] &= ~kSingleStep;
+  ticks_in_this_run = 0;
+  const uint64_t frame =
+      static_cast<uint64_t>(registers[REG_RSP]) - interrupts.red_zone - kFrameSize;
+  if (frame - interrupts.memory - kStackStart > kStackSize - kFrameSize) return false;
+  std::memset(reinterpret_cast<void*>(frame), 0x5a + interrupts.left, kFrameSize);
+  return true;
+}
+
 [[gnu::no_sanitize_address]] void OnSignal(int signal, siginfo_t* info, void* context) {
   AllowMisalignment();
-  if (signal == SIGVTALRM) {
+  greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+  if (signal == SIGTRAP && info->si_code == TRAP_TRACE && interrupts.memory != 0) {
+    if (Interrupt(registers)) return;
+  } else if (signal == SIGVTALRM) {
     if (guest_is_running == 0) return;
     ticks_in_this_run = ticks_in_this_run + 1;
     if (ticks_in_this_run < 3) return;
@@ -167,8 +194,6 @@ volatile int ticks_in_this_run;
   }
   signal_stop.reason = signal == SIGVTALRM ? Stop::Reason::kHang : Stop::Reason::kSignal;
   signal_stop.signal = signal;
-  signal_stop.fault_address = signal == SIGSEGV ? AddressOf(info->si_addr) : 0;
-  greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
   guest_is_running = 0;
   guest_rip = registers[REG_RIP];
   registers[REG_RIP] = reinterpret_cast<greg_t>(LeaveGuest);
@@ -225,7 +250,9 @@ Processor::~Processor() {
 }
 
 uint64_t Processor::code_address() const { return AddressOf(memory_ + kCodeStart); }
-uint64_t Processor::exit_address(int number) const { return AddressOf(memory_ + 16 * number); }
+uint64_t Processor::exit_address(int number) const {
+  return AddressOf(memory_ + kExitsStart + 16 * number);
+}
 std::span<uint8_t> Processor::stack() const { return {memory_ + kStackStart, kStackSize}; }
 
 void Processor::Load(std::span<const uint8_t> code) {
@@ -235,7 +262,8 @@ void Processor::Load(std::span<const uint8_t> code) {
   for (int number = 0; number < kExits; ++number) {
     const std::array<uint8_t, 6> jump_through_next_word = {0xff, 0x25};
     const uint64_t target = reinterpret_cast<uintptr_t>(GuestExits) + 16 * number;
-    std::memcpy(std::ranges::copy(jump_through_next_word, memory_ + 16 * number).out, &target, 8);
+    uint8_t* const stub = memory_ + kExitsStart + 16 * number;
+    std::memcpy(std::ranges::copy(jump_through_next_word, stub).out, &target, 8);
   }
   std::ranges::copy(code, memory_ + kCodeStart);
   Protect(memory_, kCodeSize, PROT_READ | PROT_EXEC);
@@ -290,13 +318,12 @@ Stop Processor::Run(ProcessorState& state) {
   return {.exit = guest_exit};
 }
 
-void Processor::RandomizeVectors(ProcessorState& state, Random& random) const {
-  const int width = random.OneIn(4) ? 16 : vector_width();
-  for (int i = 0; i < vector_count(); ++i) {
-    state.vectors[i] = {};
-    random.Fill(std::span(state.vectors[i]).first(width));
-  }
-  if (has_avx512_) std::ranges::generate(state.masks, [&] { return random.Bits(); });
+Stop Processor::RunInterrupted(ProcessorState& state, int red_zone) {
+  interrupts = {.left = 1000, .red_zone = red_zone, .memory = AddressOf(memory_)};
+  state.flags |= kSingleStep;
+  const Stop stop = Run(state);
+  interrupts = {};
+  return stop;
 }
 
 ProcessorState Processor::RandomState(Random& random) const {
@@ -304,7 +331,12 @@ ProcessorState Processor::RandomState(Random& random) const {
   const bool is_edgy = random.OneIn(2);
   for (uint64_t& value : state.general) value = is_edgy ? random.EdgyBits() : random.Bits();
   state.flags |= random.Bits() & isa::kStatusFlags;
-  RandomizeVectors(state, random);
+  const int width = random.OneIn(4) ? 16 : vector_width();
+  for (int i = 0; i < vector_count(); ++i) {
+    state.vectors[i] = {};
+    random.Fill(std::span(state.vectors[i]).first(width));
+  }
+  if (has_avx512_) std::ranges::generate(state.masks, [&] { return random.Bits(); });
   for (X87Bytes& value : state.x87) random.Fill(value);
   state.mxcsr |= random.Bits() & 0xe07f;
   state.x87_control = 0x7f | random.Pick({0, 2, 3}) << 8;

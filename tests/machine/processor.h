@@ -40,7 +40,6 @@ struct Stop {
   Reason reason = Reason::kExit;
   int exit = 0;
   int signal = 0;
-  uint64_t fault_address = 0;  // 0 if the processor does not say.
 };
 
 // It handles the process's signals while it lives, so there may be only one.
@@ -64,15 +63,18 @@ class Processor {
   uint64_t code_address() const;
   // Reaching one ends the run. They are within a 32-bit jump of the code.
   uint64_t exit_address(int number) const;
-  // The only memory that the code can write. It is aligned to a page.
+  // The only memory that the code can write. Its last page begins at a multiple of 2^32, if
+  // that address is free, so arithmetic on a part of a pointer goes wrong there.
   std::span<uint8_t> stack() const;
 
   // After a signal, rip is where it arose.
   Stop Run(ProcessorState& state);
+  // As if an interrupt followed each of the first instructions: it overwrites what lies more than
+  // `red_zone` bytes below rsp, and faults if that is not the stack.
+  Stop RunInterrupted(ProcessorState& state, int red_zone);
 
   // Edgy values everywhere, an empty x87 stack, a clear direction flag, and no unmasked exception.
   ProcessorState RandomState(Random& random) const;
-  void RandomizeVectors(ProcessorState& state, Random& random) const;
 
  private:
   void Import(const ProcessorState& state) const;

@@ -16,8 +16,10 @@ enum Exit { kCaller, kBody, kBodyAfterPatchSite, kFirstHook };
 
 // Pointer arguments point into the start of the processor's stack, which no frame reaches.
 constexpr size_t kHeapSize = 4096;
-constexpr size_t kLeastCallerFrame = 1024;
+constexpr size_t kLastPage = 4096;
 constexpr size_t kSoiledBytes = 4096;
+constexpr uint32_t kMxcsrMasks = 0x1f80;
+constexpr uint16_t kX87Masks = 0x3f;
 constexpr int kMostCalls = 64;
 
 struct Misbehaviour : std::runtime_error {
@@ -44,10 +46,12 @@ class RealRun {
         stack_(processor.stack()),
         is_due_(trampoline.hooks.size() + 1) {}
 
-  void Run() {
+  void Run(bool is_interrupted) {
     Call();
     for (int calls = 0; calls < kMostCalls; ++calls) {
-      const Stop stop = processor_.Run(now_);
+      const Stop stop = is_interrupted
+                            ? processor_.RunInterrupted(now_, trampoline_.has_red_zone ? 128 : 0)
+                            : processor_.Run(now_);
       Demand(stop.reason != Stop::Reason::kHang, "it hangs");
       if (stop.reason == Stop::Reason::kSignal) {
         throw Misbehaviour(fmt::format("signal {} at byte {}", stop.signal,
@@ -56,6 +60,7 @@ class RealRun {
       Demand((now_.flags & isa::kDirection) == 0, "it leaves with the direction flag set");
       Demand(((now_.flags ^ entry_.flags) & ~uint64_t{isa::kStatusFlags}) == 0,
              "it leaves with a system flag changed");
+      Demand((now_.x87_status & kX87StackFault) == 0, "the x87 stack has run over or under");
       if (stop.exit == kCaller) return JudgeReturn();
       Demand(now_.general[kRsp] % 16 == 8, "rsp is misaligned at a call");
       Demand(now_.x87_in_use == 0, "the x87 stack is not empty at a call");
@@ -94,7 +99,7 @@ class RealRun {
 
   void Call() {
     now_ = processor_.RandomState(random_);
-    const size_t size = kLeastCallerFrame + 16 * random_.Below(64);
+    const size_t size = kLastPage - 16 * random_.Below(random_.Pick({8, 32, 192}));
     callers_ = stack_.last(size);
     random_.Fill(callers_);
     random_.Fill(stack_.first(kHeapSize));
@@ -185,6 +190,8 @@ class RealRun {
     using enum Hook::Effect;
     Demand(index < trampoline_.hooks.size(), "it goes astray");
     const Hook& hook = trampoline_.hooks[index];
+    Demand((~now_.mxcsr & kMxcsrMasks) == 0 && (~now_.x87_control & kX87Masks) == 0,
+           "a hook's floating point would trap");
     for (const Promise& promise : hook.promises) JudgePromise(promise);
     const Hook::Effect earlier = index > 0 ? trampoline_.hooks[index - 1].effect : kNone;
     Demand(is_due_[index] || (earlier != kGatesNext && earlier != kOwesNext),
@@ -244,7 +251,10 @@ uint64_t RoutineAddress(const Processor& processor, std::string_view name) {
 std::string FindMisbehaviour(const Trampoline& trampoline, Processor& processor, Random& random,
                              int runs) {
   try {
-    for (int run = 0; run < runs; ++run) RealRun(trampoline, processor, random).Run();
+    for (int run = 0; run < runs; ++run) {
+      // Interrupted runs are slow, and most mistakes show without them.
+      RealRun(trampoline, processor, random).Run(run % 16 == 15 && run < 128);
+    }
   } catch (const Misbehaviour& misbehaviour) {
     return misbehaviour.what();
   }

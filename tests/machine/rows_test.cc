@@ -8,6 +8,7 @@
 
 #include "tests/machine/comparison.h"
 #include "tests/machine/settings.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -23,7 +24,7 @@ struct Laboratory {
   Runnable runnable{processor};
   machine::Machine machine;
   Random random{NumberFromEnvironment("TRAMPC_SEED", 0)};
-  uint64_t rounds = NumberFromEnvironment("TRAMPC_ROUNDS", 12);
+  uint64_t rounds = NumberFromEnvironment("TRAMPC_ROUNDS", IsShortRun() ? 3 : 12);
 };
 
 std::string Joined(const std::vector<std::string>& items) {
