@@ -72,6 +72,14 @@ Register PrepareRegisters(Writer& w, Loan& loan, const isa::Footprint& footprint
   return source;
 }
 
+// The language refuses a count that is zero or that the processor would cut.
+bool HasOddCount(const Sample& sample) {
+  if (sample.row->forms.find("i1") == std::string_view::npos) return false;
+  const Operand& count = sample.operands[1];
+  return !count.is_register() &&
+         (count.number == 0 || count.number >= 8 * sample.operands[0].width);
+}
+
 // Any instruction that cannot fault, and leaves rsp, rip and the control words alone.
 void PlainNoise(Writer& w, const Shape& shape) {
   Sample sample = RandomSample(shape, w.random);
@@ -89,7 +97,9 @@ void PlainNoise(Writer& w, const Shape& shape) {
   }
   if (footprint.flags.reads != 0) FillFlags(w, source);
   // ah to bh cannot go with every address.
-  if (!EncodeByZydis(sample).empty()) w.Emit(sample);
+  if (EncodeByZydis(sample).empty()) return;
+  w.Emit(sample);
+  w.lines.back().is_written_as_bytes |= HasOddCount(sample);
 }
 
 // A register or memory of the shape's first operand, that holds `number`.
