@@ -13,6 +13,7 @@
 #include "compiler/isa/flags.h"
 
 // "Guest" is the code under test. Its rsp may be anything, so the way back uses no stack.
+#pragma GCC visibility push(hidden)
 extern "C" {
 void EnterGuest();
 void LeaveGuest();
@@ -26,6 +27,7 @@ alignas(64) std::array<uint8_t, 4096> guest_area;
 volatile uint8_t guest_exit;
 volatile uint8_t guest_is_running;
 }
+#pragma GCC visibility pop
 
 asm(R"(
   .intel_syntax noprefix
