@@ -67,7 +67,8 @@ Place Bind(const Run& run, const isa::Operand& operand) {
   }
   place.symbol = address.symbol;
   place.number = address.number;
-  if (place.is_memory() && place.reg == kRbp) place.slot = run.now.part->slot;
+  if (place.is_memory() && place.reg == kRbp && !run.contract.slots.empty())
+    place.slot = run.now.part->slot;
   return place;
 }
 
