@@ -63,9 +63,7 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   void Follow(const machine::Program& program) {
     const machine::Contract contract{.has_body = false, .entry_alignment = 8};
     Faults ignored;
-    const machine::Outcome& outcome = machine_.Run(program, contract, *this, *this, ignored);
-    keeps_return_address &= outcome.pairs_calls;
-    followed_all &= outcome.followed_all;
+    keeps_return_address &= machine_.Run(program, contract, *this, *this, ignored).pairs_calls;
   }
 
   // Nothing if no register leads to the CFA.
@@ -96,7 +94,6 @@ class Unwinder : public machine::Observer, public machine::Annotations {
 
   std::map<uint32_t, Facts> facts_at;  // By offset.
   bool keeps_return_address = true;
-  bool followed_all = true;
 
  private:
   void Visit(uint32_t offset, const machine::State& state) override {
@@ -212,11 +209,10 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
     }
     rows.emplace_hint(rows.end(), offset, *row);
   }
-  // A jump that was not followed may lead to code that was not seen. No rule is better than a wrong
-  // one.
+  // A jump that was not followed may reach the rest. No rule is better than a wrong one.
   Row unknown = FirstRow();
   unknown[1].rule = Rule::kLost;
-  for (size_t i = 0; !unwinder.followed_all && i < program.parts.size(); ++i) {
+  for (size_t i = 0; i < program.parts.size(); ++i) {
     const Action action = instance.code[program.parts[i].id].action;
     const bool is_filler = action.is_padding() || action.is(isa::Operation::kTrap);
     const uint32_t offset = program.parts[i].offset;

@@ -270,7 +270,8 @@ std::string SpecAnnotations::SymbolName(uint32_t symbol) const {
 std::string SpecAnnotations::PlaceName(machine::SlotId slot, int64_t offset, int width) const {
   Value place = Value::Of(width == 0 ? Kind::kSlotAddress : Kind::kSlot, offset);
   place.slot = static_cast<uint32_t>(slot);
-  return trampc::PlaceName(instance_, place);
+  return trampc::PlaceName(instance_, place,
+                           width > 8 && width == instance_.frame.slots[place.slot].size);
 }
 
 }  // namespace trampc

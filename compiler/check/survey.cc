@@ -176,16 +176,27 @@ class Surveyor {
     return survey_.sites.size() - 1;
   }
 
-  void ReadInstruction(uint32_t index, const Site& outer) {
-    const Statement& statement = spec_.code[index];
-    // The machine computes with a number, where an address or a word would stay a symbol.
+  // The machine computes with a number, where an address or a word would stay a symbol. One that is
+  // only added to half a register is taken to be lost in it.
+  void BoundWideNumbers(const Statement& statement) {
+    const bool adds =
+        statement.action.is(isa::Operation::kAdd) || statement.action.is(isa::Operation::kSubtract);
+    if (adds && statement.action.row().writes_first() &&
+        spec_.exprs[statement.a].op == Op::kConstant && spec_.exprs[statement.a].reg.width == 4)
+      return;
     for (const ExprId operand : statement.operands()) {
-      const Field* field =
-          operand != kNoExpr && !outer.is_claim ? FieldOf(spec_, operand) : nullptr;
-      if (field != nullptr && field->domain.type.kind == Kind::kInt &&
-          IsTooWideToTry(field->domain) && index >= traits_.preamble_end)
+      if (operand == kNoExpr || spec_.exprs[operand].type.kind != Kind::kInt) continue;
+      const Expr& expr = spec_.exprs[operand];
+      const uint32_t list = expr.op == Op::kVariable ? reader_.loops[expr.level].list : kNoIndex;
+      const Field* field = list != kNoIndex ? &spec_.inputs[list] : FieldOf(spec_, operand);
+      if (field != nullptr && field->span.line != 0 && IsTooWideToTry(field->domain))
         reader_.Bound(fmt::format("only some values of `{}` were tried", field->name));
     }
+  }
+
+  void ReadInstruction(uint32_t index, const Site& outer) {
+    const Statement& statement = spec_.code[index];
+    if (!outer.is_claim && index >= traits_.preamble_end) BoundWideNumbers(statement);
     AddSite(index, outer, [&](Dependence& own, uint8_t roles) {
       ExprId target = statement.a;
       // How far past its symbol a callee starts is taken on trust, and so is a return thunk.

@@ -30,6 +30,7 @@ void Run::SetPathAside() {
     ++choices;
     return workspace.paths.Recycle(std::move(path.state));
   }
+  Charge(state().words() / 2);
   if (workspace.paths.Park(std::move(path))) return;
   outcome.followed_all = false;
   Doubt([] {
