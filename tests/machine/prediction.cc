@@ -96,11 +96,11 @@ uint64_t ControlWords(const ProcessorState& state) {
 }
 
 Prediction Predict(const Experiment& experiment, machine::Machine& machine) {
-  constexpr uint8_t kInt3 = 0xcc;
+  constexpr uint8_t kNoInstruction = 0x06;  // The machine would go on after `int3`.
   constexpr machine::LineId kTrapsLine{1};
   const uint32_t end = experiment.code.size();
   Bytes bytes = experiment.code;
-  bytes.resize(end + 2, kInt3);
+  bytes.resize(end + 2, kNoInstruction);
   const std::array<machine::Part, 2> parts = {{{.offset = 0}, {.offset = end, .line = kTrapsLine}}};
   const std::array<machine::Pause, 3> pauses = {{{0, 0}, {end, end}, {end + 1, end + 1}}};
 
