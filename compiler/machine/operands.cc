@@ -23,9 +23,25 @@ void ReadRegister(const State& state, const Place& place, std::span<Byte> bytes)
   }
 }
 
+// The address in the stack that a register holds once `low` has replaced its first 1 or 2 bytes, if
+// that changes only bits that the residue of rsp makes known.
+std::optional<Word> EditedStackAddress(const State& state, const Place& place, const Word& low) {
+  const std::optional<int64_t> old = state.General(place.reg).stack_offset();
+  if (!old || place.width > 2 || place.is_high) return std::nullopt;
+  const int64_t span = int64_t{1} << 8 * place.width;
+  const int64_t block = std::min(state.shape.modulus, span);
+  const int64_t start = *old - ((*old + state.shape.residue) & (block - 1));
+  std::optional<int64_t> edited = StackOffsetBehind(low, place.width);
+  if (const auto number = low.constant(); number && block == span) edited = start + *number;
+  if (!edited || *edited < start || *edited >= start + block) return std::nullopt;
+  return Word::Stack(*edited);
+}
+
 void StoreGeneral(Run& run, const Place& place, const Word& word) {
   if (place.width == 8)
     return place.reg == kRsp ? SetRsp(run, word) : run.state().SetGeneral(place.reg, word);
+  if (const auto address = EditedStackAddress(run.state(), place, word.Low(place.width)))
+    return StoreGeneral(run, RegisterPlace(place.reg), *address);
   Word whole = place.width == 4 ? Word::Constant(0) : run.state().General(place.reg);
   std::copy_n(word.begin(), place.width, whole.begin() + place.is_high);
   StoreGeneral(run, RegisterPlace(place.reg), whole);

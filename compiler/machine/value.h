@@ -173,6 +173,12 @@ struct Word : std::array<Byte, 8> {
   bool operator==(const Word& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 };
 
+// The offset of the address in the stack whose first `width` bytes are all that `low` holds.
+inline std::optional<int64_t> StackOffsetBehind(const Word& low, int width) {
+  const Word whole = Word::Named(low.front().Plain());
+  return whole.Low(width) == low ? whole.stack_offset() : std::nullopt;
+}
+
 // What is true of a byte on both of two paths.
 Byte Join(Byte a, Byte b);
 // Joins `other` into `bytes`, and returns whether that changed them.

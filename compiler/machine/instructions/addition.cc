@@ -44,15 +44,21 @@ Word AddWithFlags(Run& run, Sign sign, const Word& a, const Word& b, int width) 
   Word result = bases_cancel && !adds ? Word::Constant(static_cast<uint64_t>(x->number) - y->number)
                                       : run.sums.Add(a, adds ? b : Negated(b));
   if (carry) result = run.sums.Add(result, Word::Constant(adds ? 1 : -1));
+  if (const std::optional<int64_t> offset = StackOffsetBehind(a, width);
+      offset && width < 4 && y && y->is_number()) {
+    const int64_t step = SignExtend(y->number, width) + carry;
+    result = Word::Stack(*offset + (adds ? step : -step));
+  }
   result = result.Low(width);
 
   FlagSet known = !carry && b.is_zero() ? kCarries : 0;
   FlagSet set = 0;
-  if (bases_cancel && (x->is_number() || x->base.tag() == Tag::kStack)) {
+  const bool moves_in_stack = a.is(Tag::kStack) && result.is(Tag::kStack) && y && y->is_number();
+  if (moves_in_stack || (bases_cancel && (x->is_number() || x->base.tag() == Tag::kStack))) {
     // A stack never straddles a power of two as large as this, so any such base gives its carries.
     const uint64_t base = x->is_number() ? 0 : uint64_t{1} << 46;
     known = x->is_number() ? kCarries : kCarries & ~isa::kAdjust;
-    set = CarriesOf(sign, base + x->number, base + y->number, carry, width);
+    set = CarriesOf(sign, base + x->number, (moves_in_stack ? 0 : base) + y->number, carry, width);
   }
   WriteFlagsOf(run, result, width, known, set);
   return result;

@@ -26,9 +26,8 @@ Bits CombineBits(Logic logic, Bits a, Bits b) {
 std::optional<Word> MaskStackAddress(Run& run, Logic logic, const Word& address, const Word& mask,
                                      int width) {
   const std::optional<uint64_t> number = mask.constant();
-  const Word whole = Word::Named(address.front().Plain());
-  const std::optional<int64_t> offset = whole.stack_offset();
-  if (!number || !offset || whole.Low(width) != address) return std::nullopt;
+  const std::optional<int64_t> offset = StackOffsetBehind(address, width);
+  if (!number || !offset) return std::nullopt;
   const bool extracts = logic == Logic::kAnd && *number < kLargestRounding;
   const uint64_t touched = logic == Logic::kAnd && !extracts ? ~*number & MaskOf(width) : *number;
   if (touched >= kLargestRounding) return std::nullopt;
@@ -38,7 +37,7 @@ std::optional<Word> MaskStackAddress(Run& run, Logic logic, const Word& address,
   const uint64_t low = (*offset + run.state().shape.residue) & (modulus - 1);
   const uint64_t masked = CombineBits(logic, {low}, {*number}).value & (modulus - 1);
   if (extracts) return Word::Constant(masked);
-  return width == 8 ? std::optional(Word::Stack(*offset - low + masked)) : std::nullopt;
+  return Word::Stack(*offset - low + masked).Low(width);
 }
 
 }  // namespace
