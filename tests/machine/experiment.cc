@@ -49,9 +49,9 @@ class Designer {
 
   // Often the operands are equal, or one is an address.
   void Relate(Register a, Register b) {
-    if (a == kRsp || b == kRsp || !IsGeneral(a) || !IsGeneral(b)) return;
-    if (random_.OneIn(3)) PointAt(a, random_.Between(512, 520));
-    if (random_.OneIn(3)) {
+    if (a == kRsp || !IsGeneral(a)) return;
+    if (random_.OneIn(3)) PointAt(a, random_.Between(512, 575));
+    if (b != kRsp && IsGeneral(b) && random_.OneIn(3)) {
       made_.state.general[b] = made_.state.general[a];
       made_.generals[b] = made_.generals[a].kind == Told::Kind::kName ? Told() : made_.generals[a];
     }
@@ -211,7 +211,7 @@ Experiment OneInstruction(const Shape& shape, Disclosure disclosure, const Proce
   for (;;) {
     Designer designer(disclosure, processor, random);
     Sample sample = RandomSample(shape, random, processor.has_avx512());
-    if (sample.operands.size() >= 2 && sample.operands[1].is_register()) {
+    if (sample.operands.size() >= 2) {
       Operand& first = sample.operands[0];
       if (first.is_register() && shape.operands[0].letter == shape.operands[1].letter &&
           random.OneIn(6)) {

@@ -121,7 +121,9 @@ Prediction Predict(const Experiment& experiment, machine::Machine& machine) {
     if (fault.span == annotations.SpanOf(kTrapsLine)) continue;
     prediction.objections.push_back(fault.explanation.message);
   }
-  for (const LineBound& bound : faults.bounds) prediction.objections.push_back(bound.reason);
+  for (const LineBound& bound : faults.bounds) {
+    if (bound.span != annotations.SpanOf(kTrapsLine)) prediction.objections.push_back(bound.reason);
+  }
   return std::move(prediction);
 }
 
