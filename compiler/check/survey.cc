@@ -196,7 +196,8 @@ class Surveyor {
 
   void ReadInstruction(uint32_t index, const Site& outer) {
     const Statement& statement = spec_.code[index];
-    if (!outer.is_claim && index >= traits_.preamble_end) BoundWideNumbers(statement);
+    if (!outer.is_claim && (traits_.foreign || !traits_.is_preamble[index]))
+      BoundWideNumbers(statement);
     AddSite(index, outer, [&](Dependence& own, uint8_t roles) {
       ExprId target = statement.a;
       // How far past its symbol a callee starts is taken on trust, and so is a return thunk.

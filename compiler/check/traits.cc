@@ -263,13 +263,14 @@ bool IsTooWideToTry(const Domain& domain) {
 }
 
 Traits::Traits(const Spec& spec)
-    : foreign(FindForeign(spec)), is_inert(spec.code.size()), is_cosmetic(spec.code.size()) {
+    : foreign(FindForeign(spec)),
+      is_preamble(FindPreamble(spec)),
+      is_inert(spec.code.size()),
+      is_cosmetic(spec.code.size()) {
   for (const Expr& expr : spec.exprs) exprs.push_back(Derive(spec, expr, *this));
   FindWhatIsRead(spec, *this);
   FindUniformFields(spec, *this);
-  if (foreign) return;
-  preamble_end = PreambleEnd(spec);
-  EffectFinder(spec, *this).Find(0, spec.code.size());
+  if (!foreign) EffectFinder(spec, *this).Find(0, spec.code.size());
 }
 
 }  // namespace trampc

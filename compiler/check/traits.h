@@ -26,7 +26,7 @@ struct Traits {
   explicit Traits(const Spec& spec);
 
   std::optional<Foreign> foreign;  // If there is one, no statement is taken to be inert.
-  uint32_t preamble_end = 0;       // The statements before it are never run.
+  std::vector<bool> is_preamble;
   std::vector<ExprTraits> exprs;
   std::set<const Field*> read_fields;                  // Inputs too.
   std::map<const Field*, std::set<int64_t>> compared;  // The constants that each is compared with.

@@ -44,6 +44,33 @@ std::vector<bool> FindForeignOperands(const Spec& spec) {
   return is_foreign;
 }
 
+// The ranges of statements that each make a whole trampoline. There is one, except in the spec that
+// `diff` joins from two, which has each inside an `if true`.
+std::vector<std::pair<uint32_t, uint32_t>> ProgramsOf(const Spec& spec) {
+  std::vector<std::pair<uint32_t, uint32_t>> programs;
+  for (uint32_t i = 0; i < spec.code.size(); i = spec.code[i].end.index) {
+    const Statement& statement = spec.code[i];
+    if (statement.kind != Statement::Kind::kIf || spec.exprs[statement.a].op != Op::kConstant)
+      return {{0, spec.code.size()}};
+    programs.emplace_back(i + 1, statement.end.index);
+  }
+  return programs;
+}
+
+uint32_t PreambleEnd(const Spec& spec, uint32_t begin, uint32_t end) {
+  const auto is_entry = [&](uint32_t i) { return spec.code[i].action.is(DirectiveKind::kEntry); };
+  uint32_t certain = begin;
+  while (certain < end && !is_entry(certain)) certain = spec.code[certain].end.index;
+  if (certain >= end) return begin;
+  uint32_t first = begin;
+  while (!is_entry(first)) ++first;
+  // In a loop, what precedes an `entry` also follows that of the turn before.
+  for (uint32_t i = begin; i < first; ++i) {
+    if (spec.code[i].kind == Statement::Kind::kFor && spec.code[i].end.index > first) return i;
+  }
+  return first;
+}
+
 class ForeignFinder {
  public:
   explicit ForeignFinder(const Spec& spec) : spec_(spec) {}
@@ -52,7 +79,7 @@ class ForeignFinder {
     const Statement* previous = nullptr;
     for (uint32_t i = begin; i < end; previous = &spec_.code[i], i = previous->end.index) {
       const Statement& statement = spec_.code[i];
-      if (std::string what = Describe(statement, previous, i < preamble_end_); !what.empty())
+      if (std::string what = Describe(statement, previous, is_preamble_[i]); !what.empty())
         return Foreign{statement.span, std::move(what)};
       const uint32_t middle =
           statement.kind == Statement::Kind::kIf ? statement.otherwise.index : statement.end.index;
@@ -94,30 +121,27 @@ class ForeignFinder {
   const std::vector<std::string_view> planned_ = Split(kPlannedRows, ' ');
   const std::vector<bool> has_foreign_operand_ = FindForeignOperands(spec_);
   const bool needs_early_claims_ = NeedsEarlyClaims(spec_);
-  const uint32_t preamble_end_ = PreambleEnd(spec_);
+  const std::vector<bool> is_preamble_ = FindPreamble(spec_);
   std::set<ExprId> labels_;  // Those that have been placed.
 };
 
 }  // namespace
 
-uint32_t PreambleEnd(const Spec& spec) {
-  const auto is_entry = [&](uint32_t i) { return spec.code[i].action.is(DirectiveKind::kEntry); };
-  uint32_t certain = 0;
-  while (certain < spec.code.size() && !is_entry(certain)) certain = spec.code[certain].end.index;
-  if (certain >= spec.code.size()) return 0;
-  uint32_t first = 0;
-  while (!is_entry(first)) ++first;
-  // In a loop, what precedes an `entry` also follows that of the turn before.
-  for (uint32_t i = 0; i < first; ++i) {
-    if (spec.code[i].kind == Statement::Kind::kFor && spec.code[i].end.index > first) return i;
-  }
-  return first;
+std::vector<bool> FindPreamble(const Spec& spec) {
+  std::vector<bool> is_preamble(spec.code.size());
+  for (const auto& [begin, end] : ProgramsOf(spec))
+    std::fill(is_preamble.begin() + begin, is_preamble.begin() + PreambleEnd(spec, begin, end),
+              true);
+  return is_preamble;
 }
 
 std::optional<Foreign> FindForeign(const Spec& spec) {
   if (!std::ranges::all_of(spec.nops, IsPadding))
     return Foreign{spec.code.empty() ? Span() : spec.code[0].span, "`nops` that do something"};
-  return ForeignFinder(spec).Find(0, spec.code.size());
+  for (const auto& [begin, end] : ProgramsOf(spec)) {
+    if (std::optional<Foreign> found = ForeignFinder(spec).Find(begin, end)) return found;
+  }
+  return std::nullopt;
 }
 
 }  // namespace trampc

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "compiler/spec/spec.h"
 
@@ -14,8 +15,8 @@ struct Foreign {
   std::string what;
 };
 
-// The statements before this one come before `entry` in every case, so only a jump can run them.
-uint32_t PreambleEnd(const Spec& spec);
+// By statement: it comes before `entry` in every case, so only a jump can run it.
+std::vector<bool> FindPreamble(const Spec& spec);
 
 // The first thing in the spec's code that the plan cannot reason about.
 std::optional<Foreign> FindForeign(const Spec& spec);
