@@ -34,7 +34,12 @@ void Widener::JoinTurns(uint32_t id, machine::State& state) {
   LoopStates::Ends& ends = loops_.by_loop[{mark.statement, state.shape, state.shares.size()}];
   loops_.changed |= AbsorbInto(ends.top, state);
   if (follows_a_turn) loops_.changed |= AbsorbInto(ends.end, state);
-  if (const std::optional<machine::State>& widest = is_end ? ends.end : ends.top) state = *widest;
+  const std::optional<machine::State>& widest = is_end ? ends.end : ends.top;
+  if (!widest) return;
+  // Whether an owner has run is a fact of this list, and not of the others that were joined.
+  std::vector<machine::Byte> owners_seen = std::move(state.duties.owners_seen);
+  state = *widest;
+  state.duties.owners_seen = std::move(owners_seen);
 }
 
 void Widener::Pause(uint32_t id, machine::State& state) {
