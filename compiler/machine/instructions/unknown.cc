@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "compiler/machine/instructions/rules.h"
@@ -60,7 +61,8 @@ void DoUnknown(Run& run) {
   }
   // Memory comes first, as a register that is written may be what points at it.
   const Byte spoiled = Byte::Spoiled(run.line);
-  std::ranges::stable_partition(footprint.writes, &isa::Operand::is_memory);
+  std::stable_partition(footprint.writes.begin(), footprint.writes.end(),
+                        std::mem_fn(&isa::Operand::is_memory));
   for (const isa::Operand& operand : footprint.writes) SpoilPlace(run, Bind(run, operand), spoiled);
 
   State& state = run.state();

@@ -10,10 +10,10 @@ namespace {
 
 std::string DescribeCallerWord(const Run& run, Byte byte) {
   const auto id = static_cast<Register>(byte.name() / 8);
-  const std::string where = byte.tag() == Tag::kCallerStack
-                                ? fmt::format("the caller's stack word {}", byte.name())
-                            : id == kNoRegister ? "the caller's control words"
-                                                : "the caller's " + RegisterName(id);
+  std::string where = byte.tag() == Tag::kCallerStack
+                          ? fmt::format("the caller's stack word {}", byte.name())
+                      : id == kNoRegister ? "the caller's control words"
+                                          : "the caller's " + RegisterName(id);
   const std::span<const WordPlace> words = run.contract.arguments;
   for (size_t i = 0; i < words.size(); ++i) {
     if (words[i].bytes != 0 && CallerWord(words[i]).front() == byte)
@@ -87,7 +87,7 @@ std::string Describe(const Run& run, const Word& word, int bytes) {
       (plain.bits().unknown & MaskOf(bytes)) != MaskOf(bytes))
     return fmt::format("a number of which only some bits are known{}", paths);
 
-  const std::string source = DescribeSource(run, first.Part(0)) + paths;
+  std::string source = DescribeSource(run, first.Part(0)) + paths;
   if (!first.has_identity() || first.tag() == Tag::kNumber || first.tag() == Tag::kSignOf)
     return first.tag() == Tag::kNumber && plain.has(Tag::kUnwritten) ? "a number in part of it only"
                                                                      : source;
