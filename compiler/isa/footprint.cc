@@ -98,8 +98,8 @@ void AddListedMemory(const ZydisView& view, const ZydisDecodedOperand& operand,
 // It hands over to a handler, a hypervisor or firmware, other than by a system call.
 bool MayDoAnything(const ZydisView& view) {
   return view->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-         IsAmong(view->mnemonic,
-                 {ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_RSM, ZYDIS_MNEMONIC_GETSEC}) ||
+         IsAmong(view->mnemonic, {ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_RSM}) ||
+         IsAmong(view->meta.isa_ext, {ZYDIS_ISA_EXT_SMX, ZYDIS_ISA_EXT_SVM, ZYDIS_ISA_EXT_TDX}) ||
          IsAmong(view->meta.category, {ZYDIS_CATEGORY_SYSRET, ZYDIS_CATEGORY_INTERRUPT,
                                        ZYDIS_CATEGORY_UINTR, ZYDIS_CATEGORY_VTX, ZYDIS_CATEGORY_SGX,
                                        ZYDIS_CATEGORY_PCONFIG, ZYDIS_CATEGORY_PADLOCK});

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <stdexcept>
 
@@ -107,6 +108,20 @@ Bytes EncodeByZydis(const Sample& sample) {
   std::rotate(operands.begin() + 1, operands.end() - 1, operands.end());
   request.allowed_encodings = ZYDIS_ENCODABLE_ENCODING_EVEX;
   return TryRequest(request);
+}
+
+bool IsSystemInstruction(std::span<const uint8_t> bytes) {
+  ZydisDisassembledInstruction found;
+  if (!ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, 0, bytes.data(), bytes.size(),
+                                          &found))) {
+    return false;
+  }
+  constexpr std::array kCategories = {ZYDIS_CATEGORY_SYSTEM, ZYDIS_CATEGORY_SYSCALL,
+                                      ZYDIS_CATEGORY_SYSRET, ZYDIS_CATEGORY_INTERRUPT,
+                                      ZYDIS_CATEGORY_VTX,    ZYDIS_CATEGORY_SGX,
+                                      ZYDIS_CATEGORY_IO,     ZYDIS_CATEGORY_IOSTRINGOP};
+  return (found.info.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0 ||
+         std::ranges::count(kCategories, found.info.meta.category) != 0;
 }
 
 Bytes FromHex(std::string_view hex) {

@@ -1,4 +1,5 @@
 // Runs random instructions, and demands that they change nothing outside their footprints.
+// TRAMPC_SEED picks other instructions.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -11,6 +12,15 @@
 namespace trampc::testing {
 namespace {
 
+// With a valid opcode map, and often with no third register, mask or broadcast.
+Bytes RandomEvexPrefix(Random& random) {
+  const bool is_plain = random.OneIn(2);
+  const uint8_t map = (random.Bits() & 0xf0) | random.Between(1, 3);
+  const uint8_t third = random.Bits() | (is_plain ? 0x7c : 0x04);
+  const uint8_t length_and_mask = is_plain ? random.Below(3) << 5 | 0x08 : random.Bits();
+  return {0x62, map, third, length_and_mask};
+}
+
 Bytes RandomInstruction(Random& random) {
   Bytes bytes = FromHex(random.Pick({"", "", "66", "f2", "f3", "48", "6648", "f348"}));
   for (const uint8_t byte : FromHex(random.Pick({"", "0f", "0f", "0f38", "0f3a"}))) {
@@ -19,6 +29,7 @@ Bytes RandomInstruction(Random& random) {
   // With a valid opcode map, and often with the third register unused.
   const uint8_t vex = random.Bits() | (random.OneIn(2) ? 0x78 : 0);
   if (random.OneIn(3)) bytes = {0xc4, static_cast<uint8_t>(0xe0 | random.Between(1, 3)), vex};
+  if (random.OneIn(4)) bytes = RandomEvexPrefix(random);
   while (bytes.size() < isa::kLongestInstruction) bytes.push_back(random.Bits());
   bytes.resize(isa::Decode(bytes).length);
   return bytes;
@@ -51,14 +62,15 @@ bool StaysInBounds(const isa::Footprint& footprint) {
 TEST_CASE("an instruction changes only what its footprint says") {
   if (!CanRunCode()) return;
   Processor processor;
-  Random random(5);
+  Random random(NumberFromEnvironment("TRAMPC_SEED", 5));
   const std::span<uint8_t> stack = processor.stack();
   random.Fill(stack);
   std::set<std::string_view> mnemonics;
   for (int round = 0; round < 150000; ++round) {
     const Bytes bytes = RandomInstruction(random);
     const isa::Footprint footprint = isa::FootprintOf(bytes);
-    if (!StaysInBounds(footprint)) continue;
+    // A wrong footprint must not be all that keeps a random call from the kernel or a hypervisor.
+    if (IsSystemInstruction(bytes) || !StaysInBounds(footprint)) continue;
 
     ProcessorState before = processor.RandomState(random);
     before.rip = processor.code_address();
