@@ -205,6 +205,7 @@ class Server {
     }
     MarkStale(path);
     // Its check goes first too.
+    last_touched_ = path;
     check_.reset();
   }
 
@@ -220,7 +221,8 @@ class Server {
     const Analysis& analysis = analyses_[path] = Analyze(workspace_, path);
     transport_.Send(Publication(
         path, analysis.error ? std::vector{*analysis.error} : std::vector<Diagnostic>{}));
-    if (analysis.spec) unchecked_.push_back(path);
+    if (analysis.spec)
+      unchecked_.insert(path == last_touched_ ? unchecked_.begin() : unchecked_.end(), path);
   }
 
   void StartCheck() {
@@ -246,6 +248,7 @@ class Server {
   bool shows_markdown_ = false;
   Workspace workspace_;
   std::map<std::string, Analysis> analyses_;
+  std::string last_touched_;
   std::deque<std::string> stale_;
   std::deque<std::string> unchecked_;
   std::optional<BackgroundJob> check_;  // Of unchecked_.front().

@@ -1,6 +1,9 @@
 -- Neovim's own client drives `trampc lsp`, set up as docs/guide/editors.md says, on a copy of specs/linux.
 local api = vim.api
 
+-- Only a hang should pass this, even under the sanitizers.
+local patience_ms = 240000
+
 local function expect(found, wanted)
   if not vim.deep_equal(found, wanted) then
     error(("expected %s, found %s"):format(vim.inspect(wanted), vim.inspect(found)), 2)
@@ -56,7 +59,7 @@ end
 
 local function await(code, buffer)
   local found
-  assert(vim.wait(60000, function()
+  assert(vim.wait(patience_ms, function()
     found = vim.tbl_filter(function(one) return one.code == code end, vim.diagnostic.get(buffer or 0))[1]
     return found ~= nil
   end), "no " .. code .. " in " .. vim.inspect(vim.diagnostic.get(buffer or 0)))
@@ -64,7 +67,7 @@ local function await(code, buffer)
 end
 
 local function await_none(buffer)
-  assert(vim.wait(60000, function() return #vim.diagnostic.get(buffer or 0) == 0 end), "diagnostics stay")
+  assert(vim.wait(patience_ms, function() return #vim.diagnostic.get(buffer or 0) == 0 end), "diagnostics stay")
 end
 
 local function marked(diagnostic)
@@ -143,12 +146,26 @@ local function test_typing()
   expect_part(vim.fn.system(witness), "no findings; bounded, by 1 case")
 end
 
+-- Returns a list that gains the name of each file for which diagnostics arrive from now on.
+local function record_publications()
+  local names, method = {}, "textDocument/publishDiagnostics"
+  local handle = vim.lsp.handlers[method]
+  vim.lsp.handlers[method] = function(failure, result, ...)
+    table.insert(names, vim.fn.fnamemodify(result.uri, ":t"))
+    return handle(failure, result, ...)
+  end
+  return names
+end
+
 local function test_warnings()
+  local published = record_publications()
   vim.fn.writefile({ "caller { patch_site: true }", "block main { ret }" }, "unsigned.tramp")
   open("unsigned.tramp")
   local warning = await("no-signature")
   expect(warning.severity, vim.diagnostic.severity.WARN)
   expect(marked(warning), "patch_site")
+  -- Its check follows its analysis at once, ahead of the kernel specs that still wait for theirs.
+  expect(published[vim.fn.index(published, "unsigned.tramp") + 2], "unsigned.tramp")
 end
 
 local function test_formatting()
