@@ -90,8 +90,8 @@ struct State {
   Flags flags;
   Word tested;                             // The zero flag says whether this is zero,
   Register tested_register = kNoRegister;  // and so whether this register is.
-  // What `tested` was when the flags were last saved with a test that matters, and which time that
-  // was.
+  // What `tested` was when the flags were last saved with a test that matters, and how many such
+  // tests have been saved.
   Word saved_test;
   uint32_t tests_saved = 0;
   Word controls;

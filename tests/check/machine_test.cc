@@ -326,7 +326,15 @@ TEST_CASE("a test of what a routine returned outlives a save of the flags") {
   Expect({
       {between("pushf; cmp rbx, 1; popf"), "", "", gate, "void f(void)"},
       {between("lahf; cmp rbx, 1; sahf"), "", "", gate, "void f(void)"},
+      {between("pushf; pushf; cmp rbx, 1; popf; popf"), "", "", gate, "void f(void)"},
       {between("cmp rbx, 1; pushf; test rax, rax; popf"), "callee", "", gate, "void f(void)"},
+      // The flags that come back last speak of an earlier call.
+      {between("pushf; push rbx; jz idle; call second\nidle:; call first; test rax, rax; pushf; "
+               "popf; pop rbx; popf"),
+       "callee", "", gate, "void f(void)"},
+      {between("pushf; push rbx; jz idle; call second\nidle:; call first; test rax, rax; pushf; "
+               "popf; pop rbx; pop rax"),
+       "", "", gate, "void f(void)"},
   });
 }
 

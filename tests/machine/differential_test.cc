@@ -79,10 +79,11 @@ void Compare(uint64_t seed, Processor& processor, const Runnable& runnable, Tall
   } else if (checked.is_accepted()) {
     ++tally.accepted;
   } else if (checked.objects_on(Objection::Ground::kOther)) {
-    if (tally.false_alarms++ >= NumberFromEnvironment("TRAMPC_FALSE_ALARMS", 0)) return;
     std::string text;
     for (const Objection& objection : checked.objections) text += "\n" + objection.text;
-    MESSAGE("a false alarm:", text);
+    CHECK_MESSAGE(mutations > 0, "a right trampoline is rejected:", text);
+    if (tally.false_alarms++ < NumberFromEnvironment("TRAMPC_FALSE_ALARMS", 0))
+      MESSAGE("a false alarm:", text);
   } else {
     ++(checked.objects_on(Objection::Ground::kXsaveopt) ? tally.rejected_for_xsaveopt
                                                         : tally.rejected_on_principle);

@@ -28,8 +28,8 @@ void ForEachSetting(const Flags& flags, const isa::Condition& condition, const a
 Byte SaveStatus(State& state) {
   const bool matters = state.tested.is(Tag::kVerdict) || state.tested.is(Tag::kToken);
   if (!matters || state.tests_saved == Flags::kMostStamps) return state.flags.Save(0);
-  state.saved_test = state.tested;
-  return state.flags.Save(0, ++state.tests_saved);
+  if (std::exchange(state.saved_test, state.tested) != state.tested) ++state.tests_saved;
+  return state.flags.Save(0, state.tests_saved);
 }
 
 void RestoreStatus(Run& run, Byte saved) {
