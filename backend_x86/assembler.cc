@@ -109,12 +109,12 @@ void Assembler::Encode(const Instruction& instruction, const Fit& fit) {
 void Assembler::EmitMachine(bool is_short) {
   const std::optional<Instruction> lowered = Lower(*instance_, *current_);
   const Instruction& instruction = lowered ? *lowered : *current_;
-  const std::optional<Fit> fit = FindFit(instruction);
-  if (!fit) Fail(Check::kEvaluation, DescribeMisfit(instruction));
+  const Fit fit = FindFit(instruction);
+  if (fit.list == nullptr) Fail(Check::kEvaluation, DescribeMisfit(instruction));
   operands_.label = nullptr;
   if (instruction.a.kind == Kind::kLabel) AimAtLabel(is_short);
   if (instruction.action.form == Form::kDisp64) return EncodeDisp64(instruction);
-  Encode(instruction, *fit);
+  Encode(instruction, fit);
 }
 
 void Assembler::Assemble(const Instance& instance, const std::vector<bool>& is_short, Code& code) {

@@ -4,6 +4,7 @@
 // placeholder that needs the wanted form, and the bytes are corrected afterwards.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -40,6 +41,13 @@ class Assembler {
     size_t first_short_jump_end = 0;
   };
 
+  // xbyak fills these in bit by bit, so it is quicker to copy one than to make it.
+  struct GeneralRegisters {
+    GeneralRegisters();
+    std::array<std::array<Xbyak::Reg, kGeneralRegisters>, 9> by_width;  // In bytes.
+    std::array<Xbyak::RegExp, kGeneralRegisters + 1> as_base;           // The last is no base.
+  };
+
   // assembler.cc
   void EmitDirective();
   void EmitMachine(bool is_short);
@@ -52,7 +60,7 @@ class Assembler {
   [[noreturn]] void Fail(Check check, std::string message) const;
 
   // operands.cc
-  static Xbyak::Reg RegisterOf(const Value& value);
+  Xbyak::Reg RegisterOf(const Value& value) const;
   void SetOperands(const Instruction& instruction, const Fit& fit);
   void EmitSegment(const Value& place);
   void SetMemory(const Value& place, uint8_t width);
@@ -77,6 +85,7 @@ class Assembler {
 
   std::vector<uint8_t> buffer_;
   Xbyak::CodeGenerator x86_;
+  const GeneralRegisters generals_;
   std::vector<Label> labels_;
   std::optional<Unreachable> unreachable_;
   const Instance* instance_ = nullptr;

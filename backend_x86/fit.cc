@@ -97,10 +97,9 @@ std::string DescribeOperand(const Value& value) {
 
 }  // namespace
 
-std::optional<Fit> FindFit(const Instruction& instruction) {
+[[gnu::flatten]] Fit FindFit(const Instruction& instruction) {
   Fit fit;
-  if (CountFits(instruction, fit) != 1) return std::nullopt;
-  return fit;
+  return CountFits(instruction, fit) == 1 ? fit : Fit{};
 }
 
 std::string DescribeMisfit(const Instruction& instruction) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <string>
 
 #include "compiler/instantiate/instance.h"
@@ -10,8 +9,8 @@
 namespace trampc {
 
 struct Fit {
-  const OperandList* list = nullptr;
-  uint8_t width = 0;  // The instruction's, in bytes; 0 if it has none.
+  const OperandList* list = nullptr;  // Null if none fits.
+  uint8_t width = 0;                  // The instruction's, in bytes; 0 if it has none.
 
   // 0 for an area.
   uint8_t WidthOf(size_t position) const {
@@ -21,7 +20,7 @@ struct Fit {
   }
 };
 
-std::optional<Fit> FindFit(const Instruction& instruction);
+Fit FindFit(const Instruction& instruction);
 // Why there is none.
 std::string DescribeMisfit(const Instruction& instruction);
 

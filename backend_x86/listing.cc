@@ -38,14 +38,14 @@ std::string FormatOperand(const Instance& instance, const Value& value) {
 
 // The word in front of a memory operand, unless a register shows its width.
 const char* WidthWord(const Instruction& instruction, size_t position) {
-  const std::optional<Fit> fit = FindFit(instruction);
-  if (!fit || !instruction.operand(position).is_memory()) return "";
-  const auto shares_width = [&](size_t i) { return fit->list->patterns[i].width == 0; };
-  for (size_t i = 0; i < fit->list->count; ++i) {
+  const Fit fit = FindFit(instruction);
+  if (fit.list == nullptr || !instruction.operand(position).is_memory()) return "";
+  const auto shares_width = [&](size_t i) { return fit.list->patterns[i].width == 0; };
+  for (size_t i = 0; i < fit.list->count; ++i) {
     if (instruction.operand(i).is_register() && shares_width(i) && shares_width(position))
       return "";
   }
-  const uint8_t width = fit->WidthOf(position);
+  const uint8_t width = fit.WidthOf(position);
   return width == 1           ? "byte "
          : width == 2         ? "word "
          : width == 4         ? "dword "

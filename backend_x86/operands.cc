@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <utility>
 
 #include "backend_x86/assembler.h"
@@ -32,12 +33,21 @@ bool NeedsRex(const Value& value) {
 
 }  // namespace
 
-Xbyak::Reg Assembler::RegisterOf(const Value& value) {
-  using Xbyak::Operand;
+Assembler::GeneralRegisters::GeneralRegisters() {
+  for (int number = 0; number < kGeneralRegisters; ++number) {
+    for (int width = 1; width <= 8; width *= 2) {
+      const bool needs_rex = width == 1 && number >= 4 && number < 8;
+      by_width[width][number] = {number, Xbyak::Operand::REG, 8 * width, needs_rex};
+    }
+    as_base[number] = by_width[8][number];
+  }
+}
+
+Xbyak::Reg Assembler::RegisterOf(const Value& value) const {
   const int number = NumberOf(value.reg);
   if (IsGeneral(value.reg)) {
     if (value.sized_register().is_high) return Xbyak::Reg8(number + 4);
-    return {number, Operand::REG, 8 * value.width, value.width == 1 && number >= 4 && number < 8};
+    return generals_.by_width.at(value.width)[number];
   }
   if (IsMask(value.reg)) return Xbyak::Opmask(number);
   if (IsX87(value.reg)) return Xbyak::Fpu(number);
@@ -61,24 +71,21 @@ void Assembler::SetMemory(const Value& place, uint8_t width) {
     Fail(Check::kEvaluation,
          fmt::format("expected a general register, not {}", RegisterName(base)));
   EmitSegment(place);
-  const Xbyak::AddressFrame frame(width == kX87Width ? 0 : 8 * width);
   if (!IsGeneral(base) || (place.kind == Kind::kMemory && place.symbol != 0) ||
       current_->action.form == Form::kDisp32)
     open_memory_ = &place;
   const size_t displacement = open_memory_ != nullptr ? kPlaceholder32 : place.number;
-  const auto whole = [](Register id) { return Xbyak::Reg64(NumberOf(id)); };
-  const Register index = place.index();
-  if (base == kRip) {
-    operands_.memory = frame[x86_.rip + static_cast<int>(kPlaceholder32)];
-  } else if (index == kNoRegister) {
-    operands_.memory =
-        frame[base == kNoRegister ? Xbyak::RegExp(displacement) : whole(base) + displacement];
-  } else if (base == kNoRegister) {
-    // xbyak would turn a lone index with a small scale into a base.
-    operands_.memory = frame[whole(index) * 8 + displacement];
-  } else {
-    operands_.memory = frame[whole(base) + whole(index) * place.scale() + displacement];
-  }
+  const auto set = [&](const auto& address) {
+    std::construct_at(&operands_.memory, width == kX87Width ? 0 : 8 * width, false, address);
+  };
+  if (base == kRip) return set(x86_.rip + static_cast<int>(kPlaceholder32));
+  const Xbyak::RegExp& start =
+      generals_.as_base[base == kNoRegister ? kGeneralRegisters : NumberOf(base)];
+  // xbyak subtracts a number more quickly than it adds one.
+  if (place.index() == kNoRegister) return set(start - -displacement);
+  // It would turn a lone index with a small scale into a base.
+  const int scale = base == kNoRegister ? 8 : place.scale();
+  set(start + generals_.by_width[8][NumberOf(place.index())] * scale + displacement);
 }
 
 // `width` is that of the first operand.

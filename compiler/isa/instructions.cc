@@ -227,8 +227,8 @@ void AddConditionalRows(std::string_view suffixes, Condition condition, std::vec
 
 }  // namespace
 
-std::vector<Row> MakeRows() {
-  std::vector<Row> rows = PlainRows();
+std::span<const Row> MakeRows() {
+  std::vector<Row>& rows = *new std::vector<Row>(PlainRows());
   for (ConditionRow row : kConditions) {
     AddConditionalRows(row.suffixes, row.condition, rows);
     row.condition.is_negated = true;

@@ -76,11 +76,11 @@ struct Row {
 // A row of the table.
 enum class RowId : uint16_t {};
 
-std::vector<Row> MakeRows();
+std::span<const Row> MakeRows();
 // Inline, as every step of the encoder and the machine asks for a row.
 inline std::span<const Row> Rows() {
-  static const auto* const table = new std::vector<Row>(MakeRows());
-  return *table;
+  static const std::span<const Row> table = MakeRows();
+  return table;
 }
 inline const Row& RowOf(RowId id) { return Rows()[static_cast<size_t>(id)]; }
 inline RowId IdOf(const Row& row) { return static_cast<RowId>(&row - Rows().data()); }

@@ -54,16 +54,13 @@ std::string DescribePattern(const OperandPattern& pattern) {
 
 }  // namespace
 
-std::span<const OperandList> OperandListsOf(isa::RowId row) {
-  static const auto* const by_row = [] {
-    auto* all = new std::vector<std::vector<OperandList>>;
-    for (const isa::Row& each : isa::Rows()) {
-      std::vector<OperandList>& lists = all->emplace_back();
-      for (const auto& operands : isa::FormsOf(each)) lists.push_back(ReadOperandList(operands));
-    }
-    return all;
-  }();
-  return (*by_row)[static_cast<size_t>(row)];
+std::span<const std::vector<OperandList>> ReadOperandLists() {
+  auto& by_row = *new std::vector<std::vector<OperandList>>;
+  for (const isa::Row& row : isa::Rows()) {
+    std::vector<OperandList>& lists = by_row.emplace_back();
+    for (const auto& operands : isa::FormsOf(row)) lists.push_back(ReadOperandList(operands));
+  }
+  return by_row;
 }
 
 bool ShiftsBits(isa::RowId row) {

@@ -49,7 +49,12 @@ struct OperandList {
   }
 };
 
-std::span<const OperandList> OperandListsOf(isa::RowId row);
+std::span<const std::vector<OperandList>> ReadOperandLists();
+// Inline, as the encoder asks for every instruction.
+inline const std::vector<OperandList>& OperandListsOf(isa::RowId row) {
+  static const auto by_row = ReadOperandLists();
+  return by_row[static_cast<size_t>(row)];
+}
 
 // Is it a shift or a rotation, whose second operand is a count?
 bool ShiftsBits(isa::RowId row);
