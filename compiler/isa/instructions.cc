@@ -227,7 +227,7 @@ void AddConditionalRows(std::string_view suffixes, Condition condition, std::vec
 
 }  // namespace
 
-std::span<const Row> MakeRows() {
+const std::vector<Row>& MakeRows() {
   std::vector<Row>& rows = *new std::vector<Row>(PlainRows());
   for (ConditionRow row : kConditions) {
     AddConditionalRows(row.suffixes, row.condition, rows);

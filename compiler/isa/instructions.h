@@ -76,10 +76,10 @@ struct Row {
 // A row of the table.
 enum class RowId : uint16_t {};
 
-std::span<const Row> MakeRows();
+const std::vector<Row>& MakeRows();
 // Inline, as every step of the encoder and the machine asks for a row.
 inline std::span<const Row> Rows() {
-  static const std::span<const Row> table = MakeRows();
+  static const std::vector<Row>& table = MakeRows();
   return table;
 }
 inline const Row& RowOf(RowId id) { return Rows()[static_cast<size_t>(id)]; }

@@ -54,7 +54,7 @@ std::string DescribePattern(const OperandPattern& pattern) {
 
 }  // namespace
 
-std::span<const std::vector<OperandList>> ReadOperandLists() {
+const std::vector<std::vector<OperandList>>& ReadOperandLists() {
   auto& by_row = *new std::vector<std::vector<OperandList>>;
   for (const isa::Row& row : isa::Rows()) {
     std::vector<OperandList>& lists = by_row.emplace_back();

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -49,10 +48,10 @@ struct OperandList {
   }
 };
 
-std::span<const std::vector<OperandList>> ReadOperandLists();
+const std::vector<std::vector<OperandList>>& ReadOperandLists();
 // Inline, as the encoder asks for every instruction.
 inline const std::vector<OperandList>& OperandListsOf(isa::RowId row) {
-  static const auto by_row = ReadOperandLists();
+  static const auto& by_row = ReadOperandLists();
   return by_row[static_cast<size_t>(row)];
 }
 
