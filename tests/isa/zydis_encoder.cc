@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 #include "compiler/source/text.h"
@@ -75,6 +76,15 @@ Bytes TryRequest(const ZydisEncoderRequest& request) {
   return bytes;
 }
 
+std::optional<ZydisDisassembledInstruction> FirstInstruction(std::span<const uint8_t> bytes) {
+  ZydisDisassembledInstruction found;
+  if (!ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, 0, bytes.data(), bytes.size(),
+                                          &found))) {
+    return std::nullopt;
+  }
+  return found;
+}
+
 }  // namespace
 
 Bytes EncodeByZydis(const Sample& sample) {
@@ -111,17 +121,14 @@ Bytes EncodeByZydis(const Sample& sample) {
 }
 
 bool IsSystemInstruction(std::span<const uint8_t> bytes) {
-  ZydisDisassembledInstruction found;
-  if (!ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, 0, bytes.data(), bytes.size(),
-                                          &found))) {
-    return false;
-  }
+  const auto found = FirstInstruction(bytes);
+  if (!found) return false;
   constexpr std::array kCategories = {ZYDIS_CATEGORY_SYSTEM, ZYDIS_CATEGORY_SYSCALL,
                                       ZYDIS_CATEGORY_SYSRET, ZYDIS_CATEGORY_INTERRUPT,
                                       ZYDIS_CATEGORY_VTX,    ZYDIS_CATEGORY_SGX,
                                       ZYDIS_CATEGORY_IO,     ZYDIS_CATEGORY_IOSTRINGOP};
-  return (found.info.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0 ||
-         std::ranges::count(kCategories, found.info.meta.category) != 0;
+  return (found->info.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) != 0 ||
+         std::ranges::count(kCategories, found->info.meta.category) != 0;
 }
 
 Bytes FromHex(std::string_view hex) {
@@ -135,13 +142,10 @@ std::string ToHex(std::span<const uint8_t> bytes) {
 }
 
 std::string Disassembled(std::span<const uint8_t> bytes) {
-  ZydisDisassembledInstruction found;
-  if (!ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, 0, bytes.data(), bytes.size(),
-                                          &found))) {
-    return ToHex(bytes);
-  }
-  return fmt::format("{} ({})", static_cast<const char*>(found.text),
-                     ToHex(bytes.first(found.info.length)));
+  const auto found = FirstInstruction(bytes);
+  if (!found) return ToHex(bytes);
+  return fmt::format("{} ({})", static_cast<const char*>(found->text),
+                     ToHex(bytes.first(found->info.length)));
 }
 
 }  // namespace trampc::testing
