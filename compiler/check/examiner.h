@@ -24,6 +24,10 @@ class Examiner {
   // `asks_rules` also evaluates the requirements, only to see whether that faults.
   bool LayOut(const Case& input, bool asks_rules, Faults& faults);
   bool Run(std::span<const Widening> widenings, LoopStates& loops, Faults& faults);
+  bool Run(Faults& faults) {
+    LoopStates unused;
+    return Run({}, unused, faults);
+  }
 
   Instantiator& instantiator() { return instantiator_; }
 

@@ -92,10 +92,7 @@ void Comparer::CompareInstances(Comparison& comparison) {
   const bool only_names_differ = same_code && !before.spec.code.empty() && frames.HaveSameShape();
   if (!only_names_differ) frames.FindCauses(differences);
   ComparePromises(before, after, frames, differences);
-  const bool may_break_promises =
-      !waivers_of_promises || (WaiversInForce(after.evaluator()) & *waivers_of_promises) != 0;
-  if (!only_names_differ && may_break_promises)
-    FindBrokenPromises(before, after, frames, differences);
+  if (!only_names_differ) FindBrokenPromises(before, after, frames, differences);
   if (!same_code) {
     differences.Add({kCodeTopic,
                      "code",
@@ -121,9 +118,8 @@ bool Comparer::LimitDecides() const {
   return std::ssize(large.code().bytes) <= other.instance().encoding.max_size;
 }
 
-Comparison Comparer::Compare(const Case& input, bool however_long) {
+Comparison Comparer::Compare(const Case& input) {
   using enum Comparison::Takers;
-  before.however_long = after.however_long = however_long;
   before.Observe(input);
   after.Observe(input);
   Comparison comparison{.is_visible = true};
@@ -134,8 +130,8 @@ Comparison Comparer::Compare(const Case& input, bool however_long) {
     comparison.takers = kOwnInput;
     return comparison;
   }
-  if (old_takes && !however_long) comparison.old_traits = old_traits.Measure(before.evaluator());
-  if (new_takes && !however_long) comparison.new_traits = new_traits.Measure(after.evaluator());
+  if (old_takes) comparison.old_traits = old_traits.Measure(before.evaluator());
+  if (new_takes) comparison.new_traits = new_traits.Measure(after.evaluator());
   if (before.obstacle || after.obstacle || (old_takes != new_takes && LimitDecides())) {
     comparison.takers = old_takes ? kOld : kNew;
     CompareOneTaker(old_takes, comparison.differences);

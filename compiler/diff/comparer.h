@@ -35,11 +35,7 @@ class Comparer {
   // Cases are those of `shared`.
   Comparer(const Spec& shared, const Spec& old_spec, const Spec& new_spec);
 
-  Comparison Compare(const Case& input, bool however_long = false);
-
-  // If the checker has shown that the new spec keeps its promises wherever none of these waivers
-  // is in force, the other cases need not be run on symbols again.
-  std::optional<uint64_t> waivers_of_promises;
+  Comparison Compare(const Case& input);
 
   // These show the last case.
   Side before;

@@ -95,7 +95,6 @@ class Explorer {
     std::vector<Harvest> harvests(count);
     ShareTasks(count, [&](const auto& next) {
       Comparer comparer(shared_, before_, after_);
-      comparer.waivers_of_promises = waivers_;
       for (size_t i = next(); i < count; i = next()) task(i, comparer, harvests[i]);
     });
     for (Harvest& harvest : harvests) {
@@ -164,7 +163,7 @@ class Explorer {
               ++harvest.coverage.configurations;
             } else if (IsTooLong(input)) {
               ++harvest.coverage.configurations;
-              const Comparison comparison = comparer.Compare(input, true);
+              const Comparison comparison = comparer.Compare(input);
               for (const Difference& difference : comparison.differences.all)
                 harvest.too_long.emplace(difference.key(), input);
             } else {
@@ -316,7 +315,7 @@ class Explorer {
       if (Saw(matches)) continue;
       Take(Shrink(shared_, entry.second,
                   [&](const Case& input) {
-                    return comparer.Compare(input, true).differences.Find(entry.first) != nullptr;
+                    return comparer.Compare(input).differences.Find(entry.first) != nullptr;
                   }),
            comparer, total_);
       if (!Saw(matches))

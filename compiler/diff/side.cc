@@ -4,7 +4,6 @@
 
 #include <stdexcept>
 
-#include "compiler/check/survey.h"
 #include "compiler/diff/difference.h"
 
 namespace trampc::diff {
@@ -54,12 +53,6 @@ Side::Side(const Spec& shared, const Spec& own, const Spec& other)
   translator_.watched = OwnInputs(own, other);
 }
 
-bool Side::MeetsAllButLengthLimits() {
-  return std::ranges::all_of(spec.requirements, [&](const Requirement& rule) {
-    return evaluator().Holds(rule.condition) || AsLengthLimit(spec, rule.condition);
-  });
-}
-
 const Frame* Side::LayOut(const Case& input) {
   if (translator_.Translate(input, input_)) return nullptr;
   try {
@@ -82,9 +75,7 @@ void Side::Stop(Obstacle cause) {
 
 void Side::Compile() {
   instantiator_.Start(input_);
-  const bool is_exempt = however_long && MeetsAllButLengthLimits();
-  if (const std::optional<Refusal> refusal =
-          is_exempt ? std::nullopt : instantiator_.FindRefusal()) {
+  if (const std::optional<Refusal> refusal = instantiator_.FindRefusal()) {
     const auto rule = std::ranges::find(spec.requirements, refusal->span, &Requirement::span);
     obstacle = {rule->name, refusal->Text(), refusal->span};
     return;
@@ -112,7 +103,6 @@ void Side::Observe(const Case& input) {
   } catch (const MissingInput& missing) {
     obstacle = {"inputs", missing.what()};
   }
-  if (however_long) too_large.reset();
 }
 
 std::string Side::Fingerprint() const {
@@ -141,9 +131,8 @@ std::vector<const Field*> Side::OwnInputsThatMatter(const Case& input) {
 
 Faults Side::Examine(bool explains) {
   Faults faults{explains};
-  LoopStates unused;
   try {
-    if (examiner_.LayOut(input_, false, faults)) examiner_.Run({}, unused, faults);
+    if (examiner_.LayOut(input_, false, faults)) examiner_.Run(faults);
   } catch (const std::length_error&) {
     return faults;  // The check of this spec names the limit, which bounds the comparison too.
   }

@@ -44,12 +44,10 @@ class Side {
   std::optional<Obstacle> obstacle;
   std::optional<Obstacle> too_large;  // There is code to compare, but it passes `max_size`.
   Promises promises;
-  bool however_long = false;  // Limits on the length of lists and on the size of code are ignored.
 
  private:
   void Compile();
   void Stop(Obstacle cause);
-  bool MeetsAllButLengthLimits();
   std::string Fingerprint() const;
 
   Translator translator_;
