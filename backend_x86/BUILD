@@ -10,7 +10,6 @@ trampc_library(
         "encoder.cc",
         "fit.cc",
         "lower.cc",
-        "lower.h",
         "operands.cc",
         "other_encodings.cc",
         "short_jumps.cc",
@@ -22,6 +21,7 @@ trampc_library(
         "code.h",
         "encoder.h",
         "fit.h",
+        "lower.h",
     ],
     deps = [
         "//compiler/instantiate",

@@ -22,6 +22,25 @@ bool GoesToThunk(const Instance& instance, const Instruction& instruction) {
 
 }  // namespace
 
+machine::Place PlaceOf(const Value& value) {
+  if (value.is_register()) {
+    machine::Place place = machine::Place::Of(isa::Operand::Of(value.reg, value.width));
+    place.is_high = value.sized_register().is_high;
+    return place;
+  }
+  machine::Place place = machine::Place::Of(isa::Operand::At(kRbp, value.number, value.width));
+  if (value.kind == Kind::kSlot) {
+    place.slot = machine::SlotId{value.slot};
+    return place;
+  }
+  place.reg = value.reg == kRip ? kNoRegister : value.reg;
+  place.index = value.index();
+  place.scale = value.scale();
+  place.segment = value.segment();
+  place.symbol = value.symbol;
+  return place;
+}
+
 machine::Program ProgramBuilder::Build(const Instance& instance, const Code& code) {
   parts_.clear();
   pauses_.clear();

@@ -5,7 +5,7 @@
 
 #include "backend_x86/code.h"
 #include "compiler/instantiate/instance.h"
-#include "compiler/machine/program.h"
+#include "compiler/machine/contract.h"
 
 namespace trampc {
 
@@ -14,6 +14,9 @@ inline machine::LineId LineOf(StatementId statement) { return machine::LineId{st
 inline StatementId StatementOf(machine::LineId line) {
   return StatementId(static_cast<uint32_t>(line));
 }
+
+// A register, a slot or other memory.
+machine::Place PlaceOf(const Value& value);
 
 // Reuse one for many instances: it keeps its memory.
 class ProgramBuilder {

@@ -42,17 +42,6 @@ bool IsSymbolName(const std::string& text) {
          std::ranges::all_of(text, is_letter);
 }
 
-// The shapes that System V classification can give.
-bool ClassesAreSound(int64_t size, std::span<const Value> classes) {
-  std::string shape;
-  for (const Value& word : classes) shape += "nisuxpcm"[word.number];
-  if (shape.empty() || shape == std::string(shape.size(), 'm')) return true;
-  if (shape == "c" || shape == "cccc") return size == 32;
-  if (std::ssize(shape) != (size + 7) / 8) return false;
-  if (shape == "xp" || shape == "su" || shape == "suuu" || shape == "suuuuuuu") return true;
-  return shape.size() <= 2 && shape.find_first_not_of("nis") == std::string::npos;
-}
-
 class Binder {
  public:
   Binder(const Spec& spec, const CaseOrigin& origin) : spec_(spec), origin_(origin), case_(spec) {}
@@ -256,6 +245,16 @@ Json ValueToJson(const Spec& spec, const Case& input, const Value& value, uint32
 }
 
 }  // namespace
+
+bool ClassesAreSound(int64_t size, std::span<const Value> classes) {
+  std::string shape;
+  for (const Value& word : classes) shape += "nisuxpcm"[word.number];
+  if (shape.empty() || shape == std::string(shape.size(), 'm')) return true;
+  if (shape == "c" || shape == "cccc") return size == 32;
+  if (std::ssize(shape) != (size + 7) / 8) return false;
+  if (shape == "xp" || shape == "su" || shape == "suuu" || shape == "suuuuuuu") return true;
+  return shape.size() <= 2 && shape.find_first_not_of("nis") == std::string::npos;
+}
 
 Case BindCase(const Spec& spec, const Json& object, const CaseOrigin& origin) {
   return Binder(spec, origin).Bind(object);

@@ -34,4 +34,7 @@ Case BindCase(const Spec& spec, const Json& object, const CaseOrigin& origin);
 // Leaves out what the case leaves to defaults, and addresses that are only known by their path.
 Json CaseToJson(const Spec& spec, const Case& input);
 
+// Can System V classification give a value of that size these classes?
+bool ClassesAreSound(int64_t size, std::span<const Value> classes);
+
 }  // namespace trampc

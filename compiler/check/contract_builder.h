@@ -6,9 +6,6 @@
 
 namespace trampc {
 
-// A register, a slot or other memory.
-machine::Place PlaceOf(const Value& value);
-
 // Reuse one for many cases: it keeps its memory.
 class ContractBuilder {
  public:

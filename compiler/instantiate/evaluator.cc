@@ -192,26 +192,31 @@ Value Evaluator::SetBits(const Expr& expr) {
   return word;
 }
 
-Value Evaluator::Memory(const Expr& expr) {
-  Value memory = Evaluate(expr.operands[1]);
-  Value base = Evaluate(expr.operands[0]);
-  if (base.width < 4) Fail(Check::kEvaluation, "an address takes a whole 64-bit register");
-  if (expr.operands.size() > 2) {
-    Value index = Evaluate(expr.operands[2]);
-    const int64_t scale = Number(expr.operands[3]);
+std::string PointAt(Value& memory, Segment segment, Value base, Value index, int64_t scale) {
+  if (base.width < 4) return "an address takes a whole 64-bit register";
+  if (index.kind != Kind::kNone) {
     if (scale != 1 && scale != 2 && scale != 4 && scale != 8)
-      Fail(Check::kEvaluation, fmt::format("a scale is 1, 2, 4 or 8, not {}", scale));
+      return fmt::format("a scale is 1, 2, 4 or 8, not {}", scale);
     if (index.reg == kRsp && scale == 1 && IsGeneral(base.reg)) std::swap(base, index);
-    if (!IsGeneral(index.reg) || index.reg == kRsp || index.width != 8) {
-      Fail(Check::kEvaluation,
-           fmt::format("{} cannot be an index", RegisterName(index.sized_register())));
-    }
-    if (base.reg == kRip) Fail(Check::kEvaluation, "an address from rip has no index");
+    if (!IsGeneral(index.reg) || index.reg == kRsp || index.width != 8)
+      return fmt::format("{} cannot be an index", RegisterName(index.sized_register()));
+    if (base.reg == kRip) return "an address from rip has no index";
     memory.SetIndex(index.reg, scale);
   }
   memory.kind = Kind::kMemory;
   memory.reg = base.reg;
-  memory.segment_number = expr.number;
+  memory.segment_number = static_cast<uint8_t>(segment);
+  return {};
+}
+
+Value Evaluator::Memory(const Expr& expr) {
+  const bool has_index = expr.operands.size() > 2;
+  Value memory = Evaluate(expr.operands[1]);
+  const Value base = Evaluate(expr.operands[0]);
+  const Value index = has_index ? Evaluate(expr.operands[2]) : Value{};
+  std::string obstacle = PointAt(memory, static_cast<Segment>(expr.number), base, index,
+                                 has_index ? Number(expr.operands[3]) : 1);
+  if (!obstacle.empty()) Fail(Check::kEvaluation, std::move(obstacle));
   return memory;
 }
 
@@ -338,10 +343,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     }
     case Op::kResize: {
       Value resized = Evaluate(operands[0]);
-      resized.width = expr.number;
-      resized.is_sized = resized.is_memory();
-      // Anything wider than ah starts at al.
-      if (resized.is_register() && resized.width > 1) resized.number = 0;
+      Resize(resized, expr.number);
       return resized;
     }
     case Op::kAddressOf: {

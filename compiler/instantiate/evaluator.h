@@ -33,6 +33,16 @@ class MissingInput : public InputError {
   using InputError::InputError;
 };
 
+// Makes the displacement `memory` a place. Returns why it cannot, or else "". `index` may be none.
+std::string PointAt(Value& memory, Segment segment, Value base, Value index, int64_t scale);
+
+inline void Resize(Value& place, uint8_t width) {
+  place.width = width;
+  place.is_sized = place.is_memory();
+  // Anything wider than ah starts at al.
+  if (place.is_register() && width > 1) place.number = 0;
+}
+
 // Reuse one for many cases: it keeps its memory.
 class Evaluator {
  public:
