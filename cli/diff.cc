@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,8 +43,9 @@ Review ReviewPair(const Arguments& arguments) {
 Review ReviewRepository(const Arguments& arguments) {
   if (GivesCase(arguments)) throw UsageError("a case needs OLD and NEW, not --against");
   GitRevision revision(arguments.One("--against"));
-  Review review{arguments.One("--against"),
-                DiffRepository(revision, arguments.All("SPEC"), BundledSources())};
+  Review review = ReviewRevision(revision, arguments.All("SPEC"), BundledSources());
+  for (const std::string& reason : review.left_out)
+    fmt::print(stderr, "trampc: note: {}\n", reason);
   const std::string usual = std::filesystem::proximate(revision.root() + "/.trampc-accepted");
   if (arguments.Has("--accepted") || std::filesystem::exists(usual)) {
     review.Accept(

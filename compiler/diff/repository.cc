@@ -23,19 +23,23 @@ bool Selects(const std::string& wanted, const std::string& path) {
 
 // The .tramp files of one version of the repository.
 struct Tree {
-  Tree(const std::vector<std::string>& paths, const FileReader& read,
-       const std::vector<SourceFile>& bundled) {
+  Tree(GitRevision& revision, GitRevision::When when, const std::vector<SourceFile>& bundled) {
+    const std::vector<std::string> paths = revision.Specs(when);
     std::set<fs::path> imported;
     for (const std::string& path : paths) {
       const auto note_imports = [&](const std::string& file) {
         if (file != path) imported.insert(Absolute(file));
-        return read(file);
+        return revision.Read(when, file);
       };
-      texts[path] = read(path).value_or("");
       try {
-        if (read(path)) specs.emplace(path, ResolveSpec(path, {note_imports, bundled}));
+        texts.emplace(path, "");
+        const std::optional<std::string> text = revision.Read(when, path);
+        texts[path] = text.value_or("");
+        if (text) specs.emplace(path, ResolveSpec(path, {note_imports, bundled}));
       } catch (const InputError& error) {
         errors.emplace(path, error);
+      } catch (const UsageError& error) {
+        unread.emplace(path, error.what());
       }
     }
     // A file that is imported, and makes no frame, view or code alone, is part of other specs.
@@ -50,22 +54,38 @@ struct Tree {
     }
   }
 
+  // Is it a file that some spec which loads is made of?
+  bool Uses(const std::string& path) const {
+    return std::ranges::any_of(specs, [&](const auto& spec) {
+      return std::ranges::count(spec.second.files, path, &SourceFile::path) > 0;
+    });
+  }
+
   std::map<std::string, std::string> texts;
   std::map<std::string, Spec> specs;
+  std::map<std::string, std::string> unread;  // Why it, or a file that it imports, is out of reach.
   std::map<std::string, InputError> errors;
   std::set<fs::path> parts;
 };
 
-// A spec that worked at the revision, or a file that is new or edited, must work now.
-void RequireResolved(const Tree& then, const Tree& now,
+// A spec that worked at the revision must work now, as must a file of the repository's own that is
+// new or edited.
+void RequireResolved(const GitRevision& revision, const Tree& then, const Tree& now,
                      const std::function<bool(const std::string&)>& is_wanted) {
+  for (const Tree* tree : {&now, &then}) {
+    for (const auto& [path, reason] : tree->unread) {
+      if (is_wanted(path)) throw UsageError(fmt::format("cannot compare {}: {}", path, reason));
+    }
+  }
   for (const auto& [path, error] : now.errors) {
     if (is_wanted(path) && then.specs.contains(path)) throw error;
   }
   for (const auto& [path, error] : now.errors) {
     const auto old_text = then.texts.find(path);
     const bool is_edited = old_text == then.texts.end() || old_text->second != now.texts.at(path);
-    if (is_wanted(path) && is_edited && !now.parts.contains(Absolute(path))) throw error;
+    if (is_wanted(path) && is_edited && !now.parts.contains(Absolute(path)) &&
+        !revision.IsInSubmodule(path))
+      throw error;
   }
 }
 
@@ -74,10 +94,18 @@ std::map<std::string, std::string> PairFiles(const Tree& then, const Tree& now,
                                              const std::map<std::string, std::string>& renames) {
   std::map<std::string, std::string> pairs;
   std::set<std::string> taken;
+  std::vector<std::string> old_paths;
+  for (const auto& [path, text] : then.texts) {
+    const bool is_broken =
+        (then.errors.contains(path) && !then.Uses(path)) || then.unread.contains(path);
+    if (then.specs.contains(path) || is_broken) old_paths.push_back(path);
+  }
   const auto pair_by = [&](const auto& belong_together) {
     for (const auto& [path, spec] : now.specs) {
-      for (const auto& [old_path, old_spec] : then.specs) {
-        if (pairs.contains(path) || taken.contains(old_path) || !belong_together(old_path, path))
+      for (const std::string& old_path : old_paths) {
+        const bool stays_broken = then.errors.contains(old_path) && now.errors.contains(old_path);
+        if (pairs.contains(path) || taken.contains(old_path) || stays_broken ||
+            !belong_together(old_path, path))
           continue;
         pairs[path] = old_path;
         taken.insert(old_path);
@@ -92,15 +120,29 @@ std::map<std::string, std::string> PairFiles(const Tree& then, const Tree& now,
   return pairs;
 }
 
+// Nothing can be said of a spec whose old version does not load.
+[[noreturn]] void FailAsOldVersion(const GitRevision& revision, const Tree& then,
+                                   const std::string& path) {
+  if (then.unread.contains(path))
+    throw UsageError(fmt::format("cannot compare {}: {}", path, then.unread.at(path)));
+  Diagnostic cause = then.errors.at(path).diagnostic();
+  cause.message = fmt::format("cannot compare {}, which does not load at {}: {}", path,
+                              Clip(revision.name()), cause.message);
+  throw InputError(std::move(cause));
+}
+
 }  // namespace
 
-std::vector<Diff> DiffRepository(GitRevision& revision, const std::vector<std::string>& wanted,
-                                 const std::vector<SourceFile>& bundled) {
-  const Tree then(
-      revision.SpecsThen(), [&](const std::string& path) { return revision.Read(path); }, bundled);
-  const Tree now(revision.SpecsNow(), ReadSpecFromDisk, bundled);
+Review ReviewRevision(GitRevision& revision, const std::vector<std::string>& wanted,
+                      const std::vector<SourceFile>& bundled) {
+  const Tree then(revision, GitRevision::When::kThen, bundled);
+  const Tree now(revision, GitRevision::When::kNow, bundled);
   for (const std::string& name : wanted) {
     const auto is_selected = [&](const auto& file) { return Selects(name, file.first); };
+    // Reading it says why, if it lies in a submodule that is not at hand.
+    if (std::ranges::none_of(now.texts, is_selected) && revision.IsInSubmodule(name + "/."))
+      revision.Read(GitRevision::When::kNow, name);
+    if (now.errors.contains(name) && !now.parts.contains(Absolute(name))) throw now.errors.at(name);
     if (std::ranges::none_of(then.texts, is_selected) &&
         std::ranges::none_of(now.texts, is_selected))
       throw UsageError(fmt::format("`{}` names no .tramp file of this repository", Clip(name)));
@@ -118,11 +160,22 @@ std::vector<Diff> DiffRepository(GitRevision& revision, const std::vector<std::s
              return (now.parts.contains(path) || then.parts.contains(path)) && is_wanted(file.path);
            });
   };
-  RequireResolved(then, now, [&](const std::string& path) {
+  RequireResolved(revision, then, now, [&](const std::string& path) {
     return is_wanted(path) || (then.specs.contains(path) && is_affected(then.specs.at(path)));
   });
 
-  std::vector<Diff> diffs;
+  Review review{revision.name()};
+  for (const auto& [submodule, reason] : revision.UnreadSubmodules()) {
+    const auto is_inside = [&](const auto& spec) {
+      return Absolute(spec.first).string().starts_with(Absolute(submodule).string() + "/") &&
+             is_affected(spec.second);
+    };
+    // Its specs would seem to be added, or deleted.
+    if (std::ranges::any_of(now.specs, is_inside) || std::ranges::any_of(then.specs, is_inside))
+      throw UsageError(reason);
+    if (is_wanted(submodule)) review.left_out.push_back(reason);
+  }
+  std::vector<Diff>& diffs = review.diffs;
   const auto add = [&](Diff diff, const std::string& from, const std::string& to) {
     diff.before_name = from;
     diff.after_name = to;
@@ -137,7 +190,10 @@ std::vector<Diff> DiffRepository(GitRevision& revision, const std::vector<std::s
       if (is_affected(spec)) add(DiffOfWholeSpec(spec, Diff::Status::kAdded), path, path);
       continue;
     }
-    deleted.erase(pair->second);
+    if (deleted.erase(pair->second) == 0) {
+      if (is_affected(spec)) FailAsOldVersion(revision, then, pair->second);
+      continue;
+    }
     const Spec& old_spec = then.specs.at(pair->second);
     if (is_affected(spec) || is_affected(old_spec))
       add(DiffSpecs(old_spec, spec), pair->second, path);
@@ -146,7 +202,7 @@ std::vector<Diff> DiffRepository(GitRevision& revision, const std::vector<std::s
     if (is_affected(spec)) add(DiffOfWholeSpec(spec, Diff::Status::kDeleted), path, path);
   }
   std::ranges::stable_sort(diffs, std::greater(), &Diff::verdict);
-  return diffs;
+  return review;
 }
 
 }  // namespace trampc

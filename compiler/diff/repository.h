@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "compiler/diff/diff.h"
 #include "compiler/diff/git.h"
+#include "compiler/diff/review.h"
 
 namespace trampc {
 
 // Each of `wanted` is a file, a directory or a spec's name; none means all. `bundled` are the files
 // that imports fall back on. Throws InputError and UsageError.
-std::vector<Diff> DiffRepository(GitRevision& revision, const std::vector<std::string>& wanted,
-                                 const std::vector<SourceFile>& bundled);
+Review ReviewRevision(GitRevision& revision, const std::vector<std::string>& wanted,
+                      const std::vector<SourceFile>& bundled);
 
 }  // namespace trampc

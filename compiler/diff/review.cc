@@ -69,8 +69,9 @@ Impact Review::Verdict() const {
 }
 
 bool Review::IsExhaustive() const {
-  return std::ranges::all_of(
-      diffs, [](const Diff& diff) { return diff.bounds.empty() && !diff.is_of_given_cases; });
+  return left_out.empty() && std::ranges::all_of(diffs, [](const Diff& diff) {
+           return diff.bounds.empty() && !diff.is_of_given_cases;
+         });
 }
 
 bool Review::HasUnacceptedBreak() const {

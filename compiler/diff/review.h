@@ -23,6 +23,7 @@ struct Review {
   std::string revision;  // Empty unless a repository was compared.
   std::vector<Diff> diffs;
   std::vector<AcceptedBreak> stale;
+  std::vector<std::string> left_out;  // Why a submodule was not searched for specs.
 
   // Marks the changes that are accepted. A line that accepts nothing is stale if its spec was
   // compared, or if `saw_every_spec`.

@@ -109,6 +109,8 @@ trampc_library(
         "diff_html.cc",
         "diff_json.cc",
         "diff_markdown.cc",
+        "diff_places.cc",
+        "diff_places.h",
         "diff_text.cc",
         "diff_words.cc",
         "diff_words.h",
