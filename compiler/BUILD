@@ -23,7 +23,7 @@ STAGES = [
 [package_group(
     name = "after_" + stage.split("/")[-1],
     includes = [":front_ends"],
-    packages = ["//" + later for later in STAGES[i + 1:]],
+    packages = ["//" + later + "/..." for later in STAGES[i + 1:]],
 ) for i, stage in enumerate(STAGES)]
 
 package_group(

@@ -6,6 +6,7 @@ _HEADER_ONLY = ["CLI", "cereal", "doctest", "fmt", "nlohmann", "utf8cpp", "xbyak
 _SHARED = {
     "Zydis": ["Zycore", "Zydis"],
     "bpf": ["bpf"],
+    "cadical": ["cadical.hpp"],
     "dw": ["dwarf.h", "elfutils", "gelf.h", "libelf.h"],
     "elf": ["gelf.h", "libelf.h"],
 }

@@ -3,13 +3,11 @@
 #include <stdexcept>
 
 #include "compiler/machine/instructions/rules.h"
+#include "compiler/machine/limits.h"
 #include "compiler/machine/operands.h"
 
 namespace trampc::machine {
 namespace {
-
-// Code may round an address in the stack to this, at the cost of a run for each residue.
-constexpr uint64_t kLargestRounding = 4096;
 
 Bits CombineBits(Logic logic, Bits a, Bits b) {
   const uint64_t unknown = a.unknown | b.unknown;

@@ -3,14 +3,11 @@
 
 #include <algorithm>
 
+#include "compiler/machine/limits.h"
 #include "compiler/machine/questions/questions.h"
 
 namespace trampc::machine {
 namespace {
-
-// Code that is wrong about how it was entered reads this far past the arguments. What it finds
-// there makes a better finding than the read does.
-constexpr int64_t kWordsPastArguments = 2;
 
 Explanation ExplainSlotBounds(const Run& run, const Place& place, Access access) {
   const Slot& slot = run.contract.slot(place.slot);

@@ -1,0 +1,55 @@
+// What the proofs of `check` and `diff` share: how far they try, and how they settle an alarm.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "compiler/check/prove/code/alarms.h"
+#include "compiler/machine/fault.h"
+
+namespace trampc::prove {
+
+// For one attempt. docs/reference/limits.md lists these.
+struct Effort {
+  size_t gates = 6'000'000;
+  int64_t conflicts = 300'000;
+};
+
+struct Proof {
+  bool is_complete = false;  // It covers every case, and `bounds` is empty.
+  // How it falls short, in words. Each names its line, if it has one.
+  std::set<std::string> bounds;
+};
+
+// Runs a case on the real bytes. Returns whether that shows what the proof is looking for.
+using Replay = std::function<bool(const Case&)>;
+// Says what the proof is at, and how far.
+using Progress = std::function<void(std::string_view what, size_t done, size_t all)>;
+
+class Attempt {
+ public:
+  Attempt(const Spec& inputs, const Sizes& sizes, Reach reach, const Effort& effort)
+      : circuit_(effort.gates), solver(effort.conflicts), unknowns(inputs, solver, sizes, reach) {}
+
+  // Is there a case with `goal` for which `replay` holds? Nothing if no case has `goal`.
+  std::optional<bool> Find(Bool goal, const Replay& replay);
+  // Shows that no case has the alarm, or replays one that has. Those that have it are left out
+  // from then on. Returns whether there were any.
+  bool Settle(const Spec& spec, const Alarm& alarm, const Replay& replay);
+
+ private:
+  Circuit circuit_;
+  NumberTable numbers_;
+
+ public:
+  Solver solver;
+  Unknowns unknowns;
+  std::set<std::string> bounds;
+};
+
+// Calls `prove` on attempts of less and less reach, until one stays within the effort.
+Proof TryToProve(const Spec& inputs, const std::function<Sizes()>& measure, const Effort& effort,
+                 const std::function<void(Attempt&)>& prove);
+
+}  // namespace trampc::prove

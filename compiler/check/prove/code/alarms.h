@@ -1,0 +1,62 @@
+// The cases in which something may be wrong. A proof shows that there are none.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "compiler/check/prove/cases/term_evaluator.h"
+
+namespace trampc::prove {
+
+struct Alarm {
+  Span span;
+  std::optional<Check> check;  // None if the model does not know what happens.
+  std::string_view unmodelled;  // Then: what it leaves out.
+  Bool when;
+};
+
+// One for each place and check, in the order in which they first came up.
+class Alarms {
+ public:
+  void Add(Span span, Check check, Bool when) { Add({span, check, "", when}); }
+  void AddUnmodelled(Span span, std::string_view what, Bool when) { Add({span, {}, what, when}); }
+
+  // For what leaves a case with no code. No later alarm counts there.
+  void Stop(Span span, Check check, Bool when) {
+    Add(span, check, when);
+    goes_on = Without(goes_on, when);
+  }
+  void Stop(Span span, const Failures& failures, Bool when) {
+    AddUnmodelled(span, "so long a list", when & failures.too_long);
+    Stop(span, Check::kEvaluation, when & failures.evaluation);
+    Stop(span, Check::kBitOverflow, when & failures.bit_overflow);
+    Stop(span, Check::kDisplacement, when & failures.displacement);
+  }
+  // Runs `work`, which evaluates what stands at `span`.
+  void Watch(TermEvaluator& evaluator, Span span, Bool when, const auto& work) {
+    Stop(span, evaluator.FailuresOf(work), when);
+  }
+
+  bool Heeds(Check check) const { return !ignored.contains(check); }
+
+  std::set<Check> ignored;  // The machine need not ask these.
+  std::vector<Alarm> all;
+  Bool goes_on = true;
+
+ private:
+  void Add(Alarm alarm) {
+    if (alarm.when.is_false()) return;
+    const auto [known, is_new] = indices_.try_emplace(
+        {alarm.span.file, alarm.span.line, alarm.span.column, alarm.check, alarm.unmodelled}, all.size());
+    if (is_new) all.push_back({alarm.span, alarm.check, alarm.unmodelled});
+    all[known->second].when |= alarm.when & goes_on;
+  }
+
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t, std::optional<Check>, std::string_view>, size_t> indices_;
+};
+
+}  // namespace trampc::prove

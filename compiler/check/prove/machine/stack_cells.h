@@ -1,0 +1,50 @@
+// The stack on terms. A cell is a word of a slot, not a word at an address, so a store to `args[0]`
+// is one cell in every case, wherever the frame puts it. The slots only serve as coordinates: an
+// address that leaves its slot gets the cells of whatever it hits.
+#pragma once
+
+#include "compiler/check/prove/machine/contract_terms.h"
+#include "compiler/check/prove/machine/paths.h"
+
+namespace trampc::prove {
+
+// Offsets are from the entry rsp.
+class StackCells {
+ public:
+  struct Hit {
+    Bool when;
+    size_t cell;
+    Number offset;
+  };
+
+  StackCells(const Spec& spec, const FrameTerms& frame, Bool patch_site, Words& words, Paths& paths, Solver& solver);
+
+  // `offset` is a multiple of 8. `slot` is where it is likely to be.
+  std::vector<Hit> Locate(Number offset, machine::SlotId slot = machine::SlotId::kNone);
+
+  // Of up to 8 bytes, at any offset.
+  WordId Read(Number offset, int bytes, machine::SlotId slot = machine::SlotId::kNone);
+  void Write(Number offset, int bytes, WordId word, machine::SlotId slot = machine::SlotId::kNone);
+  // All that lies below `offset` becomes unwritten.
+  void Drop(Number offset);
+
+ private:
+  // Together they cover each address once. The last runs down from its start, the others up.
+  struct Region {
+    Number start;
+    std::optional<Number> size;
+    machine::SlotId slot = machine::SlotId::kNone;
+    std::map<Integer, Hit> cells;
+  };
+
+  const Hit& CellOf(Region& region, Integer index);
+  bool May(Bool truth) { return solver_.May(truth, paths_.context); }
+
+  Bool patch_site_;
+  Words& words_;
+  Paths& paths_;
+  Solver& solver_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace trampc::prove

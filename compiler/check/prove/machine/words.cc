@@ -1,0 +1,160 @@
+#include "compiler/check/prove/machine/words.h"
+
+#include <set>
+
+#include "compiler/check/prove/terms/division.h"
+
+namespace trampc::prove {
+namespace {
+
+constexpr uint32_t kFirstTerm = 1 << 20;
+constexpr size_t kMostNodes = 1 << 20;
+
+}  // namespace
+
+WordId Words::Add(const Node& node) {
+  if (nodes_.size() == kMostNodes) throw OutOfEffort();
+  nodes_.push_back(node);
+  return static_cast<WordId>(nodes_.size() - 1);
+}
+
+WordId Words::Leaf(const Word& word) {
+  const auto [known, is_new] = leaves_.try_emplace(word);
+  if (!is_new) return known->second;
+  uint32_t tags = 0;
+  for (const Byte byte : word)
+    tags |= machine::BitOf(byte.tag()) | (byte.is_missing() ? machine::BitOf(Tag::kUnwritten) : 0);
+  return known->second = Add({.tags = tags, .leaf = word});
+}
+
+WordId Words::Restrict(WordId word, std::span<const Bool> known) const {
+  for (const Node* node = &NodeOf(word); !node->condition.is_false(); node = &NodeOf(word)) {
+    const auto decided = std::ranges::find(known, node->condition.gate(), &Bool::gate);
+    if (decided == known.end()) break;
+    word = decided->is_negated() ? node->otherwise : node->then;
+  }
+  return word;
+}
+
+WordId Words::Choose(Bool condition, WordId then, WordId otherwise) {
+  if (condition.is_negated()) return Choose(!condition, otherwise, then);
+  if (condition.is_false() || then == otherwise) return otherwise;
+  then = Restrict(then, std::array{condition});
+  otherwise = Restrict(otherwise, std::array{!condition});
+  if (then == otherwise) return then;
+  // Two choices in a row between the same two words are one.
+  for (const auto& [side, inner, outer] : {std::tuple(condition, then, otherwise), {!condition, otherwise, then}}) {
+    const Node& node = NodeOf(inner);
+    if (node.condition.is_false()) continue;
+    if (node.otherwise == outer) return Choose(side & node.condition, node.then, outer);
+    if (node.then == outer) return Choose(Without(side, node.condition), node.otherwise, outer);
+  }
+  const auto [known, is_new] = choices_.try_emplace({then, otherwise, condition});
+  if (is_new) known->second = Add({condition, then, otherwise, NodeOf(then).tags | NodeOf(otherwise).tags});
+  return known->second;
+}
+
+const std::vector<std::pair<Bool, Word>>& Words::Cases(WordId word) {
+  const auto [known, is_new] = cases_.try_emplace(word);
+  if (!is_new) return known->second;
+  // A node comes after those that it chooses between, so the latest has had all that leads to it.
+  for (std::map<WordId, Bool, std::greater<>> waiting = {{word, true}}; !waiting.empty();) {
+    const auto [next, when] = *waiting.begin();
+    waiting.erase(waiting.begin());
+    const Node& node = NodeOf(next);
+    if (when.is_false()) continue;
+    if (node.condition.is_false()) {
+      known->second.emplace_back(when, node.leaf);
+    } else {
+      waiting[node.then] |= when & node.condition;
+      waiting[node.otherwise] |= Without(when, node.condition);
+    }
+  }
+  return known->second;
+}
+
+WordId Words::Splice(WordId into, int at, WordId source, int from, int count) {
+  if (count == 8) return source;
+  return Map(into, [&](const Word& old) {
+    return Map(source, [&](const Word& part) {
+      Word spliced = old;
+      std::copy_n(part.begin() + from, count, spliced.begin() + at);
+      return Leaf(spliced);
+    });
+  });
+}
+
+Word Words::Name(const SumTerms& sum) {
+  const Number number = Wrap(sum.number);
+  if (const std::optional<int64_t> constant = number.constant(); constant && !sum.is_in_stack())
+    return sums.Make(machine::Sum{sum.base, *constant});
+  const auto [known, is_new] = term_names_.try_emplace({sum.base, number.id()}, terms_.size());
+  if (is_new) terms_.push_back({sum.base, number});
+  // A small number is the same word however many of its bytes were moved.
+  const bool is_small = sum.is_number() && number.low() >= 0;
+  return Word::Named(Tag::kSymbol, kFirstTerm + known->second).Low(is_small ? (WidthOf(number) + 6) / 8 : 8);
+}
+
+const SumTerms* Words::TermNamedBy(Byte byte) const {
+  const bool is_term = byte.tag() == Tag::kSymbol && byte.is_plain() && byte.name() - kFirstTerm < terms_.size();
+  return is_term ? &terms_[byte.name() - kFirstTerm] : nullptr;
+}
+
+std::optional<SumTerms> Words::Split(const Word& word) const {
+  if (const std::optional<machine::Sum> sum = sums.Split(word)) {
+    const SumTerms* term = TermNamedBy(sum->base);
+    return term != nullptr ? SumTerms{term->base, Wrap(term->number + sum->number)} : SumTerms{sum->base, sum->number};
+  }
+  const auto is_of_number = [&](Byte byte) {
+    const SumTerms* term = TermNamedBy(byte);
+    return term != nullptr ? term->is_number() : byte.tag() == Tag::kNumber && byte.has_identity();
+  };
+  if (!std::ranges::all_of(word, is_of_number)) return std::nullopt;
+  if (const SumTerms* term = TermNamedBy(word.front()); term != nullptr && term->number.low() >= 0 &&
+      word == Word::Named(word.front()).Low((WidthOf(term->number) + 6) / 8))
+    return *term;
+  std::vector<Bool> bits;
+  for (const Byte byte : word) {
+    const SumTerms* term = TermNamedBy(byte);
+    const std::vector<Bool> all = BitsOf(term != nullptr ? term->number : byte.name(), 8 * byte.part() + 8);
+    bits.insert(bits.end(), all.end() - 8, all.end());
+  }
+  return SumTerms{.number = FromBits(bits, true)};
+}
+
+Bool Words::Matches(const Word& found, const Word& wanted, Number bytes) {
+  int same = 0;
+  while (same < 8 && machine::Matches(found, wanted, same + 1)) ++same;
+  if (same == 8 || bytes.high() <= same) return true;
+  const auto may_vary = [](const Word& word) { return word.has(Tag::kSymbol) || word.has(Tag::kSum); };
+  const int64_t width = bytes.constant().value_or(8);
+  const bool may_be_equal = may_vary(found) || may_vary(wanted);
+  const std::optional<SumTerms> a = may_be_equal ? Split(found.Low(width)) : std::nullopt;
+  const std::optional<SumTerms> b = a ? Split(wanted.Low(width)) : std::nullopt;
+  const Bool suffices = !AtLeast(bytes, same + 1);
+  if (!b) return suffices;
+  if (a->base == b->base) return suffices | Equal(a->number, b->number);
+  std::array<Option, 2> addresses;
+  for (size_t i = 0; const SumTerms& sum : {*a, *b}) {
+    if (!sum.is_number() && sum.base.tag() != Tag::kSymbol) return suffices;
+    addresses[i].shape.symbol = sum.is_number() ? 0 : sum.base.name();
+    addresses[i++].number = sum.number;
+  }
+  return suffices | unknowns_.AreEqual(addresses[0], addresses[1]);
+}
+
+Bool Words::Matches(WordId found, WordId wanted, Number bytes) {
+  if (found == wanted) return true;
+  const auto [known, is_new] = matches_.try_emplace({found, wanted, bytes.id()});
+  if (!is_new) return known->second;
+  const bool is_one_word = NodeOf(wanted).condition.is_false();
+  return known->second = Test(wanted, [&](const Word& one) {
+    if (is_one_word) return Test(found, [&](const Word& other) { return Matches(other, one, bytes); });
+    // The tree of `found` is then gone through once, and not for each leaf of `wanted`.
+    Bool matches = false;
+    for (const auto& [when, other] : Cases(found)) matches |= when & Matches(other, one, bytes);
+    return matches;
+  });
+}
+
+}  // namespace trampc::prove

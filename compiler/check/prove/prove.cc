@@ -1,0 +1,105 @@
+#include "compiler/check/prove/prove.h"
+
+#include "compiler/check/prove/sizes.h"
+#include "compiler/check/prove/spec_terms.h"
+
+namespace trampc::prove {
+namespace {
+
+Bool AdmitsAll(SpecTerms& terms, const auto& then) {
+  Bool all = true;
+  for (const auto* rules : {&terms.spec.requirements, &terms.spec.assumptions}) {
+    for (const Requirement& rule : *rules) all &= then(terms.Admits(rule));
+  }
+  return all;
+}
+
+void FindUnusedWaivers(Attempt& attempt, SpecTerms& terms, const Examination& examination, SpecProof& proof) {
+  const std::vector<Waiver>& waivers = terms.spec.waivers;
+  for (size_t i = 0; i < waivers.size(); ++i) {
+    for (const Check check : waivers[i].checks) {
+      if (examination.has_fired(i, check)) continue;
+      Bool fails = false;
+      for (const Alarm& alarm : terms.alarms.all) fails |= alarm.when & (alarm.check == check);
+      const auto fires = [&](const Case& input) {
+        examination.examine(input);
+        return examination.has_fired(i, check);
+      };
+      if (!attempt.Find(fails & terms.IsInForce(waivers[i]), fires).has_value()) proof.unused.emplace(i, check);
+    }
+  }
+}
+
+// Where stores may leave their slots, far more words may hold far more things, and far less is asked.
+// So those cases are proved apart.
+void ProveWithin(Attempt& attempt, bool may_stray, const Examination& examination, SpecProof& proof) {
+  SpecTerms terms(attempt.unknowns.spec, attempt.unknowns);
+  AdmitsAll(terms, [&](Bool admits) {
+    attempt.solver.Assume(admits);
+    return true;
+  });
+  attempt.solver.Assume(terms.IsWaived(Check::kBounds) ^ !may_stray);
+  for (const Waiver& waiver : terms.spec.waivers) {
+    for (const Check check : waiver.checks) {
+      if (may_stray && !attempt.solver.May(!terms.IsWaived(check))) terms.alarms.ignored.insert(check);
+    }
+  }
+  examination.progress("running the code on terms", 0, 1);
+  terms.Compile();
+  terms.Run();
+  // Any case will do to show the faults that all have.
+  proof.allows_a_case = attempt.Find(true, examination.examine).has_value();
+  proof.unused.clear();
+  FindUnusedWaivers(attempt, terms, examination, proof);
+  for (size_t i = 0; i < terms.alarms.all.size(); ++i) {
+    examination.progress("proving", i, terms.alarms.all.size());
+    Alarm alarm = terms.alarms.all[i];
+    if (alarm.check) alarm.when = Without(alarm.when, terms.IsWaived(*alarm.check));
+    attempt.Settle(terms.spec, alarm, examination.examine);
+  }
+}
+
+// The proof above takes the lists that follow from `hooks` as given. Is each hook in one of them?
+void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination& examination) {
+  const Spec& spec = attempt.unknowns.spec;
+  const Field& hooks = spec.inputs[input];
+  const Defaults defaults(spec);
+  const auto follows = [&](const Field& field) { return field.domain.type.kind == Kind::kList && defaults.Reads(field, input); };
+  SpecTerms terms(spec, attempt.unknowns, [&](const Field& field, const std::string& /*path*/) {
+    return follows(field) ? TermEvaluator::Use::kAlways : TermEvaluator::Use::kSometimes;
+  });
+  TermEvaluator& evaluator = terms.evaluator;
+  attempt.solver.Assume(Equal(evaluator.CountOf(evaluator.Input(input)), 1));
+  const uint32_t hook = evaluator.ListOf(evaluator.Input(input)).items[0].value.options[0].shape.size;
+  Bool is_dropped = true;
+  for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
+    if (!follows(spec.inputs[i]) || defaults.IsOnlySortedOut(i)) continue;
+    for (const Item& item : evaluator.ListOf(evaluator.Input(i)).items)
+      is_dropped &= !(item.is_present & (item.value.options[0].shape.size == hook));
+  }
+  if (!attempt.solver.May(is_dropped)) return;
+  const Bool is_allowed = AdmitsAll(terms, [](Bool admits) { return admits; });
+  if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
+  attempt.Settle(spec, {hooks.span, Check::kCallee, "", Without(is_dropped, terms.IsWaived(Check::kCallee))}, examination.examine);
+}
+
+}  // namespace
+
+SpecProof ProveSpec(const Spec& spec, const Examination& examination, const Effort& effort) {
+  SpecProof proof;
+  static_cast<Proof&>(proof) = TryToProve(
+      spec, [&] { return MeasureSizes(spec, spec, true); }, effort,
+      [&](Attempt& attempt) {
+        ProveWithin(attempt, getenv("S"), examination, proof);
+        const Defaults defaults(spec);
+        for (uint32_t input = 0; input < spec.inputs.size(); ++input) {
+          if (!defaults.IsOnlySortedOut(input) || FindHookCode(spec, spec.inputs[input]) == kNoIndex) continue;
+          Attempt with_one(spec, attempt.unknowns.sizes, {2, 4}, effort);
+          ProveHooksAreSortedOut(with_one, input, examination);
+          attempt.bounds.merge(with_one.bounds);
+        }
+      });
+  return proof;
+}
+
+}  // namespace trampc::prove
