@@ -18,7 +18,7 @@ namespace {
 
 CheckReport CheckGivenCases(const Spec& spec, const Arguments& arguments,
                             const CheckOptions& options) {
-  CheckReport report{.bounds = {"only the given cases were checked"}};
+  CheckReport report{.bounds = {"only the given cases were checked"}, .method = Method::kGiven};
   Examiner examiner(spec);
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
     examiner.instantiator().Start(given.input);
@@ -44,14 +44,16 @@ int CheckSpecs(const Arguments& arguments) {
       if (types && FindViewAtStruct(spec) == nullptr)
         throw UsageError(name + " has no view at a struct to compare with --types");
       const CheckOptions options{.honours_waivers = !arguments.Has("--no-waivers"),
-                                 .types = types ? &*types : nullptr};
+                                 .types = types ? &*types : nullptr,
+                                 .is_quick = arguments.Has("--quick")};
       CheckReport report =
           has_case ? CheckGivenCases(spec, arguments, options) : CheckSpec(spec, options);
       std::ranges::move(FindWarnings(spec), std::back_inserter(report.warnings));
       AddWitnessCommands(spec, {name, types ? arguments.One("--types") : "", has_case}, report);
       output.Write(is_json ? FormatCheckJson(spec, name, report)
                            : FormatCheckText(spec, name, report));
-      if (!report.passes()) status = kFinding;
+      if (!report.passes() || (arguments.Has("--strict") && !report.is_exhaustive()))
+        status = kFinding;
     } catch (const InputError& error) {
       std::cerr << FormatDiagnostic(error.diagnostic());
       if (is_json) output.Write(FormatCheckJson(name, error.diagnostic()));
@@ -69,12 +71,15 @@ Command CheckCommand() {
   specs.arity = Option::Arity::kMany;
   return {"check", "Check every configuration of specs, or the cases given",
           "trampc check linux-7.0 --no-waivers",
-          WithCaseOptions({specs,
-                           {.name = "--no-waivers",
-                            .help = "Report what the specs waive too",
-                            .arity = Option::Arity::kFlag},
-                           FormatOption({"text", "json"}),
-                           OutputOption()}),
+          WithCaseOptions(
+              {specs,
+               {.name = "--no-waivers",
+                .help = "Report what the specs waive too",
+                .arity = Option::Arity::kFlag},
+               {"--quick", "Only search, and prove nothing", "", Option::Arity::kFlag},
+               {"--strict", "Fail unless the result is exhaustive", "", Option::Arity::kFlag},
+               FormatOption({"text", "json"}),
+               OutputOption()}),
           CheckSpecs};
 }
 

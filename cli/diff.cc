@@ -28,7 +28,8 @@ Review ReviewPair(const Arguments& arguments) {
     RequireSomeCase(arguments, cases.size());
     review.diffs.push_back(DiffCases(std::move(before), std::move(after), cases));
   } else {
-    review.diffs.push_back(DiffSpecs(std::move(before), std::move(after)));
+    review.diffs.push_back(
+        DiffSpecs(std::move(before), std::move(after), {.is_quick = arguments.Has("--quick")}));
   }
   review.diffs[0].before_name = names[0];
   review.diffs[0].after_name = names[1];
@@ -43,7 +44,8 @@ Review ReviewPair(const Arguments& arguments) {
 Review ReviewRepository(const Arguments& arguments) {
   if (GivesCase(arguments)) throw UsageError("a case needs OLD and NEW, not --against");
   GitRevision revision(arguments.One("--against"));
-  Review review = ReviewRevision(revision, arguments.All("SPEC"), BundledSources());
+  Review review = ReviewRevision(revision, arguments.All("SPEC"), BundledSources(),
+                                 {.is_quick = arguments.Has("--quick")});
   for (const std::string& reason : review.left_out)
     fmt::print(stderr, "trampc: note: {}\n", reason);
   const std::string usual = std::filesystem::proximate(revision.root() + "/.trampc-accepted");
@@ -72,7 +74,9 @@ int RunDiff(const Arguments& arguments) {
                : format == "html"     ? FormatDiffHtml(review)
                                       : FormatDiffGithub(review));
   output.Commit();
-  return review.HasUnacceptedBreak() ? kFinding : kSuccess;
+  const bool falls_short =
+      arguments.Has("--strict") && (GivesCase(arguments) || !review.IsExhaustive());
+  return review.HasUnacceptedBreak() || falls_short ? kFinding : kSuccess;
 }
 
 }  // namespace
@@ -86,6 +90,8 @@ Command DiffCommand() {
           {"--against", "Compare the repository's specs with this revision", "GITREV"},
           {"--accepted", "Breaks that do not fail, as lines `SPEC SUBJECT: REASON`", "FILE"},
           {"--instructions", "Show how the code of each witness changes", "", Option::Arity::kFlag},
+          {"--quick", "Only search, and prove nothing", "", Option::Arity::kFlag},
+          {"--strict", "Fail unless the result is exhaustive", "", Option::Arity::kFlag},
           FormatOption({"text", "markdown", "json", "html", "github"}),
           OutputOption(),
       }),

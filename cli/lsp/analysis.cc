@@ -49,7 +49,7 @@ Analysis Analyze(const Workspace& workspace, const std::string& path) {
 std::vector<Diagnostic> FindFaults(const Spec& spec, const std::string& path) {
   CheckReport report;
   try {
-    report = CheckSpec(spec);
+    report = CheckSpec(spec, {.is_quick = true});
   } catch (const InputError& limit) {
     return {limit.diagnostic()};
   }
@@ -61,6 +61,8 @@ std::vector<Diagnostic> FindFaults(const Spec& spec, const std::string& path) {
     if (finding.witness && finding.check != Check::kUnusedWaiver)
       faults.back().message += "\nwitness: " + finding.command;
   }
+  // That the editor only searches is no news.
+  std::erase(report.bounds, SearchBound(report.configurations));
   for (const std::string& bound : report.bounds)
     faults.push_back({kBoundedCode, {path}, "not every configuration was checked: " + bound});
   return faults;

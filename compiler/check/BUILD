@@ -4,7 +4,6 @@ trampc_library(
     name = "check",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    linkopts = ["-pthread"],
     visibility = ["//compiler:after_check"],
     deps = [
         "//backend_x86:encoder",
@@ -13,6 +12,7 @@ trampc_library(
         "//compiler/access",
         "//compiler/access:typed_offsets",
         "//compiler/cases",
+        "//compiler/check/search",
         "//compiler/instantiate",
         "//compiler/isa:decode",
         "//compiler/machine",

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/access/flat_view.h"
-#include "compiler/check/effort.h"
+#include "compiler/check/method.h"
 #include "compiler/instantiate/case.h"
 #include "compiler/machine/fault.h"
 
@@ -26,10 +26,12 @@ struct Finding {
 };
 
 struct CheckReport {
-  std::vector<Finding> findings;     // In the order of the spec's lines.
-  std::vector<std::string> bounds;   // How it falls short of every input that the spec allows.
-  uint64_t configurations = 0;       // The cases that were examined to stand for all.
-  std::vector<Diagnostic> warnings;  // For the caller to fill: see warnings.h.
+  std::vector<Finding> findings;    // In the order of the spec's lines.
+  std::vector<std::string> bounds;  // How it falls short of every input that the spec allows.
+  uint64_t configurations = 0;      // The cases that were run.
+  Method method = Method::kSearch;
+  std::optional<Case> simplest_case;  // Of those that the spec allows.
+  std::vector<Diagnostic> warnings;   // For the caller to fill: see warnings.h.
 
   bool is_exhaustive() const { return bounds.empty(); }
   bool passes() const;
@@ -40,11 +42,13 @@ struct CheckOptions {
   // At the first finding that is not waived; then it is not exhaustive.
   bool stops_at_first = false;
   const TypeFile* types = nullptr;  // To compare a view at a struct with.
-  Effort effort;
+  bool is_quick = false;            // Only search.
 };
 
 // As CheckReport::bounds has it.
 std::string BoundText(const Spec& spec, const LineBound& bound);
+// The bound of a result that rests on search alone.
+std::string SearchBound(uint64_t cases);
 
 // How a limit of the checker reaches the user: as an InputError.
 [[noreturn]] void ThrowPastLimit(const Spec& spec, const std::length_error& limit);

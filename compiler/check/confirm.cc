@@ -1,57 +1,44 @@
 #include "compiler/check/confirm.h"
 
-#include <fmt/format.h>
-
 #include <bit>
 
-#include "compiler/check/examiner.h"
-#include "compiler/check/witness.h"
+#include "compiler/check/search/parallel.h"
+#include "compiler/check/search/shrink.h"
 
 namespace trampc {
 namespace {
 
-Case Reversed(const Spec& spec, Case input) {
-  for (size_t i = 0; i < input.inputs.size(); ++i) {
-    if (input.inputs[i].kind != Kind::kList || i == spec.signature.args) continue;
-    input.inputs[i] =
-        input.MakeList({input.inputs[i].elements().rbegin(), input.inputs[i].elements().rend()});
-  }
-  return input;
-}
-
-std::optional<Finding> Confirm(const Spec& spec, const FaultKey& key,
-                               const std::multimap<size_t, Case>& suspects) {
+Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Case>& cases) {
   Examiner examiner(spec);
   Evaluator& evaluator = examiner.instantiator().evaluator();
   Faults faults;
-  const auto shows = [&](const Case& input, bool however_long) {
+  const auto find_fault = [&](const Case& input) -> const Fault* {
     evaluator.Start(input);
-    if (!IsAllowed(evaluator, however_long) ||
+    if (!IsAllowed(evaluator) ||
         CoveringWaivers(spec, key.check, WaiversInForce(evaluator)) != key.waivers)
-      return false;
+      return nullptr;
     faults.found.clear();
-    examiner.Examine(input, faults);
-    return faults.Find(key.check, key.span) != nullptr;
+    try {
+      examiner.Examine(input, faults);
+    } catch (const std::length_error&) {
+      return nullptr;
+    }
+    if (key.waivers == 0) return faults.Find(key.check, key.span);
+    const auto fault = std::ranges::find(faults.found, key.check, &Fault::check);
+    return fault != faults.found.end() ? &*fault : nullptr;
   };
   std::optional<Case> best;
-  for (const auto& [weight, suspect] : suspects) {
-    // A fault may need one hook to come before another.
-    for (const Case& start : {suspect, Reversed(spec, suspect)}) {
-      if (!shows(start, true)) continue;
-      Case small = Shrink(spec, start, [&](const Case& simpler) { return shows(simpler, true); });
-      if (shows(small, false) && (!best || Weight(spec, small) < Weight(spec, *best)))
-        best = std::move(small);
-      break;
-    }
+  for (const auto& [weight, start] : cases) {
+    Case small =
+        Shrink(spec, start, [&](const Case& input) { return find_fault(input) != nullptr; });
+    const size_t own = Weight(spec, small);
+    if (best && own == Weight(spec, *best)) break;
+    if (!best || own < Weight(spec, *best)) best = std::move(small);
   }
   faults.explains = true;
-  if (!best || !shows(*best, false)) return std::nullopt;
-  return Finding{key.check,
-                 key.span,
-                 faults.Find(key.check, key.span)->explanation,
-                 key.waivers != 0 ? static_cast<uint32_t>(std::countr_zero(key.waivers)) : kNoIndex,
-                 false,
-                 best};
+  const Fault& fault = *find_fault(*best);
+  const uint32_t waiver = key.waivers != 0 ? std::countr_zero(key.waivers) : kNoIndex;
+  return {key.check, fault.span, fault.explanation, waiver, false, best};
 }
 
 // One mistake often fails a check at several instructions, and a known quirk needs one example.
@@ -65,32 +52,38 @@ bool SaysTheSame(const Finding& a, const Finding& b) {
 
 }  // namespace
 
-std::vector<Finding> ConfirmSuspects(const Spec& spec, const Suspects& suspects, Bounds& bounds) {
+std::vector<Finding> ConfirmFaults(const Spec& spec, const Witnesses& witnesses) {
   // A quirk is shown where no other is at work, if there is such a case.
-  std::array<uint64_t, kCheckNames.size()> shown_alone = {};
-  for (const auto& [key, cases] : suspects) {
-    if (std::has_single_bit(key.waivers))
-      shown_alone[static_cast<size_t>(key.check)] |= key.waivers;
-  }
-  std::vector<Finding> findings;
-  for (const auto& [key, cases] : suspects) {
-    const uint64_t unshown = key.waivers & ~shown_alone[static_cast<size_t>(key.check)];
-    if (std::popcount(key.waivers) > 1 && unshown == 0) continue;
-    std::optional<Finding> finding = Confirm(spec, key, cases);
-    if (!finding) {
-      if (key.waivers != 0) continue;
-      bounds.insert(
-          fmt::format("{}:{}: `{}` holds in every case tried, but could not be shown for all",
-                      spec.files[key.span.file].path, key.span.line, CheckName(key.check)));
-      continue;
+  std::array<uint64_t, kCheckNames.size()> shown = {};
+  std::vector<std::pair<const Witnesses::value_type*, uint32_t>> chosen;
+  for (const bool is_alone : {true, false}) {
+    for (const auto& entry : witnesses) {
+      const FaultKey& key = entry.first;
+      if ((std::popcount(key.waivers) <= 1) != is_alone) continue;
+      if (key.waivers == 0) chosen.emplace_back(&entry, kNoIndex);
+      uint64_t& done = shown[static_cast<size_t>(key.check)];
+      for (uint64_t left = key.waivers & ~done; left != 0; left &= left - 1)
+        chosen.emplace_back(&entry, std::countr_zero(left));
+      done |= key.waivers;
     }
-    if (unshown != 0) finding->waiver = std::countr_zero(unshown);
+  }
+  std::vector<Finding> all(chosen.size());
+  ShareTasks(chosen.size(), [&](size_t i) {
+    all[i] = Confirm(spec, chosen[i].first->first, chosen[i].first->second);
+    all[i].waiver = chosen[i].second;
+  });
+  std::ranges::stable_sort(all, std::less(), [](const Finding& it) {
+    return std::tuple(it.span.file, it.span.line, it.span.column, it.check, it.waiver + 1);
+  });
+
+  std::vector<Finding> findings;
+  for (Finding& finding : all) {
     const auto twin = std::ranges::find_if(
-        findings, [&](const Finding& other) { return SaysTheSame(*finding, other); });
+        findings, [&](const Finding& other) { return SaysTheSame(finding, other); });
     if (twin == findings.end()) {
-      findings.push_back(std::move(*finding));
-    } else if (Weight(spec, *finding->witness) < Weight(spec, *twin->witness)) {
-      *twin = std::move(*finding);
+      findings.push_back(std::move(finding));
+    } else if (Weight(spec, *finding.witness) < Weight(spec, *twin->witness)) {
+      *twin = std::move(finding);
     }
   }
   return findings;

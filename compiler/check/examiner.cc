@@ -7,6 +7,25 @@
 #include "compiler/instantiate/work_limit.h"
 
 namespace trampc {
+namespace {
+
+// To make or run one takes about as long as this many steps of the evaluator.
+constexpr size_t kStepsForAnInstruction = 16;
+
+// The program pauses at each register that `bytes` are said to spoil.
+class RegisterSpoiler : public machine::Observer {
+ public:
+  explicit RegisterSpoiler(const Instance& instance) : instance_(instance) {}
+
+  void Pause(uint32_t id, machine::State& state) override {
+    state.Spoil(instance_.code[id].a.reg, LineOf(instance_.code[id].statement));
+  }
+
+ private:
+  const Instance& instance_;
+};
+
+}  // namespace
 
 void IncludeClaims(Instantiator& instantiator) {
   if (!NeedsEarlyClaims(*instantiator.instance().spec)) return IncludeClaimsOfCalls(instantiator);
@@ -50,26 +69,25 @@ machine::Program Examiner::Encode(const Instance& instance) {
   return programs_.Build(anywhere, encoder_.code());
 }
 
-bool Examiner::Run(std::span<const Widening> widenings, LoopStates& loops, Faults& faults) {
+bool Examiner::Run(Faults& faults) {
   if (spec_.code.empty()) return false;
   return Guard(faults, [&] {
     instantiator_.Generate();
     const Instance& instance = instantiator_.instance();
     const machine::Program program = Encode(instance);
-    if (loops.by_loop.empty()) machine_.ForgetNames();
+    machine_.ForgetNames();
     annotations_.Start();
-    Widener widener(instance, widenings, loops, faults);
+    RegisterSpoiler spoiler(instance);
     const machine::Outcome& outcome =
-        machine_.Run(program, contracts_.contract(), annotations_, widener, faults);
-    WorkLimit::Charge(instance.code.size() + outcome.work / 8);
+        machine_.Run(program, contracts_.contract(), annotations_, spoiler, faults);
+    WorkLimit::Charge(kStepsForAnInstruction * (instance.code.size() + outcome.work));
     if (outcome.followed_all) CheckHooksAreCalled(instance, outcome.routines_reached, faults);
   });
 }
 
-void Examiner::Examine(const Case& input, Faults& faults) {
-  LoopStates unused;
+bool Examiner::Examine(const Case& input, Faults& faults) {
   CheckBitFields(spec_, faults);
-  if (LayOut(input, true, faults)) Run({}, unused, faults);
+  return LayOut(input, true, faults) && Run(faults);
 }
 
 }  // namespace trampc

@@ -1,14 +1,12 @@
 // Asks every question of one case.
 #pragma once
 
-#include <span>
-
 #include "backend_x86/encoder.h"
 #include "backend_x86/program.h"
 #include "compiler/check/contract_builder.h"
 #include "compiler/check/spec_annotations.h"
 #include "compiler/check/waivers.h"
-#include "compiler/check/widening.h"
+#include "compiler/machine/machine.h"
 
 namespace trampc {
 
@@ -18,16 +16,13 @@ class Examiner {
   explicit Examiner(const Spec& spec);
 
   // Runs the case exactly as it would be emitted. It does not ask whether the spec accepts it.
-  void Examine(const Case& input, Faults& faults);
+  // Returns false if there was no code to run.
+  bool Examine(const Case& input, Faults& faults);
 
   // The steps of Examine. After a fault that leaves no frame or no code, they return false.
   // `asks_rules` also evaluates the requirements, only to see whether that faults.
   bool LayOut(const Case& input, bool asks_rules, Faults& faults);
-  bool Run(std::span<const Widening> widenings, LoopStates& loops, Faults& faults);
-  bool Run(Faults& faults) {
-    LoopStates unused;
-    return Run({}, unused, faults);
-  }
+  bool Run(Faults& faults);
 
   Instantiator& instantiator() { return instantiator_; }
 

@@ -10,6 +10,26 @@ namespace {
 // A call may go a little past a hook's address, such as over a landing pad.
 constexpr uint64_t kFarthestEntry = 64;
 
+// Does the case give an input whose default reads `list`, perhaps through other defaults? Then the
+// list no longer decides what is called.
+bool IsOverridden(const Spec& spec, const Case& input, size_t list) {
+  std::vector<ExprId> open;
+  for (size_t i = 0; i < spec.inputs.size(); ++i) {
+    if (input.inputs[i].kind != Kind::kNone) open.push_back(spec.inputs[i].fallback);
+  }
+  for (std::vector<bool> is_seen(spec.exprs.size()); !open.empty();) {
+    const ExprId id = open.back();
+    open.pop_back();
+    if (id == kNoExpr || is_seen[id]) continue;
+    is_seen[id] = true;
+    const Expr& expr = spec.exprs[id];
+    if (expr.op == Op::kInput && static_cast<size_t>(expr.number) == list) return true;
+    if (expr.op == Op::kInput) open.push_back(spec.inputs[expr.number].fallback);
+    open.insert(open.end(), expr.operands.begin(), expr.operands.end());
+  }
+  return false;
+}
+
 }  // namespace
 
 // The field that --hooks spells =SYMBOL is a hook's own code.
@@ -32,6 +52,7 @@ void CheckHooksAreCalled(const Instance& instance, std::span<const machine::Addr
                static_cast<uint64_t>(address.number) - hook.number < kFarthestEntry;
       };
       if (hook.kind == Kind::kNone || std::ranges::any_of(reached, is_hook)) continue;
+      if (IsOverridden(spec, *instance.input, i)) break;
       faults.Add(Check::kCallee, spec.inputs[i].span, [&] {
         return Explanation{
             fmt::format("the hook `{}[{}]` is never called", spec.inputs[i].name, position),

@@ -2,15 +2,24 @@
 
 #include <algorithm>
 
-#include "compiler/check/survey.h"
-
 namespace trampc {
+namespace {
+
+bool HoldsOr(bool if_it_faults, Evaluator& evaluator, ExprId condition) {
+  try {
+    return evaluator.Holds(condition);
+  } catch (const SpecFault&) {
+    return if_it_faults;
+  }
+}
+
+}  // namespace
 
 uint64_t WaiversInForce(Evaluator& evaluator) {
   const std::vector<Waiver>& waivers = evaluator.spec().waivers;
   uint64_t in_force = 0;
   for (size_t i = 0; i < std::min<size_t>(waivers.size(), 64); ++i) {
-    in_force |= uint64_t{TryNumber(evaluator, waivers[i].condition) == 1} << i;
+    in_force |= uint64_t{HoldsOr(false, evaluator, waivers[i].condition)} << i;
   }
   return in_force;
 }
@@ -23,14 +32,15 @@ uint64_t CoveringWaivers(const Spec& spec, Check check, uint64_t in_force) {
   return covering & in_force;
 }
 
-bool IsAllowed(Evaluator& evaluator, bool however_long) {
-  const Spec& spec = evaluator.spec();
-  const auto is_met = [&](const Requirement& rule) {
-    return TryNumber(evaluator, rule.condition) != 0 ||
-           (however_long && AsLengthLimit(spec, rule.condition));
-  };
-  return std::ranges::all_of(spec.requirements, is_met) &&
-         std::ranges::all_of(spec.assumptions, is_met);
+size_t CountRulesLeft(Evaluator& evaluator, const std::vector<Requirement>& rules) {
+  return rules.end() - std::ranges::find_if_not(rules, [&](const Requirement& rule) {
+           return HoldsOr(true, evaluator, rule.condition);
+         });
+}
+
+bool IsAllowed(Evaluator& evaluator) {
+  return CountRulesLeft(evaluator, evaluator.spec().requirements) == 0 &&
+         CountRulesLeft(evaluator, evaluator.spec().assumptions) == 0;
 }
 
 }  // namespace trampc

@@ -12,7 +12,10 @@ uint64_t WaiversInForce(Evaluator& evaluator);
 // Those of them that name the check.
 uint64_t CoveringWaivers(const Spec& spec, Check check, uint64_t in_force);
 
-// Does it meet every `require` and `assume`? `however_long` leaves out limits on lists' lengths.
-bool IsAllowed(Evaluator& evaluator, bool however_long = false);
+// How many of the rules lie at or after the first that the case does not meet. A rule that cannot
+// be worked out counts as met, so that its fault is found.
+size_t CountRulesLeft(Evaluator& evaluator, const std::vector<Requirement>& rules);
+// Does it meet every `require` and `assume`?
+bool IsAllowed(Evaluator& evaluator);
 
 }  // namespace trampc

@@ -2,13 +2,28 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "compiler/check/candidates.h"
 #include "compiler/check/shortest_spelling.h"
 #include "compiler/check/witness.h"
 #include "compiler/instantiate/evaluator.h"
 
 namespace trampc {
 namespace {
+
+// All that the ABI makes of an argument or result, as numbers to compare.
+std::vector<int64_t> AbiShape(const Value& argument) {
+  Placement placement;
+  PlaceResult(argument, placement);
+  // The words of a huge one would fill the memory, and its size tells it apart.
+  if (argument.items[argument_field::kSize].number / 8 > int64_t{limits::kArgumentWords}) return {};
+  // After an odd number of stack words, alignment shows.
+  ArgumentCursor exhausted{.general = 6, .vector = 8, .stack_words = 1};
+  exhausted.Place(argument, placement.words);
+  std::vector<int64_t> shape = {placement.result_in_memory, exhausted.stack_words,
+                                std::ssize(placement.words)};
+  for (const WordPlace& word : placement.result_words)
+    shape.insert(shape.end(), {word.reg, word.lane});
+  return shape;
+}
 
 class CaseLikeness {
  public:

@@ -26,11 +26,11 @@ trampc_library(
         exclude = PUBLIC + [name + ".*" for name in REPOSITORY],
     ),
     hdrs = PUBLIC,
-    linkopts = ["-pthread"],
     deps = [
         "//backend_x86:listing",
         "//compiler/cases",
         "//compiler/check",
+        "//compiler/check/search",
         "@trampc_deps//:fmt",
         "@trampc_deps//:nlohmann",
     ],

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "compiler/check/witness.h"
+#include "compiler/check/search/shrink.h"
 #include "compiler/diff/examples.h"
 
 namespace trampc::diff {
@@ -97,7 +97,7 @@ class Gatherer {
       return merit(neighbours_.back()) >= wanted;
     };
     const Case smallest =
-        generalises_ ? Smallest(shared_, samples_[best].input, still_shows) : samples_[best].input;
+        generalises_ ? Shrink(shared_, samples_[best].input, still_shows) : samples_[best].input;
     Example example = WriteCase(shared_, smallest, still_shows);
     current_ = comparer_.Compare(smallest);
     instructions_ = ShowOutcomes(comparer_, example);
@@ -113,19 +113,21 @@ class Gatherer {
     std::set<Comparison::Takers> takers;
     for (const size_t i : sightings_.at(key).samples) takers.insert(samples_[i].comparison.takers);
     const Comparison::Takers own = *takers.begin();
-    if (!generalises_ || own == kOwnInput) return "";
+    if (!generalises_) return "";
+    const bool is_of_new = own == kNew || own == kOwnInput;
     std::vector<const TraitValues*> showing;
     std::vector<const TraitValues*> others;
     for (const Comparison* comparison : all) {
+      const TraitValues* traits = is_of_new ? &comparison->new_traits : &comparison->old_traits;
       if (comparison->takers != kBoth && comparison->takers != own) continue;
-      const TraitValues* traits = own == kNew ? &comparison->new_traits : &comparison->old_traits;
+      if (own == kOwnInput && traits->empty()) continue;
       if (comparison->differences.Find(key) != nullptr) {
         showing.push_back(traits);
-      } else if (comparison->takers == kBoth) {
+      } else if (comparison->takers == kBoth || own == kOwnInput) {
         others.push_back(traits);
       }
     }
-    return (own == kNew ? comparer_.new_traits : comparer_.old_traits).Separate(showing, others);
+    return (is_of_new ? comparer_.new_traits : comparer_.old_traits).Separate(showing, others);
   }
 
   // As the comparer's current case shows it.

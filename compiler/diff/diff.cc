@@ -2,11 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <future>
-
-#include "compiler/check/plan.h"
 #include "compiler/diff/changes.h"
-#include "compiler/diff/coverage.h"
+#include "compiler/diff/difference_search.h"
 #include "compiler/diff/examples.h"
 #include "compiler/diff/findings.h"
 #include "compiler/diff/join.h"
@@ -16,7 +13,8 @@ namespace {
 
 using diff::IndexOf;
 
-constexpr size_t kFewInputs = 10;
+// Each case is run on two specs.
+constexpr size_t kDiffEffort = 2 * search::kFullEffort;
 
 Diff Begin(Spec before, Spec after) {
   Diff result{.before_name = before.name, .after_name = after.name};
@@ -65,6 +63,15 @@ void AddDeclarationNotes(Diff& result) {
                        after.requirements[twin].error, rule.error),
            Impact::kCompatible);
   }
+  for (const Field& input : before.inputs) {
+    const uint32_t twin = IndexOf(after.inputs, input.name);
+    if (twin == kNoIndex || !input.domain.is_address) continue;
+    const auto symbol = [](const Field& it) { return it.spelling.empty() ? it.name : it.spelling; };
+    if (symbol(after.inputs[twin]) != symbol(input))
+      note(fmt::format("`{}` is the symbol `{}` instead of `{}`", input.name,
+                       symbol(after.inputs[twin]), symbol(input)),
+           Impact::kCompatible);
+  }
   for (const View& view : before.views) {
     const uint32_t twin = IndexOf(after.views, view.name);
     if (twin != kNoIndex && after.views[twin].error != view.error)
@@ -110,52 +117,71 @@ Diff Finish(Diff result) {
   return result;
 }
 
-// Every configuration of such a pair would take minutes, to give the same verdict.
-bool AreStrangers(const Spec& before, const Spec& after) {
-  size_t own = 0;
-  size_t shared = 0;
-  for (const auto& [spec, other] : {std::pair(&before, &after), {&after, &before}}) {
-    for (const Field& input : spec->inputs)
-      ++(IndexOf(other->inputs, input.name) == kNoIndex ? own : shared);
+Method CompareCases(diff::DifferenceSearch& search, const DiffOptions& options) {
+  if (search.ListAll(options.is_quick ? search::kFullEffort : search::kListingEffort)) {
+    // The list has no case with known addresses, which have other encodings.
+    search.SampleUpTo(search::kShortEffort);
+    return Method::kEnumeration;
   }
-  return own > std::max(shared, kFewInputs);
+  search.SampleUpTo(kDiffEffort);
+  if (!options.is_quick) {
+    // A proof goes here, and hands its cases to search.Take(). If it is whole, the result is
+    // Method::kProof.
+  }
+  return Method::kSearch;
 }
 
-Diff CompareAll(Diff result, const Effort& effort) {
+Diff CompareAll(Diff result, const DiffOptions& options) {
   const Spec& old_spec = *result.before;
   const Spec& new_spec = *result.after;
-  std::future<CheckReport> old_report =
-      std::async(std::launch::async, [&] { return CheckSpec(old_spec, {.effort = effort}); });
-  const CheckReport new_report = CheckSpec(new_spec, {.effort = effort});
-  const Spec shared = SharedInputs(old_spec, new_spec);
-  diff::Coverage coverage = diff::Cover(shared, old_spec, new_spec, new_report, effort);
-  result.configurations = coverage.configurations;
-  result.bounds.assign(coverage.bounds.begin(), coverage.bounds.end());
-  diff::GatherChanges(shared, std::move(coverage.samples), true, result);
+  const CheckReport old_report = CheckSpec(old_spec, {.is_quick = true});
+  const CheckReport new_report = CheckSpec(new_spec, {.is_quick = true});
+  const diff::Joint joint = diff::Join(old_spec, new_spec);
+  const Spec& shared = joint.spec;
+  diff::DifferenceSearch search(shared, old_spec, new_spec);
+  search.TakeWitnesses(old_spec, old_report);
+  search.TakeWitnesses(new_spec, new_report);
+  result.method = CompareCases(search, options);
+
+  result.configurations = search.samples.size();
+  if (result.method == Method::kSearch) result.bounds.push_back(SearchBound(result.configurations));
+  for (const diff::Sample& sample : search.samples) {
+    const std::string& doubt = sample.comparison.doubt;
+    if (result.method == Method::kEnumeration && !doubt.empty() &&
+        std::ranges::count(result.bounds, doubt) == 0)
+      result.bounds.push_back(doubt);
+  }
+  for (const std::string& name : joint.new_types)
+    result.bounds.push_back(
+        fmt::format("the type of `{}` changed, so only values of the old type were tried", name));
+  for (const std::string& bound : new_report.bounds) {
+    if (bound != SearchBound(new_report.configurations))
+      result.bounds.push_back("the check of the new spec has a bound: " + bound);
+  }
+  if (result.method == Method::kSearch || search.differs_where_assumed_away())
+    result.verdict = Impact::kBytesOnly;
+  diff::GatherChanges(shared, std::move(search.samples), true, result);
   AddStructViews(shared, result);
   AddDeclarationNotes(result);
   AddUnshownViews(result);
-  result.findings = diff::CompareFindings(shared, old_spec, old_report.get(), new_spec, new_report);
+  result.findings = diff::CompareFindings(shared, old_spec, old_report, new_spec, new_report);
+  if (result.method == Method::kSearch && result.changes.empty())
+    result.notes.emplace_back("no case that was searched shows a change, but the specs differ");
   return Finish(std::move(result));
 }
 
 }  // namespace
 
-Spec SharedInputs(const Spec& before, const Spec& after) {
-  Spec shared = diff::Join(before, after).spec;
-  diff::AdmitCasesOf(after, shared);
-  return shared;
-}
+Spec SharedInputs(const Spec& before, const Spec& after) { return diff::Join(before, after).spec; }
 
-Diff DiffSpecs(Spec before, Spec after) {
+Diff DiffSpecs(Spec before, Spec after, const DiffOptions& options) {
   Diff result = Begin(std::move(before), std::move(after));
   if (diff::AreTheSame(*result.before, *result.after)) return result;
-  if (AreStrangers(*result.before, *result.after)) {
-    Diff glance = CompareAll(result, kGlance);
-    glance.bounds = {"the specs share few inputs, so only a sample was compared"};
-    if (glance.verdict == Impact::kBreaking) return glance;
+  try {
+    return CompareAll(result, options);
+  } catch (const std::length_error& limit) {
+    ThrowPastLimit(*result.after, limit);
   }
-  return CompareAll(std::move(result), {});
 }
 
 Diff DiffCases(Spec before, Spec after, const std::vector<Case>& cases) {
@@ -175,6 +201,7 @@ Diff DiffCases(Spec before, Spec after, const std::vector<Case>& cases) {
   }
   result.configurations = cases.size();
   result.is_of_given_cases = true;
+  result.method = Method::kGiven;
   diff::GatherChanges(shared, std::move(samples), false, result);
   AddStructViews(shared, result);
   return Finish(std::move(result));
@@ -187,22 +214,20 @@ Diff DiffOfWholeSpec(const Spec& spec, Diff::Status status) {
   nothing.requirements = {
       {spec.name, {}, static_cast<ExprId>(spec.exprs.size()), "ENOENT", "there is no such spec"}};
   nothing.exprs.push_back({.type = {Kind::kBool}});
+  const CheckReport report = CheckSpec(spec, {.is_quick = true});
   std::vector<Case> first;
-  if (const Plan plan(spec, kGlance); plan.settings() > 0) {
-    plan.ForEachBatch(0, [&](const Batch& batch) {
-      if (first.empty()) first.push_back(batch.cases[0]);
-    });
-  }
+  if (report.simplest_case) first.push_back(*report.simplest_case);
   Diff result = is_added ? DiffCases(nothing, spec, first) : DiffCases(spec, nothing, first);
   result.status = status;
   result.configurations = 0;
   result.is_of_given_cases = false;
+  result.method = Method::kProof;
   for (Change& change : result.changes) {
     change.summary = fmt::format("`{}` is {}", spec.name, is_added ? "added" : "deleted");
     change.location = {spec.files[0].path};
     change.in_old_spec = !is_added;
   }
-  for (const Finding& finding : is_added ? CheckSpec(spec).findings : std::vector<Finding>()) {
+  for (const Finding& finding : is_added ? report.findings : std::vector<Finding>()) {
     if (!finding.is_waived) result.findings.push_back(diff::Describe(spec, finding, true));
   }
   return result;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/check/method.h"
 #include "compiler/instantiate/instance.h"
 
 namespace trampc {
@@ -68,6 +69,7 @@ struct Diff {
 
   Impact verdict = Impact::kIdentical;
   size_t configurations = 0;
+  Method method = Method::kProof;  // Equal specs need no case.
   bool is_of_given_cases = false;
   std::vector<std::string> bounds;  // What was not covered.
   std::vector<Change> changes;      // The worst first.
@@ -75,8 +77,12 @@ struct Diff {
   std::vector<FindingChange> findings;
 };
 
+struct DiffOptions {
+  bool is_quick = false;  // Only search.
+};
+
 // Over every configuration. Throws InputError.
-Diff DiffSpecs(Spec before, Spec after);
+Diff DiffSpecs(Spec before, Spec after, const DiffOptions& options = {});
 
 // For a file that was added or deleted.
 Diff DiffOfWholeSpec(const Spec& spec, Diff::Status status);

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/cases/case_json.h"
+#include "compiler/check/search/draft.h"
 #include "compiler/check/witness.h"
-#include "compiler/diff/probes.h"
 #include "compiler/source/text.h"
 
 namespace trampc::diff {
@@ -29,6 +29,12 @@ Json WithOpenSets(const Spec& spec, const Case& input) {
   return object;
 }
 
+Case Edited(const Spec& spec, const Case& input, const auto& edit) {
+  search::Draft whole = search::DraftOf(spec, input);
+  search::ForEachValue(whole, edit);
+  return search::MakeCase(spec, whole);
+}
+
 Outcome OutcomeOf(const Side& side) {
   const std::optional<Obstacle>& obstacle = side.obstacle ? side.obstacle : side.too_large;
   if (obstacle) return {obstacle->reason};
@@ -37,35 +43,17 @@ Outcome OutcomeOf(const Side& side) {
 
 }  // namespace
 
-Case Smallest(const Spec& shared, const Case& input, const CaseTest& still_shows) {
-  Case smallest = Shrink(shared, input, still_shows);
-  const auto try_defaults = [&](std::span<const Field> fields) {
-    for (const Field& field : fields) {
-      if (field.fallback == kNoExpr || field.domain.type.kind == Kind::kList) continue;
-      bool is_given = false;
-      Case simpler = Edited(shared, smallest, [&](const Field& owner, const Value& value) {
-        is_given |= &owner == &field && value.kind != Kind::kNone;
-        return &owner == &field ? Value{} : value;
-      });
-      if (is_given && still_shows(simpler)) smallest = std::move(simpler);
-    }
-  };
-  try_defaults(shared.inputs);
-  try_defaults(
-      std::span(shared.records[kArgumentRecord].fields).subspan(argument_field::kType + 1));
-  for (const Record& record : std::span(shared.records).subspan(kWordRecord + 1))
-    try_defaults(record.fields);
-  return smallest;
-}
-
 Example WriteCase(const Spec& shared, const Case& input, const CaseTest& still_shows) {
-  constexpr uint64_t kAddress = 0x7f0000000000;
-  Example example{Dump(WithOpenSets(shared, WithAddresses(shared, input, kAddress)))};
+  int64_t address = 0x7f0000000000 - 0x1000;
+  const Case with_addresses = Edited(shared, input, [&](search::Draft& part) {
+    if (part.value.symbol != 0) part.value = Value::Of(Kind::kWord, address += 0x1000);
+  });
+  Example example{Dump(WithOpenSets(shared, with_addresses))};
   try {
     // Signedness seldom matters, and only without it is the function given as a prototype.
     const Field& sign = shared.records[kArgumentRecord].fields[argument_field::kSigned];
-    const Case plain = Edited(shared, input, [&](const Field& field, const Value& value) {
-      return &field == &sign ? Value{} : value;
+    const Case plain = Edited(shared, input, [&](search::Draft& part) {
+      if (part.field == &sign) part.value = {};
     });
     example.options = Trim(AsOptions(shared, still_shows(plain) ? plain : input));
     const Json whole = CaseToJson(shared, Complete(shared, input));

@@ -11,9 +11,6 @@ namespace trampc::diff {
 
 using CaseTest = std::function<bool(const Case&)>;
 
-// With short lists, and with as much left to its default as can be.
-Case Smallest(const Spec& shared, const Case& input, const CaseTest& still_shows);
-
 // As JSON and as options. Defaults are written out unless the difference lies in them.
 Example WriteCase(const Spec& shared, const Case& input, const CaseTest& still_shows);
 Example WriteAccess(const Spec& shared, const AccessDifference& access);

@@ -5,6 +5,10 @@
 namespace trampc::diff {
 namespace {
 
+bool IsWaivedFor(Side& side, Check check) {
+  return CoveringWaivers(side.spec, check, WaiversInForce(side.evaluator())) != 0;
+}
+
 // Lines move and names change, so a finding is the same if the other spec has it on its witness.
 void AddUnshared(const Spec& shared, const Spec& spec, const CheckReport& report, const Spec& other,
                  const CheckReport& other_report, bool appears,
@@ -17,11 +21,16 @@ void AddUnshared(const Spec& shared, const Spec& spec, const CheckReport& report
     if (witness) side.Observe(*witness);
     const bool can_try = witness && !side.obstacle && finding.check != Check::kUnusedWaiver;
     const Faults faults = can_try ? side.Examine(false) : Faults{};
-    const bool is_shared = std::ranges::any_of(other_report.findings, [&](const Finding& twin) {
-      const bool reads_the_same = twin.explanation.message == finding.explanation.message;
-      return twin.check == finding.check && twin.is_waived == finding.is_waived &&
-             (reads_the_same || faults.Find(twin.check, twin.span) != nullptr);
-    });
+    // A search may have missed what the other spec shows on the same witness.
+    const bool fails_too = std::ranges::count(faults.found, finding.check, &Fault::check) > 0 &&
+                           IsWaivedFor(side, finding.check) == finding.is_waived;
+    const bool is_shared =
+        fails_too || std::ranges::any_of(other_report.findings, [&](const Finding& twin) {
+          if (twin.check != finding.check || twin.is_waived != finding.is_waived) return false;
+          return twin.explanation.message == finding.explanation.message ||
+                 (twin.is_waived &&
+                  other.waivers[twin.waiver].name == spec.waivers[finding.waiver].name);
+        });
     const bool is_told = std::ranges::any_of(changes, [&](const FindingChange& it) {
       // One waived fault of a kind is enough to show that the waiver came or went.
       const bool is_alike = it.waived && finding.is_waived && it.check == CheckName(finding.check);

@@ -134,7 +134,7 @@ std::map<std::string, std::string> PairFiles(const Tree& then, const Tree& now,
 }  // namespace
 
 Review ReviewRevision(GitRevision& revision, const std::vector<std::string>& wanted,
-                      const std::vector<SourceFile>& bundled) {
+                      const std::vector<SourceFile>& bundled, const DiffOptions& options) {
   const Tree then(revision, GitRevision::When::kThen, bundled);
   const Tree now(revision, GitRevision::When::kNow, bundled);
   for (const std::string& name : wanted) {
@@ -196,7 +196,7 @@ Review ReviewRevision(GitRevision& revision, const std::vector<std::string>& wan
     }
     const Spec& old_spec = then.specs.at(pair->second);
     if (is_affected(spec) || is_affected(old_spec))
-      add(DiffSpecs(old_spec, spec), pair->second, path);
+      add(DiffSpecs(old_spec, spec, options), pair->second, path);
   }
   for (const auto& [path, spec] : deleted) {
     if (is_affected(spec)) add(DiffOfWholeSpec(spec, Diff::Status::kDeleted), path, path);

@@ -12,6 +12,6 @@ namespace trampc {
 // Each of `wanted` is a file, a directory or a spec's name; none means all. `bundled` are the files
 // that imports fall back on. Throws InputError and UsageError.
 Review ReviewRevision(GitRevision& revision, const std::vector<std::string>& wanted,
-                      const std::vector<SourceFile>& bundled);
+                      const std::vector<SourceFile>& bundled, const DiffOptions& options = {});
 
 }  // namespace trampc

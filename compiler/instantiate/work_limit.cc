@@ -9,14 +9,16 @@ thread_local WorkLimit* innermost = nullptr;
 
 }  // namespace
 
-WorkLimit::WorkLimit(size_t steps) : left_(steps), outer_(std::exchange(innermost, this)) {}
+WorkLimit::WorkLimit(size_t steps) : most_(steps), outer_(std::exchange(innermost, this)) {}
 
 WorkLimit::~WorkLimit() { innermost = outer_; }
 
 void WorkLimit::Charge(size_t steps) {
   if (innermost == nullptr) return;
-  if (steps > innermost->left_) throw Reached{};
-  innermost->left_ -= steps;
+  if (steps > innermost->most_ - innermost->spent_) throw Reached{};
+  innermost->spent_ += steps;
 }
+
+size_t WorkLimit::Spent() { return innermost->spent_; }
 
 }  // namespace trampc

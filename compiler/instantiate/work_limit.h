@@ -17,9 +17,12 @@ class WorkLimit {
 
   // Throws Reached.
   static void Charge(size_t steps);
+  // What the latest limit of this thread has been charged.
+  static size_t Spent();
 
  private:
-  size_t left_;
+  size_t most_;
+  size_t spent_ = 0;
   WorkLimit* outer_;
 };
 

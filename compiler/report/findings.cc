@@ -94,11 +94,30 @@ Json WarningsJson(const std::vector<Diagnostic>& warnings) {
 Json ReportJson(const std::string& argument, const CheckReport& report) {
   return {{"spec", argument},
           {"exhaustive", report.is_exhaustive()},
+          {"method", MethodName(report.method)},
           {"configurations", report.configurations},
           {"findings", Json::array()},
           {"bounds", report.bounds},
           {"assumptions", Json::array()},
           {"warnings", WarningsJson(report.warnings)}};
+}
+
+// What follows the count of findings.
+std::string DescribeCoverage(const CheckReport& report) {
+  const uint64_t count = report.configurations;
+  const char* const plural = count == 1 ? "" : "s";
+  const char* const doubt = report.is_exhaustive() ? "" : "; not exhaustive";
+  switch (report.method) {
+    case Method::kEnumeration:
+      return count == 1 ? fmt::format("; the only case was run{}", doubt)
+                        : fmt::format("; all {} cases were run{}", count, doubt);
+    case Method::kProof:
+      return report.is_exhaustive() ? "; proved for every configuration"
+                                    : "; proved in part; not exhaustive";
+    case Method::kSearch: return fmt::format(" in {} searched case{}{}", count, plural, doubt);
+    case Method::kGiven: return fmt::format(" in {} given case{}{}", count, plural, doubt);
+  }
+  return "";
 }
 
 }  // namespace
@@ -132,10 +151,9 @@ std::string FormatCheckText(const Spec& spec, const std::string& argument,
     }
   }
   text += fmt::format(
-      "{}: {}; {}, by {} case{}\n", argument,
+      "{}: {}{}\n", argument,
       errors == 0 ? "no findings" : fmt::format("{} finding{}", errors, errors == 1 ? "" : "s"),
-      report.is_exhaustive() ? "every configuration is covered" : "bounded", report.configurations,
-      report.configurations == 1 ? "" : "s");
+      DescribeCoverage(report));
   if (!waivers.empty())
     text += fmt::format("  waived: {} (--no-waivers shows them)\n", fmt::join(waivers, ", "));
   for (const Requirement& assumption : spec.assumptions)

@@ -29,7 +29,5 @@ inline constexpr size_t kEvaluationSteps = 2'000'000;  // For one case.
 inline constexpr size_t kInstructions = 200'000;
 inline constexpr size_t kCodeBytes = 1 << 22;
 inline constexpr size_t kMachineSteps = 1 << 24;  // For one case: instructions, and words copied.
-inline constexpr size_t kPlanningSteps = 1'500'000'000;  // To choose the cases of a check,
-inline constexpr size_t kCheckingSteps = 3'000'000'000;  // and to run them all.
 
 }  // namespace trampc::limits

@@ -1,0 +1,80 @@
+#include "compiler/check/search/clues.h"
+
+#include <algorithm>
+
+namespace trampc::search {
+namespace {
+
+void AddOnce(auto& values, const auto& value) {
+  if (std::ranges::count(values, value) == 0) values.push_back(value);
+}
+
+const Field* FieldReadBy(const Spec& spec, const Expr& expr) {
+  if (expr.op == Op::kInput) return &spec.inputs[expr.number];
+  if (expr.op != Op::kField) return nullptr;
+  return &spec.records[spec.exprs[expr.operands[0]].type.detail].fields[expr.number];
+}
+
+// The names of the inputs and fields that a word may come from.
+std::set<std::string> SourcesOf(const Spec& spec, ExprId word) {
+  std::set<std::string> names;
+  std::set<ExprId> seen;
+  for (std::vector<ExprId> open = {word}; !open.empty();) {
+    const ExprId id = open.back();
+    open.pop_back();
+    if (id == kNoExpr || !seen.insert(id).second) continue;
+    const Expr& expr = spec.exprs[id];
+    if (expr.type.kind != Kind::kWord && expr.type.element != Kind::kWord) continue;
+    open.insert(open.end(), expr.operands.begin(), expr.operands.end());
+    if (const Field* field = FieldReadBy(spec, expr)) {
+      names.insert(field->name);
+      open.push_back(field->fallback);
+    }
+    for (const Field& input : spec.inputs) {
+      if (expr.op == Op::kVariable && input.domain.type.element == Kind::kWord)
+        names.insert(input.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Clues::Clues(const Spec& of) : spec(of) {
+  for (const Record& record : spec.records) {
+    for (const Field& field : record.fields) unread.insert(&field);
+  }
+  // The checker itself reads the signature, and looks for the call of each hook in a list.
+  for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
+    const bool is_of_signature = i == spec.signature.result || i == spec.signature.variadic;
+    if (!is_of_signature && spec.inputs[i].domain.type.element != Kind::kRecord)
+      unread.insert(&spec.inputs[i]);
+  }
+  const auto is_number = [](const Expr& expr) {
+    return expr.op == Op::kConstant &&
+           (expr.type.kind == Kind::kInt || expr.type.kind == Kind::kWord);
+  };
+  for (const Expr& expr : spec.exprs) {
+    unread.erase(FieldReadBy(spec, expr));
+    if (is_number(expr)) numbers.push_back(expr.number);
+    if (expr.op == Op::kConstant && expr.type.kind == Kind::kText)
+      AddOnce(texts, spec.names[expr.number]);
+    if (expr.op != Op::kEqual && expr.op != Op::kLess && expr.op != Op::kContains) continue;
+    bool compares_words = false;
+    for (const ExprId id : expr.operands) {
+      if (is_number(spec.exprs[id])) compared_numbers.push_back(spec.exprs[id].number);
+      compares_words |= spec.exprs[id].type.kind == Kind::kWord;
+    }
+    if (compares_words)
+      compared_words.push_back(
+          {SourcesOf(spec, expr.operands[0]), SourcesOf(spec, expr.operands[1])});
+  }
+  for (const BitField& field : spec.bit_fields)
+    numbers.push_back(static_cast<int64_t>(field.mask() >> field.shift));
+  for (std::vector<int64_t>* list : {&numbers, &compared_numbers}) {
+    std::ranges::sort(*list);
+    list->erase(std::unique(list->begin(), list->end()), list->end());
+  }
+}
+
+}  // namespace trampc::search

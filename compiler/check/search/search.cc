@@ -1,0 +1,123 @@
+#include "compiler/check/search/search.h"
+
+#include <utility>
+
+#include "compiler/check/search/enumerate.h"
+#include "compiler/check/search/parallel.h"
+#include "compiler/instantiate/work_limit.h"
+
+namespace trampc::search {
+namespace {
+
+// Between rounds, the lanes learn what the others have found.
+constexpr size_t kStepsOfARound = 100'000;
+constexpr size_t kListedInARound = 64;
+constexpr size_t kFeatureBits = 1 << 20;
+
+uint64_t HashOf(const Draft& whole) {
+  uint64_t hash = 0;
+  ForEachValue(whole, [&](const Draft& part) {
+    hash = Mix(hash + part.is_given() + 2 * (part.items.size() + part.value.symbol),
+               part.value.number);
+    for (const char letter : part.text) hash = Mix(hash, letter);
+  });
+  return hash;
+}
+
+}  // namespace
+
+Search::Search(const Clues& clues, std::vector<Judge*> judges)
+    : clues_(clues),
+      simplest_{SimplestDraft(clues.spec)},
+      nearest_(simplest_),
+      has_feature_(kFeatureBits) {
+  for (Judge* judge : judges) {
+    const Distance distance = [judge](const Case& input) { return judge->DistanceOf(input); };
+    const uint64_t seed = Mix(lanes_.size(), 0);
+    lanes_.push_back({judge, Sampler(clues, distance, seed), Random(~seed)});
+  }
+}
+
+void Search::RunRound(const std::function<void(Lane&, size_t)>& work) {
+  ShareTasks(lanes_.size(), [&](size_t index) {
+    const WorkLimit meter(SIZE_MAX);
+    work(lanes_[index], index);
+    lanes_[index].spent = WorkLimit::Spent();
+  });
+  for (const Lane& lane : lanes_) {
+    spent_ += lane.spent;
+    goes_on_ &= lane.goes_on;
+  }
+}
+
+bool Search::ListAll(size_t effort) {
+  const Enumeration all(clues_);
+  if (!all.are_few()) return false;
+  size_t first = 0;
+  for (; first < all.count() && goes_on_ && spent_ < effort;
+       first += kListedInARound * lanes_.size()) {
+    const size_t end = std::min(first + kListedInARound * lanes_.size(), all.count());
+    RunRound([&](Lane& lane, size_t index) {
+      for (size_t i = first + index; i < end; i += lanes_.size()) {
+        const Case input = MakeCase(clues_.spec, all.At(i));
+        Features unused;
+        if (lane.judge->DistanceOf(input) == 0) lane.goes_on &= lane.judge->Try(input, unused);
+      }
+    });
+  }
+  spent_ = 0;
+  return first >= all.count();
+}
+
+// Cheap cases get most of the turns, and the latest finds get their share.
+const Sample& Search::ChooseParent(Random& random) const {
+  if (kept_.empty()) return random.OneIn(2) ? simplest_ : nearest_;
+  if (random.OneIn(8))
+    return kept_[kept_.size() - 1 - random.Below(std::min<size_t>(kept_.size(), 16))].sample;
+  const Find* cheapest = &random.Pick(kept_);
+  for (size_t rivals = random.Below(6); rivals > 0; --rivals) {
+    const Find& rival = random.Pick(kept_);
+    if (rival.cost < cheapest->cost) cheapest = &rival;
+  }
+  return cheapest->sample;
+}
+
+void Search::TryOne(Lane& lane, bool is_first) {
+  Find find{is_first ? simplest_ : lane.sampler.Vary(ChooseParent(lane.random))};
+  const Case input = MakeCase(clues_.spec, find.sample.draft);
+  if (is_first) find.sample.distance = lane.judge->DistanceOf(input);
+  if (find.sample.distance == 0) {
+    const uint64_t hash = HashOf(find.sample.draft);
+    if (tried_.contains(hash) || !lane.tried.insert(hash).second) return;
+    const size_t before = WorkLimit::Spent();
+    find.features = {0};  // So that the first accepted case is kept.
+    lane.goes_on &= lane.judge->Try(input, find.features);
+    find.cost = WorkLimit::Spent() - before + 16 * CountValues(find.sample.draft);
+    std::erase_if(find.features, [&](uint64_t it) { return has_feature_[it % kFeatureBits]; });
+  }
+  if (!find.features.empty() || kept_.empty()) lane.finds.push_back(std::move(find));
+}
+
+void Search::SampleUpTo(size_t effort) {
+  while (goes_on_ && spent_ < effort) {
+    RunRound([&](Lane& lane, size_t index) {
+      if (spent_ == 0 && index == 0) TryOne(lane, true);
+      while (lane.goes_on && WorkLimit::Spent() < kStepsOfARound) TryOne(lane, false);
+    });
+    for (Lane& lane : lanes_) {
+      tried_.merge(lane.tried);
+      lane.tried.clear();
+      for (Find& find : std::exchange(lane.finds, {})) {
+        if (kept_.empty() && find.sample.distance <= nearest_.distance) nearest_ = find.sample;
+        bool is_new = false;
+        for (const uint64_t feature : std::exchange(find.features, {})) {
+          is_new |= !has_feature_[feature % kFeatureBits];
+          has_feature_[feature % kFeatureBits] = true;
+        }
+        if (is_new) kept_.push_back(std::move(find));
+      }
+    }
+  }
+}
+
+}  // namespace trampc::search
