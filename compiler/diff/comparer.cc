@@ -2,7 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <stdexcept>
+#include <utility>
+
+#include "compiler/diff/breaches.h"
 #include "compiler/diff/calls.h"
+#include "compiler/diff/routines.h"
 
 namespace trampc::diff {
 
@@ -13,25 +18,59 @@ Comparer::Comparer(const Spec& shared, const Spec& old_spec, const Spec& new_spe
       old_traits(old_spec),
       new_traits(new_spec) {}
 
-// A case that depends on an input of only one spec says nothing else about the two.
-bool Comparer::FindOwnInputs(const Case& input, Differences& differences) {
-  for (Side* side : {&before, &after}) {
-    const bool is_old = side == &before;
-    for (const Field* field : side->OwnInputsThatMatter(input)) {
-      const std::string name = QualifiedName(side->spec, *field);
-      if (side->obstacle) return true;
-      differences.Add({is_old ? "input removed" : "input added", name,
-                       is_old ? Impact::kBreaking : Impact::kCompatible,
-                       fmt::format("input `{}` is {}", name, is_old ? "removed" : "added"),
-                       field->span, is_old});
-    }
-    if (!differences.all.empty()) return true;
+bool Comparer::FindOwnInputs(Side& side, const Case& input, Differences& differences) {
+  const bool is_old = &side == &before;
+  const std::vector<const Field*> fields = side.OwnInputsThatMatter(input);
+  for (const Field* field : fields) {
+    if (side.obstacle || side.too_large) break;
+    const std::string name = QualifiedName(side.spec, *field);
+    differences.Add({is_old ? "input removed" : "input added", name,
+                     is_old ? Impact::kBreaking : Impact::kCompatible,
+                     fmt::format("input `{}` is {}", name, is_old ? "removed" : "added"),
+                     field->span, is_old});
   }
-  return false;
+  return !fields.empty();
+}
+
+// All else that differs is an effect of the new inputs, which are the differences so far.
+void Comparer::CompareWithNewInputs(Comparison& comparison) {
+  Differences inputs = std::exchange(comparison.differences, {});
+  if (before.obstacle || before.too_large) {
+    AddWhatOnlyOneHas(false, "", comparison.differences);
+  } else {
+    before.Excuse(after.UsersOfOwnInputs());
+    after.Excuse(after.UsersOfOwnInputs());
+    CompareInstances(comparison);
+  }
+  for (Difference& effect : comparison.differences.all) {
+    if (effect.cause.empty()) effect.cause = inputs.all[0].key();
+    inputs.Add(std::move(effect));
+  }
+  comparison.differences = std::move(inputs);
+  comparison.is_visible = true;
+}
+
+// The old spec refuses the case, but the hooks that it knows had their promises from it.
+void Comparer::CompareWithNewHooks(const Case& input, Comparison& comparison) {
+  const Users newcomers = before.ObserveWithoutNewHooks(input);
+  if (!before.obstacle && !before.too_large && !newcomers.addresses.empty()) {
+    after.Excuse(newcomers);
+    Comparison rest;
+    frames.Start(before.instance().frame, after.instance().frame);
+    ComparePromises(before, after, frames, rest.differences);
+    std::erase_if(rest.differences.all,
+                  [](const Difference& it) { return it.topic != "promise moved"; });
+    CompareRuns(true, rest);
+    for (Difference& effect : rest.differences.all) {
+      effect.cause = comparison.differences.all[0].key();
+      if (effect.impact == Impact::kBreaking) comparison.differences.Add(std::move(effect));
+    }
+    comparison.doubt = rest.doubt;
+  }
+  before.Observe(input);
 }
 
 void Comparer::CompareOneTaker(bool taker_is_old, Differences& differences) {
-  const Side& taker = taker_is_old ? before : after;
   const Side& other = taker_is_old ? after : before;
   const Obstacle obstacle = other.obstacle.value_or(other.too_large.value_or(Obstacle{}));
   const Difference cause{taker_is_old ? "refused" : "accepted",
@@ -45,17 +84,24 @@ void Comparer::CompareOneTaker(bool taker_is_old, Differences& differences) {
                          obstacle.span,
                          !taker_is_old};
   differences.Add(cause);
-  FindUnmatchedPromises(taker, other, taker_is_old, cause.key(), differences);
+  AddWhatOnlyOneHas(taker_is_old, cause.key(), differences);
+}
+
+void Comparer::AddWhatOnlyOneHas(bool taker_is_old, const std::string& cause,
+                                 Differences& differences) {
+  const Side& taker = taker_is_old ? before : after;
+  const Side& other = taker_is_old ? after : before;
+  FindUnmatchedPromises(taker, other, taker_is_old, cause, differences);
   const Frame& frame = taker.instance().frame;
   for (size_t i = 0; i < frame.slots.size(); ++i) {
     const Slot& slot = taker.spec.slots[i];
     if (frame.slots[i].size == 0 || IndexOf(other.spec.slots, slot.name) != kNoIndex) continue;
     differences.Add(
-        {taker_is_old ? "slot gone with" : "slot came with", slot.name, Impact::kCompatible,
+        {taker_is_old ? "slot gone with" : "slot added", slot.name, Impact::kCompatible,
          fmt::format("slot `{}` is {} {}, {} bytes", slot.name,
                      taker_is_old ? "removed from" : "added at",
                      DescribeOffset(taker.spec, frame, frame.slots[i].offset), frame.slots[i].size),
-         slot.span, taker_is_old, cause.key()});
+         slot.span, taker_is_old, cause});
   }
 }
 
@@ -83,6 +129,21 @@ void Comparer::CompareCallers(Differences& differences) {
   }
 }
 
+void Comparer::CompareRuns(bool only_reach, Comparison& comparison) {
+  try {
+    const bool old_ends = before.Run(nullptr);
+    const bool new_ends = after.Run(&before.contract());
+    const Breaches breaches(before, after, frames);
+    if (old_ends && new_ends) {
+      comparison.doubt = CompareRoutines(before, after, only_reach || breaches.ExplainOtherCalls(),
+                                         comparison.differences);
+    }
+    breaches.AddNew(comparison.differences);
+  } catch (const std::length_error& limit) {
+    comparison.doubt = fmt::format("not followed: {}", limit.what());
+  }
+}
+
 void Comparer::CompareInstances(Comparison& comparison) {
   Differences& differences = comparison.differences;
   const bool same_code = HaveSameCode();
@@ -92,7 +153,7 @@ void Comparer::CompareInstances(Comparison& comparison) {
   const bool only_names_differ = same_code && !before.spec.code.empty() && frames.HaveSameShape();
   if (!only_names_differ) frames.FindCauses(differences);
   ComparePromises(before, after, frames, differences);
-  if (!only_names_differ) FindBrokenPromises(before, after, frames, differences);
+  if (!only_names_differ) CompareRuns(false, comparison);
   if (!same_code) {
     differences.Add({kCodeTopic,
                      "code",
@@ -126,8 +187,13 @@ Comparison Comparer::Compare(const Case& input) {
   const bool old_takes = !before.obstacle && !before.too_large;
   const bool new_takes = !after.obstacle && !after.too_large;
   if (!old_takes && !new_takes) return comparison;
-  if (FindOwnInputs(input, comparison.differences)) {
+  if (FindOwnInputs(before, input, comparison.differences) ||
+      FindOwnInputs(after, input, comparison.differences)) {
     comparison.takers = kOwnInput;
+    if (comparison.differences.all.empty() || comparison.differences.all[0].in_old_spec)
+      return comparison;
+    comparison.new_traits = new_traits.Measure(after.evaluator());
+    CompareWithNewInputs(comparison);
     return comparison;
   }
   if (old_takes) comparison.old_traits = old_traits.Measure(before.evaluator());
@@ -135,6 +201,7 @@ Comparison Comparer::Compare(const Case& input) {
   if (before.obstacle || after.obstacle || (old_takes != new_takes && LimitDecides())) {
     comparison.takers = old_takes ? kOld : kNew;
     CompareOneTaker(old_takes, comparison.differences);
+    if (new_takes) CompareWithNewHooks(input, comparison);
   } else if (old_takes) {
     comparison.takers = kBoth;
     CompareInstances(comparison);

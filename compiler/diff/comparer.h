@@ -1,4 +1,34 @@
-// Compares two specs on one case.
+// Compares two specs on one case. Where the old spec accepts the case, these are breaks:
+//
+// 0. The new spec refuses it, or does not compile for it. Growth past an unchanged `max_size` is
+//    only a note.
+// 1. A promise of a view or an extern moves, changes or goes away (calls.cc).
+//
+// The other rules go by what the bytes do on the machine. No new waiver or `assume` counts, and the
+// new code is held to the old `passes`, `shares` and alignment. Equal bytes in equal frames pass
+// them.
+//
+// 2. The new code has a fault that the old does not, by check or promise, routine and place
+//    (breaches.cc). Not so if the promise or the routine is new, for a mere read of what is spoiled
+//    or unwritten, or for what the old spec left to luck in this case: a `stack_alignment` that it
+//    waives, and all that it waives if the frame changes under code that has a waived fault.
+// 3. For some outcome of the run-time tests, the new code makes fewer calls like one of the old: of
+//    that routine or the body, on that side of the body, with those arguments. Or what a routine
+//    returns no longer decides such a call (routines.cc). Tests of one value are one test; where
+//    the values are not known, a call that may be made, or must be, has to stay so.
+// 4. The arguments of a call are the argument registers that the old code wrote for it and did not
+//    read again, and what the routine `reads`. With no extern they include the registers below
+//    those, or else those that still carry the function's arguments. Each byte that means something
+//    must be the same; an address in the frame is, if its slot is (arguments.cc).
+//
+// Where a fault of the old code is mended or left to luck, rules 3 and 4 ask only that each routine
+// is still called on some path. Faults of `stack_alignment`, `callee_saved` and `pairing` change no
+// call, so they excuse nothing else.
+//
+// 5. Inputs and fields that only the new spec has are left out for the old. What they make the new
+//    spec refuse is no break, and the calls for hooks that set such a field are not compared. So
+//    too for hooks that the old spec cannot take at all; as the others then have new company, only
+//    faults, promises that move and calls that go are breaks.
 #pragma once
 
 #include <vector>
@@ -20,6 +50,7 @@ struct Comparison {
   Takers takers = Takers::kNeither;
   bool is_visible = false;  // `emit` gives two results.
   Differences differences;
+  std::string doubt;       // Why a break may have gone unseen, or "".
   TraitValues old_traits;  // Empty for a spec that refuses the case.
   TraitValues new_traits;
 };
@@ -45,8 +76,12 @@ class Comparer {
   const TraitList new_traits;
 
  private:
-  bool FindOwnInputs(const Case& input, Differences& differences);
+  bool FindOwnInputs(Side& side, const Case& input, Differences& differences);
+  void CompareWithNewInputs(Comparison& comparison);
+  void CompareWithNewHooks(const Case& input, Comparison& comparison);
+  void CompareRuns(bool only_reach, Comparison& comparison);
   void CompareOneTaker(bool taker_is_old, Differences& differences);
+  void AddWhatOnlyOneHas(bool taker_is_old, const std::string& cause, Differences& differences);
   void CompareInstances(Comparison& comparison);
   void CompareCallers(Differences& differences);
   bool HaveSameCode() const;

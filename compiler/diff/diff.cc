@@ -13,8 +13,9 @@ namespace {
 
 using diff::IndexOf;
 
-// Each case is run on two specs.
-constexpr size_t kDiffEffort = 2 * search::kFullEffort;
+// The checks only tell which findings came or went, and each witness is tried on the other spec
+// too.
+constexpr CheckOptions kBriefCheck = {.is_quick = true, .search_effort = search::kFullEffort / 3};
 
 Diff Begin(Spec before, Spec after) {
   Diff result{.before_name = before.name, .after_name = after.name};
@@ -123,7 +124,7 @@ Method CompareCases(diff::DifferenceSearch& search, const DiffOptions& options) 
     search.SampleUpTo(search::kShortEffort);
     return Method::kEnumeration;
   }
-  search.SampleUpTo(kDiffEffort);
+  search.SampleUpTo(search::kFullEffort);
   if (!options.is_quick) {
     // A proof goes here, and hands its cases to search.Take(). If it is whole, the result is
     // Method::kProof.
@@ -134,8 +135,8 @@ Method CompareCases(diff::DifferenceSearch& search, const DiffOptions& options) 
 Diff CompareAll(Diff result, const DiffOptions& options) {
   const Spec& old_spec = *result.before;
   const Spec& new_spec = *result.after;
-  const CheckReport old_report = CheckSpec(old_spec, {.is_quick = true});
-  const CheckReport new_report = CheckSpec(new_spec, {.is_quick = true});
+  const CheckReport old_report = CheckSpec(old_spec, kBriefCheck);
+  const CheckReport new_report = CheckSpec(new_spec, kBriefCheck);
   const diff::Joint joint = diff::Join(old_spec, new_spec);
   const Spec& shared = joint.spec;
   diff::DifferenceSearch search(shared, old_spec, new_spec);

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <ranges>
 
 #include "compiler/diff/common_subsequence.h"
 
@@ -133,13 +134,21 @@ std::string FrameComparison::DescribeMove(uint32_t slot) const {
 
 void FrameComparison::CompareParts(uint32_t slot, Differences& differences) const {
   const Slot& twin = new_spec_.slots[successors_[slot]];
-  const auto parts = PrivateParts(new_spec_, twin);
-  for (const auto& [name, place] : PrivateParts(old_spec_, old_spec_.slots[slot])) {
+  const auto parts = PrivateParts(old_spec_, old_spec_.slots[slot]);
+  for (const auto& [name, place] : PrivateParts(new_spec_, twin)) {
     const auto found = parts.find(name);
-    if (found == parts.end() || found->second == place) continue;
-    differences.Add({"rearranged", twin.name, Impact::kCompatible,
-                     fmt::format("`{}` takes another place inside `{}`", name, twin.name),
-                     twin.span});
+    if (found == parts.end()) {
+      // One that takes just the room of an old one was only renamed.
+      if (std::ranges::count(parts | std::views::values, place) > 0) continue;
+      differences.Add({"part added", twin.name + "." + name, Impact::kCompatible,
+                       fmt::format("`{}.{}` is added at bits {}..{}", twin.name, name, place.first,
+                                   place.first + place.second - 1),
+                       twin.span});
+    } else if (found->second != place) {
+      differences.Add({"rearranged", twin.name, Impact::kCompatible,
+                       fmt::format("`{}` takes another place inside `{}`", name, twin.name),
+                       twin.span});
+    }
   }
 }
 
@@ -177,9 +186,8 @@ void FrameComparison::CompareSlot(uint32_t slot, Differences& differences) {
     AddCause(
         {"slot moved", twin.name, Impact::kCompatible, "slot " + DescribeMove(slot), twin.span},
         place.offset, differences);
-  } else {
-    CompareParts(slot, differences);
   }
+  CompareParts(slot, differences);
 }
 
 void FrameComparison::FindCauses(Differences& differences) {
@@ -214,7 +222,11 @@ void FrameComparison::FindCauses(Differences& differences) {
   }
 }
 
-std::string FrameComparison::CauseBetween(uint32_t slot, uint32_t base) const {
+std::string FrameComparison::CauseOfLoss(const Promise& promise) const {
+  const uint32_t view = IndexOf(old_spec_.views, promise.position.view);
+  const uint32_t slot = SlotAt(*old_, promise.address);
+  if (view == kNoIndex || slot == kNoIndex) return "";
+  const uint32_t base = old_spec_.views[view].base;
   const auto [low, high] = std::minmax(old_->slots[slot].offset, old_->slots[base].offset);
   for (const Cause& cause : causes_) {
     if (cause.offset >= low && cause.offset <= high) return cause.key;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/diff/difference.h"
+#include "compiler/diff/promises.h"
 
 namespace trampc::diff {
 
@@ -28,8 +29,8 @@ class FrameComparison {
 
   // Adds the causes, and leaves out the slots that merely follow them.
   void FindCauses(Differences& differences);
-  // The cause that lies between an old slot and the slot that its view points at, or "".
-  std::string CauseBetween(uint32_t slot, uint32_t base) const;
+  // The cause that lies between an old promise's word and where its view points, or "".
+  std::string CauseOfLoss(const Promise& promise) const;
   // The addition of the slot that has this address in the new frame, or "".
   std::string CauseAt(std::optional<int64_t> address) const;
   std::string FirstCause() const { return causes_.empty() ? "" : causes_[0].key; }

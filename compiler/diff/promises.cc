@@ -58,9 +58,7 @@ Promises::Promises(const Spec& spec, const Spec& other)
     if (view.base != kNoIndex) slot_names_[view.base] = view.name;
   }
   std::vector<int64_t> tokens;
-  for (size_t i = 0; i < spec.code.size();
-       i = spec.code[i].is_early ? spec.code[i].end.index : i + 1) {
-    const Statement& statement = spec.code[i];
+  for (const Statement& statement : spec.code) {
     if (statement.view_row && spec[statement.view_row].field != kNoIndex) {
       const ViewRow& row = spec[statement.view_row];
       (row.is_bit_field() ? field_is_claimed_ : field_is_index_)[row.field] = true;
@@ -69,7 +67,7 @@ Promises::Promises(const Spec& spec, const Spec& other)
     if (statement.action.is(ClaimKind::kReturns) &&
         spec.exprs[statement.a].type.kind == Kind::kToken)
       tokens.push_back(spec.exprs[statement.a].number);
-    if (!statement.action.is_branch() || !statement.callee) continue;
+    if (!statement.is_offer()) continue;
     for (const int64_t token : tokens) token_names_[token] = spec[statement.callee].name;
     tokens.clear();
   }
@@ -143,7 +141,7 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
   for (uint32_t i = first_claim; i < call; ++i) {
     const Instruction& claim = instance.code[i];
     const Statement& source = instance.SourceOf(claim);
-    if (claim.action.is(ClaimKind::kSpoils)) continue;
+    if (claim.action.is(ClaimKind::kSpoils) || claim.action.is_mark()) continue;
     Promise promise{.meaning = MeaningOf(instance, claim), .span = source.span, .instruction = i};
     if (claim.a.kind == Kind::kSlot) promise.address = claim.a.number;
     if (source.view_row) {
@@ -166,31 +164,31 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
   }
 }
 
-void Promises::Read(const Instance& instance) {
+void Promises::Read(const Instance& instance, const Users& users) {
   calls_.clear();
   promises_.clear();
   owners_.clear();
-  bool follows_body = false;
-  bool has_open_offer = false;  // The next indirect call is taken to be of that callee.
-  uint32_t first_claim = 0;
-  for (uint32_t i = 0; i < instance.code.size(); ++i) {
+  for (uint32_t i = 0, next = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
-    if (instruction.action.is_claim()) continue;
+    if (instruction.action.is_claim() || instruction.action.is_mark()) continue;
+    const uint32_t first_claim = std::exchange(next, i + 1);
     const Statement& source = instance.SourceOf(instruction);
-    const Callee* callee = source.callee ? &spec_[source.callee] : nullptr;
-    const bool is_branch = instruction.action.is_branch();
-    if (callee != nullptr && !callee->is_original() && (is_branch || first_claim < i)) {
-      const auto begin = static_cast<uint32_t>(promises_.size());
-      ReadCall(instance, first_claim, i);
-      calls_.push_back({callee, instruction.operand(source.callee_operand), follows_body,
-                        source.span, begin, static_cast<uint32_t>(promises_.size())});
-      has_open_offer = !is_branch;
-    } else if (is_branch && (instruction.a.is_register() || instruction.a.is_memory())) {
-      follows_body |= !std::exchange(has_open_offer, false);
-    } else if (is_branch && callee != nullptr) {
-      follows_body = true;
+    if (!source.callee || spec_[source.callee].is_original() ||
+        (!instruction.action.is_branch() && first_claim == i))
+      continue;
+    Call call{&spec_[source.callee], instruction.operand(source.callee_operand), source.span,
+              static_cast<uint32_t>(promises_.size())};
+    const size_t owners = owners_.size();
+    ReadCall(instance, first_claim, i);
+    call.end = promises_.size();
+    call.is_excused = users.is_everyone || users.Has(call.target.symbol, call.target.number);
+    for (Promise& promise : std::span(promises_).subspan(call.begin)) {
+      promise.subject = promise.name.empty() ? call.callee->contract : promise.name;
+      call.is_excused |= promise.position.base == Position::Base::kRegister &&
+                         users.Has(promise.meaning.symbol, promise.meaning.number);
     }
-    first_claim = i + 1;
+    if (call.is_excused) owners_.resize(owners);
+    calls_.push_back(call);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/diff/translate.h"
 #include "compiler/instantiate/instance.h"
 
 namespace trampc::diff {
@@ -42,7 +43,8 @@ struct Meaning {
 };
 
 struct Promise {
-  std::string_view name;  // "ret" or "func_meta.count"; empty for a claim of an extern.
+  std::string_view name;     // "ret" or "func_meta.count"; empty for a claim of an extern.
+  std::string_view subject;  // The name, or else the extern's.
   Position position;
   Meaning meaning;
   Span span;
@@ -56,14 +58,14 @@ struct Promise {
   }
 };
 
-// A call of an address that has a contract.
+// A call of an address that has a contract, or an instruction that offers it for a later call.
 struct Call {
   const Callee* callee = nullptr;
   Value target;
-  bool follows_body = false;
   Span span;
   uint32_t begin = 0;  // Its promises.
   uint32_t end = 0;
+  bool is_excused = false;  // It is made for one of the users of a new feature.
 };
 
 // Reuse one for many instances.
@@ -73,7 +75,7 @@ class Promises {
   Promises(const Spec& spec, const Spec& other);
 
   // The instance must have been made with its claims.
-  void Read(const Instance& instance);
+  void Read(const Instance& instance, const Users& users = {});
 
   const std::vector<Call>& calls() const { return calls_; }
   std::span<const Promise> Of(const Call& call) const {

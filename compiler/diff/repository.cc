@@ -14,7 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path Absolute(const std::string& path) { return fs::absolute(path).lexically_normal(); }
+// The same for a file however its folder is reached.
+fs::path Absolute(const std::string& path) {
+  const fs::path whole = fs::absolute(path).lexically_normal();
+  std::error_code error;
+  const fs::path folder = fs::weakly_canonical(whole.parent_path(), error);
+  return error ? whole : folder / whole.filename();
+}
 
 bool Selects(const std::string& wanted, const std::string& path) {
   return fs::path(path).stem() == wanted ||

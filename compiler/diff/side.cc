@@ -49,19 +49,8 @@ Side::Side(const Spec& shared, const Spec& own, const Spec& other)
       input_(own),
       instantiator_(own),
       examiner_(own) {
-  IncludeClaimsOfCalls(instantiator_);
+  IncludeClaims(instantiator_);
   translator_.watched = OwnInputs(own, other);
-}
-
-const Frame* Side::LayOut(const Case& input) {
-  if (translator_.Translate(input, input_)) return nullptr;
-  try {
-    instantiator_.Start(input_);
-    instantiator_.LayOut();
-    return &instance().frame;
-  } catch (const InputError&) {
-    return nullptr;
-  }
 }
 
 void Side::Stop(Obstacle cause) {
@@ -92,6 +81,7 @@ void Side::Compile() {
 void Side::Observe(const Case& input) {
   obstacle.reset();
   too_large.reset();
+  excused_ = {};
   if (const std::optional<Misfit> misfit = translator_.Translate(input, input_)) {
     obstacle = {misfit->subject, misfit->reason, misfit->span};
     return;
@@ -103,6 +93,13 @@ void Side::Observe(const Case& input) {
   } catch (const MissingInput& missing) {
     obstacle = {"inputs", missing.what()};
   }
+}
+
+Users Side::ObserveWithoutNewHooks(const Case& input) {
+  translator_.drops_hooks = true;
+  Observe(input);
+  translator_.drops_hooks = false;
+  return translator_.users;
 }
 
 std::string Side::Fingerprint() const {
@@ -119,14 +116,75 @@ std::vector<const Field*> Side::OwnInputsThatMatter(const Case& input) {
   std::vector<const Field*> fields = translator_.given;
   if (fields.empty()) return fields;
   const std::string whole = Fingerprint();
-  std::erase_if(fields, [&](const Field* field) {
-    translator_.ignored = field;
+  const auto matter = [&](std::vector<const Field*> some) {
+    translator_.ignored = std::move(some);
     Observe(input);
-    return Fingerprint() == whole;
-  });
-  translator_.ignored = nullptr;
+    return Fingerprint() != whole;
+  };
+  // Either of two may bring about the same change.
+  const std::vector<const Field*> all = fields;
+  std::erase_if(fields, [&](const Field* field) { return !matter({field}); });
+  if (fields.empty() && all.size() > 1 && matter(all)) fields = all;
+  translator_.ignored.clear();
   Observe(input);
   return fields;
+}
+
+void Side::Excuse(const Users& users) {
+  excused_ = users;
+  promises.Read(instance(), users);
+}
+
+bool Side::IsExcused(const machine::Trace::Call& call) const {
+  const auto is_users = [&](const machine::Word& word) {
+    const std::optional<machine::Address> address = trace_.sums.AddressIn(word);
+    return address && excused_.Has(address->symbol, address->number);
+  };
+  if (excused_.is_everyone || excused_.addresses.empty()) return excused_.is_everyone;
+  return excused_.Has(call.routine.address.symbol, call.routine.address.number) ||
+         (!call.is_body() && std::ranges::any_of(call.arguments, is_users));
+}
+
+bool Side::Run(const machine::Contract* old) {
+  trace_.Start(contract_);
+  try {
+    contracts_.Build(instantiator_);
+    contract_ = contracts_.contract();
+    if (old != nullptr) {
+      contract_.passes = old->passes;
+      contract_.shares = old->shares;
+      contract_.entry_alignment = old->entry_alignment;
+      contract_.call_alignment = old->call_alignment;
+      contract_.body_alignment = old->body_alignment;
+    }
+    if (spec.code.empty()) return true;
+    annotations_.Start();
+    machine_.ForgetNames();
+    machine_.Run(programs_.Build(instance(), code()), contract_, annotations_, trace_,
+                 trace_.faults);
+    return true;
+  } catch (const SpecFault& fault) {
+    trace_.faults.Add(fault.check, fault.span, [&] { return Explanation{fault.what()}; });
+    return false;
+  }
+}
+
+std::string Side::NameOf(const machine::Trace::Call& call) const {
+  if (call.routine.callee != machine::CalleeId::kNone)
+    return spec.callees[static_cast<size_t>(call.routine.callee)].name;
+  const machine::Address address = call.routine.address;
+  std::string name = call.is_body() ? "body" : "routine";
+  const auto search = [&](const auto& self, const Field& field, const Value& value) -> void {
+    if (value.kind == Kind::kWord && field.domain.is_address && value.symbol == address.symbol &&
+        (value.symbol != 0 || (value.number != 0 && value.number == address.number)))
+      name = QualifiedName(spec, field);
+    for (uint32_t i = 0; value.kind == Kind::kList && i < value.size; ++i)
+      self(self, field, value.items[i]);
+    for (uint32_t i = 0; value.kind == Kind::kRecord && i < value.size; ++i)
+      self(self, spec.records[field.domain.type.detail].fields[i], value.items[i]);
+  };
+  for (size_t i = 0; i < spec.inputs.size(); ++i) search(search, spec.inputs[i], input_.inputs[i]);
+  return name;
 }
 
 Faults Side::Examine(bool explains) {

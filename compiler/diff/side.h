@@ -9,6 +9,7 @@
 #include "compiler/check/examiner.h"
 #include "compiler/diff/promises.h"
 #include "compiler/diff/translate.h"
+#include "compiler/machine/trace.h"
 
 namespace trampc::diff {
 
@@ -26,12 +27,26 @@ class Side {
   Side(const Spec& shared, const Spec& own, const Spec& other);
 
   void Observe(const Case& input);
-  // Only the frame, whether or not the spec accepts the case; null if there is none.
-  const Frame* LayOut(const Case& input);
+  // The same, without the hooks that this spec cannot take. Returns them.
+  Users ObserveWithoutNewHooks(const Case& input);
 
   // The inputs that only this spec has, and that make a difference to the last case. This observes
   // `input` again.
   std::vector<const Field*> OwnInputsThatMatter(const Case& input);
+  // Who uses them.
+  const Users& UsersOfOwnInputs() const { return translator_.users; }
+  // From now until the next case, nothing that is done for `users` is compared.
+  void Excuse(const Users& users);
+  bool IsExcused(const machine::Trace::Call& call) const;
+  const Users& excused() const { return excused_; }
+
+  // Runs the code of the last case, for the callers that `old` describes if it is not null. Returns
+  // whether it ran to the end. Throws std::length_error.
+  bool Run(const machine::Contract* old);
+  const machine::Contract& contract() const { return contract_; }
+  const machine::Trace& trace() const { return trace_; }
+  // The input that gives the routine's address.
+  std::string NameOf(const machine::Trace::Call& call) const;
   // What the checker says of the last case.
   Faults Examine(bool explains);
 
@@ -46,6 +61,12 @@ class Side {
   Promises promises;
 
  private:
+  // A run then shows what really happens after a fault, and no waiver makes a difference to it.
+  struct WaivingAll : SpecAnnotations {
+    using SpecAnnotations::SpecAnnotations;
+    bool Waives(Check /*check*/) override { return true; }
+  };
+
   void Compile();
   void Stop(Obstacle cause);
   std::string Fingerprint() const;
@@ -56,6 +77,13 @@ class Side {
   Encoder encoder_;
   Examiner examiner_;
   Code no_code_;
+  Users excused_;
+  ProgramBuilder programs_;
+  ContractBuilder contracts_{spec};
+  WaivingAll annotations_{instantiator_};
+  machine::Contract contract_;
+  machine::Machine machine_;
+  machine::Trace trace_;
 };
 
 // Its name as messages give it: "flags.ip_arg", or "Program.kind" for a field.

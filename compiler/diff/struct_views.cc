@@ -6,6 +6,8 @@
 #include <bit>
 #include <set>
 
+#include "compiler/check/view_questions.h"
+
 namespace trampc::diff {
 namespace {
 
@@ -195,6 +197,36 @@ class ViewComparison {
   std::vector<AccessDifference>& found_;
 };
 
+std::vector<ViewFault> FaultsOf(const FlatView& view) {
+  std::vector<ViewFault> faults = CheckFieldBounds(view);
+  std::ranges::move(CheckPointerAccess(view), std::back_inserter(faults));
+  std::erase_if(faults, [](const ViewFault& it) { return !it.witness; });
+  return faults;
+}
+
+// An access that was sound, and that now has a fault, such as reading past its source.
+void AddNewFaults(const FlatView& before, const FlatView& after,
+                  std::vector<AccessDifference>& found) {
+  const std::vector<ViewFault> old_faults = FaultsOf(before);
+  for (const auto& [fault, access] : FaultsOf(after)) {
+    const ViewRow* row = after.CellAt(access->offset)->row;
+    const auto is_old = [&, check = fault.check](const ViewFault& it) {
+      return it.fault.check == check && before.CellAt(it.witness->offset)->row->name == row->name;
+    };
+    const ViewRow* was = FindRow(before.rows(), row->name);
+    if (was == nullptr || (access->is_write ? was->writes : was->reads) == 0 ||
+        std::ranges::any_of(old_faults, is_old))
+      continue;
+    found.push_back(
+        {{"promise broken", row->name, Impact::kBreaking,
+          fmt::format("`{}` is no longer kept: {}", row->name, fault.explanation.message),
+          fault.span},
+         static_cast<uint32_t>(access->offset),
+         static_cast<uint32_t>(access->size),
+         access->is_write});
+  }
+}
+
 }  // namespace
 
 std::vector<AccessDifference> CompareStructViews(const Spec& before, const Spec& after) {
@@ -207,6 +239,8 @@ std::vector<AccessDifference> CompareStructViews(const Spec& before, const Spec&
     if (IndexOf(before.views, after.views[view].name) == kNoIndex)
       comparison.Compare({}, RowsOf(after, view));
   }
+  if (FindViewAtStruct(before) != nullptr && FindViewAtStruct(after) != nullptr)
+    AddNewFaults(FlatView(before), FlatView(after), found);
   return found;
 }
 

@@ -40,16 +40,30 @@ Value Translator::Absent(const Field& field, const std::string& owner) {
   return {};
 }
 
+bool Translator::AddUser(const Value& record, const Domain& domain) {
+  bool has_address = false;
+  for (uint32_t i = 0; record.kind == Kind::kRecord && i < record.size; ++i) {
+    const Value& value = record.items[i];
+    if (!from_.records[domain.type.detail].fields[i].domain.is_address ||
+        value.kind != Kind::kWord || (value.symbol == 0 && value.number == 0))
+      continue;
+    users.addresses.emplace(value.symbol, value.number);
+    has_address = true;
+  }
+  return has_address;
+}
+
 Value Translator::Convert(const Value& value, const Field& source, const Field& to,
                           const std::string& owner) {
   const Domain& from = source.domain;
   const Domain& domain = to.domain;
-  if (value.kind == Kind::kNone || &to == ignored) return Absent(to, owner);
-  if (std::ranges::count(watched, &to) > std::ranges::count(given, &to)) {
-    const bool is_default = value.kind <= Kind::kInt && to.fallback != kNoExpr &&
-                            to_.exprs[to.fallback].op == Op::kConstant &&
-                            to_.exprs[to.fallback].number == value.number;
-    if (!is_default) given.push_back(&to);
+  if (value.kind == Kind::kNone || std::ranges::count(ignored, &to) > 0) return Absent(to, owner);
+  const bool is_default = value.kind <= Kind::kInt && to.fallback != kNoExpr &&
+                          to_.exprs[to.fallback].op == Op::kConstant &&
+                          to_.exprs[to.fallback].number == value.number;
+  if (!is_default && std::ranges::count(watched, &to) > 0) {
+    if (std::ranges::count(given, &to) == 0) given.push_back(&to);
+    users.is_everyone |= !owner.empty();
   }
   if (from.type.kind != domain.type.kind || from.type.element != domain.type.element) {
     const bool is_number = value.kind == Kind::kInt && value.number >= 0;
@@ -76,13 +90,22 @@ Value Translator::Convert(const Value& value, const Field& source, const Field& 
         Fail(to, owner, fmt::format("holds at most {} items", domain.max_length));
       std::vector<Value> items;
       items.reserve(value.size);
-      for (const Value& item : value.elements()) items.push_back(Convert(item, source, to, owner));
+      for (const Value& item : value.elements()) {
+        const bool may_drop = drops_hooks && !misfit_;
+        const Value converted = Convert(item, source, to, owner);
+        if (may_drop && misfit_ && AddUser(item, from)) {
+          misfit_.reset();
+        } else {
+          items.push_back(converted);
+        }
+      }
       return Keep(Kind::kList, std::move(items));
     }
     case Kind::kRecord: {
       const Record& record = to_.records[domain.type.detail];
       const std::vector<uint32_t>& sources = field_sources_[domain.type.detail][from.type.detail];
       std::vector<Value> fields(sources.size());
+      const bool was_everyone = std::exchange(users.is_everyone, false);
       for (size_t i = 0; i < sources.size(); ++i) {
         fields[i] = sources[i] == kNoIndex
                         ? Absent(record.fields[i], record.name)
@@ -90,6 +113,7 @@ Value Translator::Convert(const Value& value, const Field& source, const Field& 
                                   from_.records[from.type.detail].fields[sources[i]],
                                   record.fields[i], record.name);
       }
+      users.is_everyone = (users.is_everyone && !AddUser(value, from)) || was_everyone;
       return Keep(Kind::kRecord, std::move(fields));
     }
     default: return value;
@@ -100,6 +124,7 @@ std::optional<Misfit> Translator::Translate(const Case& input, Case& output) {
   items_.clear();
   misfit_.reset();
   given.clear();
+  users = {};
   output = input;
   output.inputs.assign(to_.inputs.size(), {});
   const uint32_t hooks = FindHooksInput(to_);

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,14 @@ struct Misfit {
   Span span;
 };
 
+// Who uses the fields that only one spec has.
+struct Users {
+  std::set<std::pair<uint32_t, int64_t>> addresses;  // Those of the hooks that do.
+  bool is_everyone = false;  // A record with no address does, such as an argument of the function.
+
+  bool Has(uint32_t symbol, int64_t number) const { return addresses.contains({symbol, number}); }
+};
+
 // Reuse one for many cases.
 class Translator {
  public:
@@ -29,13 +38,16 @@ class Translator {
   std::optional<Case> Copy(const Case& input);
 
   // Inputs and fields of `to` that `from` may set: those of `watched` that the last case did set
-  // are in `given`, and `ignored` is left to its default.
+  // are in `given`, and those of `ignored` are left to their defaults.
   std::vector<const Field*> watched;
   std::vector<const Field*> given;
-  const Field* ignored = nullptr;
+  std::vector<const Field*> ignored;
+  Users users;               // Of those that were given, and the hooks that were dropped.
+  bool drops_hooks = false;  // Those that do not fit, such as of a kind that `to` lacks.
 
  private:
   Value Convert(const Value& value, const Field& source, const Field& to, const std::string& owner);
+  bool AddUser(const Value& record, const Domain& domain);
   Value Absent(const Field& field, const std::string& owner);
   Value Keep(Kind kind, std::vector<Value> items);
   void Fail(const Field& field, const std::string& owner, const std::string& reason);

@@ -116,6 +116,7 @@ struct Routine {
   std::span<const Claim> claims;
   std::string_view doubt;          // If not empty, why the claims may not be the whole truth.
   bool may_write_numbers = false;  // With its claims not at hand: it may change any in the frame.
+  Address address;                 // Filled in by the machine, if it is known.
 };
 
 // An integer argument of 1 or 2 bytes in a register. Callers extend it to 4, and some bodies rely

@@ -17,6 +17,8 @@ struct Explanation {
   std::map<uint32_t, std::string> remarks;          // By slot, for the drawing of the frame.
   bool is_only_possible = false;  // The code may be right, but nothing shows that it is.
   bool lacks_base = false;  // A slot is named, but its base register does not point at the stack.
+  bool is_of_some_paths = false;  // What is read has been written on the other paths.
+  std::string place;              // Such as "on return, rax", where a wrong value is found.
 };
 
 struct Fault {
@@ -35,7 +37,7 @@ struct LineBound {
 // whether there is a fault, so explanations are written only on request.
 struct Faults {
   void Add(Check check, Span span, const auto& explain) {
-    if (Find(check, span) == nullptr)
+    if (found.size() < repeats || Find(check, span) == nullptr)
       found.push_back({check, span, explains ? explain() : Explanation{}});
   }
 
@@ -53,6 +55,7 @@ struct Faults {
   bool explains = false;
   std::vector<Fault> found;
   std::vector<LineBound> bounds;
+  size_t repeats = 0;  // Until it has this many faults, it keeps every one.
 };
 
 }  // namespace trampc

@@ -38,6 +38,7 @@ int64_t RunFromResidue(Run run, int64_t modulus, int64_t residue) {
   run.state().Reset(run.contract);
   run.state().shape.modulus = modulus;
   run.state().shape.residue = residue;
+  run.observer.Begin(run.state(), run.sums);
   for (Follow(run); !paths.is_empty() && run.wanted_modulus == 0; Follow(run))
     run.path = paths.TakeFirst();
   return run.wanted_modulus;

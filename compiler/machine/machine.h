@@ -20,10 +20,22 @@ class Observer {
   // Only if `visits_instructions`.
   virtual void Visit(uint32_t /*offset*/, const State& /*before*/) {}
   virtual void NoteStore(int64_t /*stack_offset*/, const State& /*after*/) {}
+  // Likewise. An instruction is about to make flags from operands, of which this is one.
+  virtual void NoteCompared(const Word& /*operand*/) {}
 
   virtual void Pause(uint32_t /*id*/, State& /*state*/) {}
   // Control leaves the program for good. If by `ret`, the address is still on the stack.
   virtual void Leave(const State& /*state*/) {}
+
+  // The run starts, or starts anew for another alignment of rsp.
+  virtual void Begin(State& /*state*/, const Sums& /*sums*/) {}
+  // The flags do not decide `condition`. This comes for the path on which it holds, then for the
+  // other.
+  virtual void Branch(State& /*state*/, const isa::Condition& /*condition*/, bool /*holds*/) {}
+  // A routine or the body is about to start.
+  virtual void BeginCall(State& /*state*/, const Routine& /*routine*/, const Part& /*part*/) {}
+  // The routine of the latest BeginCall has returned.
+  virtual void Resume(State& /*state*/) {}
 
   bool visits_instructions = false;
 };

@@ -72,6 +72,7 @@ void State::Reset(const Contract& contract) {
   released = 0;
   overshoot.reset();
   jumps_back.clear();
+  marks.clear();
   tags_in_use_ = BitOf(Tag::kOwned) | (shares.empty() ? 0 : BitOf(Tag::kShared));
 }
 
@@ -111,6 +112,7 @@ bool State::Absorb(const State& other) {
   released = std::min(released, other.released);
   if (!overshoot) overshoot = other.overshoot;
   Unite(jumps_back, other.jumps_back);
+  Unite(marks, other.marks);
   tags_in_use_ |= other.tags_in_use_;
   return changed;
 }

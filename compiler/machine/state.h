@@ -104,6 +104,8 @@ struct State {
   int64_t released = 0;  // rsp has been this high, so the caller's bytes below it are free.
   std::optional<LineId> overshoot;   // It took rsp into the caller's own data.
   std::vector<JumpBack> jumps_back;  // Those that were taken, in order.
+  // The observer's own marks, in order. Paths that meet pool theirs, which counts as no change.
+  std::vector<uint32_t> marks;
 
  private:
   void ForEachWord(const auto& visit);

@@ -1,6 +1,7 @@
 // Finds the rule for an instruction. There is no default: a new Operation does not compile until
 // it has one.
 #include "compiler/machine/instructions/rules.h"
+#include "compiler/machine/operands.h"
 #include "compiler/machine/questions/questions.h"
 
 namespace trampc::machine {
@@ -12,6 +13,12 @@ void Step(Run& run) {
   if (row.flags.reads != 0 && row.operation != kPushFlags && row.operation != kFlagsToAh)
     CheckFlagsAreLive(run, row.flags.reads);
   if (row.has(isa::kPrivileged)) run.Doubt("this traps unless the kernel runs it");
+  for (size_t i = 0; run.observer.visits_instructions && i < run.now.count; ++i) {
+    const Place& place = run.now.operands[i];
+    const bool is_word = place.is_memory() || (place.is_register() && IsGeneral(place.reg));
+    if (row.flags.writes != 0 && is_word && place.width <= 8)
+      run.observer.NoteCompared(Peek(run, place));
+  }
 
   switch (row.operation) {
     case kNothing: return;

@@ -92,6 +92,8 @@ std::vector<std::string> Consequences(const Change& change) {
   for (const Change& effect : change.effects) {
     lines.push_back(effect.impact == Impact::kBreaking ? ClassOf(effect) + ": " + effect.summary
                                                        : effect.summary);
+    if (!effect.condition.empty() && effect.condition != change.condition)
+      lines.back() += "; when: " + effect.condition;
   }
   lines.insert(lines.end(), change.details.begin(), change.details.end());
   return lines;

@@ -24,6 +24,21 @@ trampc_test(
 )
 
 trampc_test(
+    name = "rules_test",
+    srcs = [
+        "against_test.cc",
+        "rules_test.cc",
+    ],
+    data = [
+        "around.tramp",
+        "entry_time.tramp",
+        "toy.tramp",
+        "//cli:trampc",
+    ],
+    deps = ["@trampc_deps//:nlohmann"],
+)
+
+trampc_test(
     name = "mutation_test",
     timeout = "long",
     srcs = ["mutation_test.cc"],

@@ -43,8 +43,12 @@ void DoAhToFlags(Run& run);
 // Does whichever of the two the condition picks, or each on a path of its own.
 void Choose(Run& run, const isa::Condition& condition, const auto& if_so, const auto& if_not) {
   const std::optional<bool> holds = Decide(run.state().flags, condition);
-  if (!holds) return run.Fork(if_so, if_not);
-  *holds ? if_so() : if_not();
+  if (holds) return *holds ? if_so() : if_not();
+  const auto take = [&](bool is_so) {
+    run.observer.Branch(run.state(), condition, is_so);
+    is_so ? if_so() : if_not();
+  };
+  run.Fork([&] { take(true); }, [&] { take(false); });
 }
 
 // addition.cc

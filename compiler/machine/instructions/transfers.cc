@@ -31,7 +31,8 @@ struct Target {
 Target TargetAt(Run& run, Address address, bool is_written_as_routine) {
   const std::optional<uint32_t> offset = OffsetInCode(run.program, address);
   if (offset && !is_written_as_routine) return {Target::Kind::kOwnCode, *offset};
-  if (const std::optional<Routine> routine = run.annotations.RoutineAt(address, *run.now.part)) {
+  if (std::optional<Routine> routine = run.annotations.RoutineAt(address, *run.now.part)) {
+    routine->address = address;
     run.outcome.routines_reached.push_back(address);
     if (!routine->doubt.empty()) run.Doubt([&] { return std::string(routine->doubt); });
     return {Target::Kind::kRoutine, 0, *routine};

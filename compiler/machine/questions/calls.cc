@@ -120,6 +120,7 @@ void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
     run.Doubt(
         "the body gets none of the unnamed arguments that the caller may have put on the stack");
 
+  run.observer.BeginCall(state, routine, *run.now.part);
   ForEachClaim(run, routine, [&](const Claim& claim) { CheckClaim(run, claim); });
   CheckCallAlignment(run, rsp, is_body ? contract.body_alignment : contract.call_alignment);
   if (state.shape.x87_depth != 0) run.Fail(Check::kCallee, "the x87 stack must be empty at a call");
@@ -136,6 +137,7 @@ void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
   ForEachClaim(run, routine, [&](const Claim& claim) {
     if (!claim.place.is_memory()) ApplyClaim(run, claim);
   });
+  run.observer.Resume(state);
 }
 
 }  // namespace trampc::machine

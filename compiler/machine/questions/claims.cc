@@ -192,6 +192,7 @@ class Judgement {
       }
       Explanation explanation{
           fmt::format("{} should hold {}, but holds {}", ViewPlace(), wanted, found)};
+      explanation.place = ViewPlace();
       if (const SlotId id = SlotAt(run_.contract, place_.number); id != SlotId::kNone) {
         const Slot& slot = run_.contract.slot(id);
         explanation.notes.emplace_back(slot.span, fmt::format("that word is in `{}`", slot.name));

@@ -17,6 +17,7 @@ Explanation ExplainUnwritten(const Run& run, const Place& place, std::span<const
       is_certain ? "" : "on some path ",
       missing == std::ssize(bytes) ? "it"
                                    : fmt::format("{} of its {} bytes", missing, bytes.size()))};
+  explanation.is_of_some_paths = !is_certain;
   NoteSlot(run, place.slot, "unwritten", explanation);
   return explanation;
 }

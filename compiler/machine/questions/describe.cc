@@ -61,7 +61,8 @@ std::string DescribeSource(const Run& run, Byte byte) {
                  ? "the return address into the caller"
                  : "the return address into the function";
     case Tag::kToken:
-      return name == Byte::kNames - 1 ? "what a callee returned"
+      // The upper half of the names is for results that no claim names.
+      return name >= Byte::kNames / 2 ? "what a callee returned"
                                       : fmt::format("`{}`", run.annotations.TokenName(name));
     case Tag::kResult: return name == 0 ? "the result" : fmt::format("word {} of the result", name);
     case Tag::kVerdict:

@@ -95,6 +95,7 @@ void CheckWhatIsKept(Run& run, bool skips_patch_site) {
 
 // `rsp` points at the body's return address.
 void EnterBody(Run& run, int64_t rsp) {
+  run.observer.BeginCall(run.state(), {Routine::Kind::kBody}, *run.now.part);
   if (run.state().shape.x87_depth != 0)
     run.Fail(Check::kArguments, "the x87 stack must be empty when the body starts");
   CheckArguments(run, rsp + 8);

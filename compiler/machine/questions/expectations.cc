@@ -12,6 +12,7 @@ void ReportMismatch(Run& run, Check check, const Word& found, const Word& wanted
   run.Fail(check, [&] {
     Explanation explanation{fmt::format("{} should hold {}, but holds {}", place,
                                         Describe(run, wanted), Describe(run, found, bytes))};
+    explanation.place = place;
     const auto* spoiled = std::find_if(found.begin(), found.begin() + bytes,
                                        [](Byte byte) { return byte.tag() == Tag::kSpoiled; });
     if (spoiled != found.begin() + bytes) NoteSpoiler(run, LineId{spoiled->name()}, explanation);

@@ -1,0 +1,150 @@
+#include "compiler/machine/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace trampc::machine {
+
+Register Trace::ArgumentRegister(size_t index) {
+  return index < kArgumentRegisters.size()
+             ? kArgumentRegisters[index]
+             : VectorRegister(static_cast<int>(index - kArgumentRegisters.size()));
+}
+
+bool Trace::Call::returns_verdict() const {
+  return std::ranges::any_of(claims, [](const Claim& claim) {
+    return claim.kind == Claim::Kind::kReturns && claim.value.kind == Named::Kind::kVerdict;
+  });
+}
+
+Word Trace::Call::StackAt(int64_t offset) const {
+  Word word;
+  for (size_t i = 0; i < word.size(); ++i) {
+    const auto at = static_cast<uint64_t>(offset - rsp) + i;
+    if (at / 8 < stack.size()) word[i] = stack[at / 8][at % 8];
+  }
+  return word;
+}
+
+void Trace::Start(const Contract& contract) {
+  contract_ = &contract;
+  visits_instructions = true;
+  faults = {.explains = true, .repeats = kMostCalls};
+  tests.clear();
+  calls.clear();
+  exits.clear();
+}
+
+// Runs for several alignments of rsp make the same calls, so the last stands for all.
+void Trace::Begin(State& state, const Sums& sums_of_run) {
+  sums_of_run_ = &sums_of_run;
+  state.marks = {0};
+  tests.clear();
+  calls.clear();
+  exits.clear();
+  sums = {};
+  makers_.clear();
+  compared_.clear();
+}
+
+Byte Trace::Rename(Byte byte) {
+  const Byte unknown = byte.Replaced(Byte(Tag::kForeign));
+  const Tag tag = byte.tag();
+  if (tag == Tag::kToken || tag == Tag::kVerdict || tag == Tag::kOverride) {
+    const auto maker =
+        makers_.find(tag == Tag::kToken ? byte.Plain().Part(0) : Byte(Tag::kVerdict));
+    return maker != makers_.end() ? byte.Replaced(Byte(Tag::kToken, maker->second, byte.part()))
+                                  : unknown;
+  }
+  // How owners are numbered, and where an instruction lies, is private to one program.
+  if (tag == Tag::kOwned || (tag == Tag::kSymbol && byte.name() == Address::kOwnCode))
+    return unknown;
+  if (tag != Tag::kSum && tag != Tag::kSignOf) return byte;
+  const Sum source = sums_of_run_->SourceOf(byte);
+  const Byte base = Rename(source.base);
+  if (!base.has_identity()) return unknown;
+  return byte.Replaced(tag == Tag::kSum ? sums.Make(Sum{base, source.number})[byte.part()]
+                                        : sums.SignOf(base));
+}
+
+Word Trace::Rename(Word word) {
+  for (Byte& byte : word) {
+    if (byte.tag() >= Tag::kSignOf) byte = Rename(byte);
+  }
+  return word;
+}
+
+void Trace::Visit(uint32_t /*offset*/, const State& /*before*/) { compares_anew_ = true; }
+
+void Trace::NoteCompared(const Word& operand) {
+  if (std::exchange(compares_anew_, false)) compared_.clear();
+  Byte byte = Rename(operand.front());
+  if (byte.tag() == Tag::kSum) byte = sums.SourceOf(byte).base;
+  if (byte.tag() == Tag::kToken) compared_.push_back(byte.name());
+}
+
+void Trace::Branch(State& state, const isa::Condition& condition, bool holds) {
+  if (holds) {
+    const auto open = static_cast<isa::FlagSet>(condition.reads() & ~state.flags.known);
+    tests.push_back({state.marks, Rename(state.tested), open, compared_});
+  }
+  const bool is_true = holds == condition.HoldsFor(state.flags.set);
+  state.marks = {static_cast<uint32_t>(2 * tests.size() - (is_true ? 1 : 0))};
+}
+
+void Trace::BeginCall(State& state, const Routine& routine, const Part& part) {
+  if (calls.size() == kMostCalls)
+    throw std::length_error(fmt::format("code that makes more than {} calls", kMostCalls));
+  Call call{.ways = state.marks,
+            .routine = routine,
+            .claims = {routine.claims.begin(), routine.claims.end()},
+            .part = part,
+            .follows_body = state.duties.progress != Duties::kBeforeBody,
+            .rsp = state.shape.rsp,
+            // A prologue sets rbp one word below the entry rsp.
+            .rbp = state.generals[kRbp].stack_offset().value_or(-8),
+            .first_fault = faults.found.size(),
+            .end_fault = faults.found.size()};
+  call.routine.claims = {};
+  for (size_t i = 0; i < kArguments; ++i) {
+    const Register id = ArgumentRegister(i);
+    call.arguments[i] = Rename(IsGeneral(id) ? state.General(id) : state.vectors.Lane(id, 0));
+  }
+  int64_t top = 0;
+  for (const Slot& slot : contract_->slots) top = std::max(top, call.rbp + slot.end());
+  for (int64_t at = call.rsp; !call.is_body() && at < top && call.stack.size() < kMostStackWords;
+       at += 8) {
+    Word word;
+    state.stack.Read(at, word);
+    call.stack.push_back(Rename(word));
+  }
+  for (const Claim& claim : call.claims) {
+    const Place& place = claim.place;
+    Word& word = call.read.emplace_back();
+    if (claim.kind != Claim::Kind::kReads) continue;
+    if (place.slot != SlotId::kNone) word = call.StackAt(call.rbp + place.number);
+    if (place.is_register() && IsGeneral(place.reg)) word = Rename(state.General(place.reg));
+  }
+  calls.push_back(std::move(call));
+}
+
+void Trace::Resume(State& state) {
+  Call& call = calls.back();
+  call.end_fault = faults.found.size();
+  if (state.generals[kRax] == Word::Filled(Byte(Tag::kForeign))) {
+    // One name for each instruction, so that the turns of a loop come to the same state.
+    const Byte name(Tag::kToken, Byte::kNames / 2 + call.part.offset % (Byte::kNames / 4));
+    state.Forget(name, *sums_of_run_);
+    state.SetGeneral(kRax, Word::Named(name));
+  }
+  makers_[state.generals[kRax].front()] = calls.size() - 1;
+}
+
+void Trace::Leave(const State& state) {
+  exits.insert(exits.end(), state.marks.begin(), state.marks.end());
+}
+
+}  // namespace trampc::machine

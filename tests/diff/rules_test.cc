@@ -1,0 +1,269 @@
+// What `diff` says of one case: each rule of compiler/diff/comparer.h, and its harmless twins.
+#include <doctest/doctest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/shell.h"
+
+namespace trampc::testing {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* kTwoWords = "--signature 'long f(long, long)'";
+constexpr const char* kHarmless = nullptr;
+
+struct Rewrite {
+  std::string before;
+  std::string after;
+  const char* break_said;  // A part of the message of one of its breaks.
+};
+
+Json Compare(const std::string& base, const std::string& before, const std::string& after,
+             const std::string& options) {
+  const Scratch scratch;
+  for (const std::string name : {"around.tramp", "toy.tramp"})
+    scratch.Write(name, ReadText("tests/diff/" + name));
+  scratch.Write("old.tramp", "extends \"" + base + "\"\n" + before + "\n");
+  scratch.Write("new.tramp", "extends \"" + base + "\"\n" + after + "\n");
+  const Outcome outcome = scratch.Run("trampc diff old.tramp new.tramp --format json " + options);
+  INFO(before, "\n", after, "\n", outcome.err);
+  REQUIRE_FALSE(outcome.out.empty());
+  return Json::parse(outcome.out);
+}
+
+void CheckRewrites(const std::string& base, const std::string& options,
+                   const std::vector<Rewrite>& rewrites) {
+  for (const Rewrite& rewrite : rewrites) {
+    const Json diff = Compare(base, rewrite.before, rewrite.after, options);
+    std::string breaks;
+    for (const Json& change : diff["changes"]) {
+      if (change["class"] == "breaking") breaks += change["message"].get<std::string>() + "\n";
+    }
+    INFO(rewrite.before, "\n->\n", rewrite.after, "\nbreaks: ", breaks);
+    if (rewrite.break_said == kHarmless) {
+      CHECK(breaks.empty());
+      CHECK(diff["verdict"] != "identical");
+    } else {
+      CHECK(Contains(breaks, rewrite.break_said));
+    }
+  }
+}
+
+std::string Early(const std::string& code) { return "replace block early {\n" + code + "\n}\n"; }
+std::string Late(const std::string& code) { return "replace block late {\n" + code + "\n}\n"; }
+
+// Calls `second` unless `test` jumps.
+std::string Guarded(const std::string& test) {
+  return Early(test + " skip\ncall second(1)\nskip:");
+}
+
+TEST_CASE("promises are compared however the hook is reached") {
+  const std::string by_register = R"(replace block run(h) {
+    store meta, Meta(count: n); mov r11, h.handler; lea rdi, args; call r11 }
+  )";
+  const std::string by_slot = R"(replace block run(h) {
+    store meta, Meta(count: n); store spare, h.handler; lea rdi, args; call spare }
+  )";
+  const std::string less = "amend view ctx { remove ret }";
+  CheckRewrites("toy", "--signature 'long f(long)' --hooks early",
+                {{by_register, by_register + less, "`ret` is no longer promised"},
+                 {by_slot, by_slot + less, "`ret` is no longer promised"},
+                 {"", by_register, kHarmless},
+                 {by_slot, "", kHarmless}});
+}
+
+TEST_CASE("a new fault is a break, unless it takes nothing from anyone") {
+  const std::string rbx = "waive old: callee_saved \"known\"\n";
+  const std::string keeps_r10 = "caller { passes: [r10] }\n";
+  CheckRewrites(
+      "around", kTwoWords,
+      {{"", Late("mov rbx, 1"), "`callee_saved` now fails"},
+       {"", rbx + Late("mov rbx, 1"), "`callee_saved` now fails"},
+       {rbx + Late("mov rbx, 1"), rbx + Late("mov rbx, 1; mov r12, 1"), "r12 should hold"},
+       {"", Early("mov args[1], 0"), "`arguments` now fails"},
+       {"", Late("mov ret[0], 0"), "`result` now fails"},
+       {"", Late("ud2"), "`pairing` now fails"},
+       {Early("call first(1)"), Early("push rax; call first(1); pop rax"), "`stack_alignment`"},
+       {keeps_r10, Early("mov r10, 1"), "r10 should hold"},
+       {"", keeps_r10 + Early("mov r10, 1"), kHarmless},
+       {"", Early("mov r11, kept"), kHarmless},
+       {"", Early("push rax; call extra(1); pop rax"), kHarmless},
+       {rbx + Late("mov rbx, 1"), rbx + Late("mov rbx, 2"), kHarmless}});
+  CheckRewrites(
+      "toy", "--signature 'long f(long)' --hooks early",
+      {{"", "amend view ctx { more: [-3] holds 5 }\nreplace block epilogue { nop 1; super }",
+        kHarmless}});
+}
+
+TEST_CASE("mending is no break, nor is what a waiver left to the layout") {
+  CheckRewrites(
+      "around", kTwoWords,
+      {{Early("mov args[1], 0; call first(&args)"), Early("call first(&args)"), kHarmless},
+       {Early("call first(kept)"), Early("call first(0)"), kHarmless},
+       {Early("mov args[1], 0; call first(&args)"), "", "a call of `first` is gone"}});
+  const std::string slot = "amend frame { depth: u64 below cookies }";
+  CheckRewrites("linux-7.0", "--signature 'void f(long)' --hooks fexit",
+                {{"", slot, kHarmless}, {slot, "", kHarmless}});
+}
+
+TEST_CASE("a routine must be called as often, on the same paths and side of the body") {
+  const std::string once = Early("call second(1)");
+  const std::string asks = "call first(0); test rax, rax\n";
+  const std::string twice = "mov kept, 2\nagain:\ncall second(1); dec kept; jne again";
+  const std::string polls = "again:\ncall extra(0); test rax, rax; jne again\n";
+  const char* const skipped = "`second` is skipped";
+  CheckRewrites(
+      "around", kTwoWords,
+      {{once, "", "a call of `second` is gone"},
+       {once, Guarded("jmp"), "a call of `second` is gone"},
+       {once, Early("call first(1)"), "a call of `second` is gone"},
+       {once, Late("call second(1)"), "`second` now follows"},
+       {Early(twice), once, "a call of `second` is gone"},
+       {once, Guarded("cmp args[0], 0; je"), skipped},
+       {once, Guarded("cmp mem[rip + flag], 0; je"), skipped},
+       {Guarded("cmp mem[rip + flag], 0; je"), Guarded("cmp mem[rip + flag], 0; jne"), skipped},
+       {Guarded("cmp args[0], 0; je"), Guarded("cmp args[1], 0; je"), skipped},
+       {Guarded(asks + "je"), Guarded(asks + "jne"), skipped},
+       {Guarded(asks + "je"), Guarded(asks + "je skip; cmp args[0], 0; je"), skipped},
+       {Guarded(asks + "je"), Early("call first(0); call second(1)"), "what `first` returns"},
+       {Guarded("call first(0); test al, 1; je"), Early("call first(0); call second(1)"),
+        "what `first` returns"},
+       {Guarded(asks + "je"), Guarded("call first(0); mov kept, rax; cmp kept, 0; je"), kHarmless},
+       {Guarded(asks + "je"), Guarded(asks + "jne go; jmp skip\ngo:\njmp on\non:\nje"), kHarmless},
+       {Guarded("cmp args[0], 0; je"), once, kHarmless},
+       {Early(twice), Early("call second(1); call second(1)"), kHarmless},
+       {once, Early(polls + "call second(1)"), kHarmless},
+       {Early(polls + "call second(1)"), Early("nop 1\n" + polls + "call second(1)"), kHarmless},
+       {once, Early("call second(2); call second(1)"), kHarmless},
+       {once,
+        Early("cmp args[0], 0; je zero; call second(1); jmp out\nzero:\ncall second(1)\nout:"),
+        kHarmless},
+       {Early("cmp args[0], 0; je zero; call second(1); jmp out\nzero:\ncall second(1)\nout:"),
+        once, kHarmless},
+       {Guarded("jmp"), "", kHarmless}});
+  CheckRewrites("linux-7.3.6", "--signature 'int f(int)' --hooks fmod_ret",
+                {{"", "replace block run(p, keep_result) { super; mov ret, 0 }",
+                  "the body is run even if a hook's verdict says otherwise"}});
+}
+
+TEST_CASE("a routine with no extern must get the same arguments") {
+  const std::string timed = Early("call first(&args) -> kept") + Late("call second(&args, kept)");
+  const std::string filled = "mov pair[0], 1; mov pair[1], 2; call first(&pair)";
+  const std::string clocks = "call first(0) -> kept; call first(0) -> other\n";
+  CheckRewrites(
+      "around", kTwoWords,
+      {{timed, Early("call first(&args) -> kept") + Late("call second(kept, &args)"),
+        "`second` gets what `first` returned in rdi"},
+       {timed, Early("call first(&args)") + Late("call second(&args, 0)"),
+        "gets 0x0 in rsi, and got what `first` returned"},
+       {timed, Early("call first(&args); call extra(0) -> kept") + Late("call second(&args, kept)"),
+        "gets what `extra` returned in rsi"},
+       {Early(clocks + "call second(kept, other)"), Early(clocks + "call second(other, kept)"),
+        "`second` gets another value in rdi"},
+       {Early("call first(1, 2)"), Early("call first(1)"), "in rsi, and got 0x2"},
+       {Early("call first"), Early("mov rsi, 0; call first"), "and got the caller's rsi"},
+       {Early("mov rsi, 1; call first"), Early("mov rdi, 0; mov rsi, 1; call first"), "in rdi"},
+       {Early(filled), Early("mov pair[0], 1; mov pair[1], 3; call first(&pair)"),
+        "gets 0x3 at [rdi+8]"},
+       {Early("store kept, &args; call first(&kept)"),
+        Early("mov pair[0], 1; store kept, &pair; call first(&kept)"), "`first` gets 0x1"},
+       {Late("call second(ret[0])"), Late("call second(args[0])"), "and got the result"},
+       {timed, Early("call first(&args) -> other") + Late("call second(&args, other)"), kHarmless},
+       {timed, timed + "amend frame { more: u64[3] above args }", kHarmless},
+       {timed,
+        Early("call first(&args) -> other; call first(&args) -> kept") +
+            Late("call second(&args, kept)"),
+        kHarmless},
+       {timed,
+        Early("call first(&args) -> kept; call first(&args) -> other") +
+            Late("call second(&args, kept)"),
+        kHarmless},
+       {Early(filled), Early("mov other, 2; mov pair[1], 2; mov pair[0], 1; call first(&pair)"),
+        kHarmless},
+       {Early("mov rcx, 5; mov kept, rcx; call first(&kept)"),
+        Early("mov r11, 5; mov other, r11; call first(&other)"), kHarmless},
+       {Early("call first(1)"), Early("call first(1, 2)"), kHarmless}});
+  CheckRewrites(
+      "around", "--signature 'void f(void)'",
+      {{Early("mov other, 1; call first(&args)"),
+        "amend frame { more: u64 above args }\n" + Early("call first(&args)"), kHarmless}});
+  CheckRewrites(
+      "around", "--signature 'void f(int)'",
+      {{Early("call first(&args)"), Early("mov high(args[0]), 0; call first(&args)"), kHarmless}});
+}
+
+TEST_CASE("what an extern leaves unsaid must stay the same too") {
+  const std::string hook = "input hook: code(told)\nextern told { rdi holds &pair }\n";
+  const std::string before = hook + Early("mov pair[0], 1; call hook(&pair, 2)");
+  CheckRewrites(
+      "around", kTwoWords,
+      {{before, hook + Early("mov pair[0], 1; call hook(&pair, 3)"), "gets 0x3 in rsi"},
+       {before, hook + Early("mov pair[0], 0; call hook(&pair, 2)"), "gets 0x0 at [rdi+0]"},
+       {before, hook + Early("mov rdx, 1; mov pair[0], rdx; call hook(&pair, 2)"), kHarmless}});
+  const std::string row = "amend view ctx { spare: [-2] }\n";
+  CheckRewrites("toy", "--signature 'long f(long)' --hooks early",
+                {{row, row + "replace block run(h) { mov spare, 8; super }", "in `spare`"}});
+}
+
+TEST_CASE("an old hook that shares a trampoline with a new feature keeps all that it got") {
+  const std::string fast = "amend record Hook { fast: bool = false spelled \"+fast\" }\n";
+  const std::string above_ip = "amend frame { stamp: u64 if any(hooks where .fast) below meta }";
+  const std::string options = "--signature 'long f(long)' --set with_ip=true --hooks ";
+  CheckRewrites(
+      "toy", options + "early+fast,early",
+      {{"", fast + above_ip, "`ip` is no longer kept"},
+       {"", fast + "replace block run(h) { if h.fast or not any(hooks where .fast) { super } }",
+        "a call of `Hook.handler` is gone"},
+       {"", fast + "replace block run(h) { super; if h.fast { mov args[0], 0 } }",
+        "`arguments` now fails"},
+       {"", fast + "amend frame { stamp: u64 if any(hooks where .fast) below ip }", kHarmless},
+       {"",
+        fast + "amend view ctx { ip: [-2] holds target if with_ip and not h.fast }\n"
+               "replace block run(h) { if h.fast { nop 1 }; super }",
+        kHarmless}});
+  CheckRewrites("toy", options + "early+fast", {{"", fast + above_ip, kHarmless}});
+  CHECK(Compare("toy", "", fast + "require slow: not any(hooks where .fast) else EINVAL \"no\"",
+                options + "early+fast,early")["verdict"] != "breaking");
+
+  const std::string mode = "input traced: bool = false\n";
+  CheckRewrites(
+      "toy", options + "early --set traced=true",
+      {{"", mode + "amend frame { stamp: u64 if traced below meta }", "`ip` is no longer"},
+       {"", mode + "amend frame { stamp: u64 if traced below ip }", kHarmless}});
+
+  const std::string kind = "amend record Hook { kind: enum(early, late, odd) spelled \"KIND\" }\n";
+  const std::string stamp = "amend frame { stamp: u64 if any(hooks where .kind == odd) below ";
+  CheckRewrites("toy", options + "odd,early",
+                {{"", kind + stamp + "meta }", "`ip` is no longer kept"},
+                 {"", kind + stamp + "ip }", kHarmless}});
+}
+
+TEST_CASE("a context field whose source narrows is a break") {
+  CheckRewrites(
+      "perf-event-4.9", "",
+      {{"", "amend struct perf_sample_data { period: u32 at kernel_offsets }",
+        "goes past the end of data.period"},
+       {"amend struct perf_sample_data { period: u32 at kernel_offsets }",
+        "amend view bpf_perf_event_data { more: u64 reads [8] from data.period }", kHarmless}});
+}
+
+TEST_CASE("a feature patch lists its slots, fields and rows, each with its condition") {
+  const Outcome outcome = Scratch().Run(
+      "trampc diff linux-7.3.6 $ROOT/tests/diff/entry_time.tramp --quick --format json");
+  const Json diff = Json::parse(outcome.out);
+  CHECK(diff["verdict"] == "compatible");
+  for (const char* said : {"slot `stamp` is added", "`stamp` is now promised at ctx[-time_index]",
+                           "`func_meta.time_index` is now promised at bits 16..23"}) {
+    INFO(std::string(said));
+    const auto change = std::ranges::find_if(diff["changes"], [&](const Json& it) {
+      return Contains(it["message"].get<std::string>(), said);
+    });
+    REQUIRE(change != diff["changes"].end());
+    CHECK((*change)["cause"] == "Program.entry_time");
+    CHECK((*change)["condition"] == "any(programs.* where .entry_time)");
+  }
+}
+
+}  // namespace
+}  // namespace trampc::testing
