@@ -11,6 +11,8 @@ using machine::Byte;
 using machine::Tag;
 using machine::Trace;
 
+constexpr size_t kStackArguments = Trace::kArguments;
+
 bool JumpsBack(const Instance& instance, uint32_t jump) {
   const Value& target = instance.code[jump].a;
   return target.kind == Kind::kLabel &&
@@ -19,9 +21,11 @@ bool JumpsBack(const Instance& instance, uint32_t jump) {
          });
 }
 
-// Those that the code has written since its last call or loop, and has not read since.
-std::set<Register> RegistersSetFor(const Instance& instance, uint32_t call) {
+// Those that the code has written since its last call or loop, and has not read since. rsp stands
+// for the word that it points at.
+std::set<Register> RegistersSetFor(const Instance& instance, const Trace::Call& made) {
   using enum isa::Operation;
+  const uint32_t call = made.part.id;
   std::set<Register> set;
   std::set<Register> read;
   for (uint32_t i = call + 1; i-- > 0;) {
@@ -30,7 +34,10 @@ std::set<Register> RegistersSetFor(const Instance& instance, uint32_t call) {
     const bool leaves = action.is(kReturn) || (action.is(kJump) && a.kind != Kind::kLabel);
     if (i < call && (action.is(kCall) || leaves || JumpsBack(instance, i))) break;
     const bool writes = a.is_register() && action.row().writes_first();
-    if (writes && !read.contains(a.reg)) set.insert(a.reg);
+    if (writes && a.reg != kRsp && !read.contains(a.reg)) set.insert(a.reg);
+    const bool is_at_rsp = a.kind == Kind::kSlot ? made.rbp + a.number == made.rsp
+                                                 : a.kind == Kind::kMemory && a.reg == kRsp;
+    if (action.is(kPush) || (is_at_rsp && action.row().writes_first())) set.insert(kRsp);
     for (const Value* operand : {writes ? &b : &a, &b, &c}) {
       if (operand->is_register() || operand->kind == Kind::kMemory)
         read.insert({operand->reg, operand->index()});
@@ -126,7 +133,7 @@ ArgumentComparison::ArgumentComparison(const Side& before, const Side& after)
 std::vector<size_t> ArgumentComparison::FindArguments(const Call& call) const {
   using enum machine::Claim::Kind;
   if (call.is_body()) return {};
-  const std::set<Register> set = RegistersSetFor(old_.instance(), call.part.id);
+  const std::set<Register> set = RegistersSetFor(old_.instance(), call);
   const machine::Contract& contract = old_.contract();
   const bool has_extern = !call.claims.empty();
   std::vector<size_t> arguments;
@@ -145,6 +152,8 @@ std::vector<size_t> ArgumentComparison::FindArguments(const Call& call) const {
             0)
       carried.insert(carried.begin(), i);
   }
+  if (!has_extern && set.contains(kArgumentRegisters.back()) && set.contains(kRsp))
+    arguments.push_back(kStackArguments);
   return arguments.empty() && !has_extern ? carried : arguments;
 }
 
@@ -204,7 +213,11 @@ std::optional<Loss> ArgumentComparison::FindLoss(size_t old_call, const Side& si
   std::tie(side_, was_, now_) = std::tuple(&side, &was, &now);
   followed_.clear();
   for (const size_t i : arguments_[old_call]) {
-    loss_ = {Trace::ArgumentRegister(i)};
+    loss_ = {i == kStackArguments ? kRsp : Trace::ArgumentRegister(i)};
+    if (i == kStackArguments) {
+      if (!CompareSlots(was.rsp, now.rsp)) return loss_;
+      continue;
+    }
     const std::optional<int64_t> address = was.arguments[i].stack_offset();
     const auto is_its_view = [&](const machine::Claim& claim) {
       return claim.row != nullptr &&

@@ -197,7 +197,7 @@ Comparison Comparer::Compare(const Case& input) {
     return comparison;
   }
   if (old_takes) comparison.old_traits = old_traits.Measure(before.evaluator());
-  if (new_takes) comparison.new_traits = new_traits.Measure(after.evaluator());
+  if (!after.obstacle) comparison.new_traits = new_traits.Measure(after.evaluator());
   if (before.obstacle || after.obstacle || (old_takes != new_takes && LimitDecides())) {
     comparison.takers = old_takes ? kOld : kNew;
     CompareOneTaker(old_takes, comparison.differences);

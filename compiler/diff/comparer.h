@@ -18,8 +18,9 @@
 //    the values are not known, a call that may be made, or must be, has to stay so.
 // 4. The arguments of a call are the argument registers that the old code wrote for it and did not
 //    read again, and what the routine `reads`. With no extern they include the registers below
-//    those, or else those that still carry the function's arguments. Each byte that means something
-//    must be the same; an address in the frame is, if its slot is (arguments.cc).
+//    those, and after r9 what it put at rsp; or else the registers that still carry the function's
+//    arguments. Each byte that means something must be the same; an address in the frame is, if
+//    its slot is (arguments.cc).
 //
 // Where a fault of the old code is mended or left to luck, rules 3 and 4 ask only that each routine
 // is still called on some path. Faults of `stack_alignment`, `callee_saved` and `pairing` change no

@@ -14,6 +14,9 @@ namespace {
 using TracedCall = machine::Trace::Call;
 
 bool IsSameRoutine(const TracedCall& a, const TracedCall& b) {
+  // A hook is not the body, even in a case that gives both one address.
+  const bool has_extern = !a.claims.empty() || !b.claims.empty();
+  if (a.is_body() != b.is_body() && has_extern) return false;
   return (a.is_body() && b.is_body()) || a.routine.address == b.routine.address;
 }
 

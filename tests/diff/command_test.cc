@@ -209,11 +209,13 @@ TEST_CASE("findings are listed apart from changes") {
   scratch.Write("toy.tramp", ReadText("tests/diff/toy.tramp"));
   scratch.Write("new.tramp", "extends \"toy\"\nreplace block epilogue { mov rbx, 1; super }\n");
   const Json diff = DiffJson(scratch, "toy.tramp new.tramp");
-  CHECK(diff["verdict"] == "bytes-only");
+  CHECK(Subjects(diff, "breaking") == Names{"callee_saved"});
   REQUIRE(diff["findings"].size() == 1);
   CHECK(diff["findings"][0]["check"] == "callee_saved");
   CHECK(diff["findings"][0]["status"] == "new");
-  CHECK(DiffJson(scratch, "new.tramp toy.tramp")["findings"][0]["status"] == "gone");
+  const Json mended = DiffJson(scratch, "new.tramp toy.tramp");
+  CHECK(mended["verdict"] == "bytes-only");
+  CHECK(mended["findings"][0]["status"] == "gone");
 }
 
 TEST_CASE("a repository against a revision") {

@@ -184,6 +184,11 @@ TEST_CASE("a routine with no extern must get the same arguments") {
        {Early("mov rcx, 5; mov kept, rcx; call first(&kept)"),
         Early("mov r11, 5; mov other, r11; call first(&other)"), kHarmless},
        {Early("call first(1)"), Early("call first(1, 2)"), kHarmless}});
+  const std::string six = "; call first(1, 2, 3, 4, 5, 6); add rsp, 16";
+  CheckRewrites(
+      "around", kTwoWords,
+      {{Early("push 8; push 7" + six), Early("push 9; push 7" + six), "gets 0x9 at [rsp+8]"},
+       {Early("push 8; push 7" + six), Early("mov other, 1; push 8; push 7" + six), kHarmless}});
   CheckRewrites(
       "around", "--signature 'void f(void)'",
       {{Early("mov other, 1; call first(&args)"),
