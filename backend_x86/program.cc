@@ -58,7 +58,7 @@ machine::Program ProgramBuilder::Build(const Instance& instance, const Code& cod
                         .leaves = instruction.a.kind == Kind::kWord,
                         .returns = GoesToThunk(instance, instruction)});
       pauses_here = 0;
-    } else if (action.is_mark() || action.is(ClaimKind::kSpoils)) {
+    } else if (action.is(ClaimKind::kSpoils)) {
       pauses_.push_back({code.offsets[i], i});
       ++pauses_here;
     } else if (action.is(DirectiveKind::kLabel)) {

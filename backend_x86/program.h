@@ -21,7 +21,7 @@ machine::Place PlaceOf(const Value& value);
 // Reuse one for many instances: it keeps its memory.
 class ProgramBuilder {
  public:
-  // There is a pause at each mark, and at each register that `bytes` are said to spoil. The program
+  // There is a pause at each register that `bytes` are said to spoil. The program
   // lasts as long as `code`, and until the next call.
   machine::Program Build(const Instance& instance, const Code& code);
 

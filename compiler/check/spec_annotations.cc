@@ -148,14 +148,13 @@ Routine SpecAnnotations::Offered(size_t offer) {
   if (spec_[statement.callee].is_original()) return {Routine::Kind::kBody, callee};
 
   const auto leads_up = [](const Action& action) {
-    return action.is_mark() || (action.is_claim() && !action.is(ClaimKind::kSpoils));
+    return action.is_claim() && !action.is(ClaimKind::kSpoils);
   };
   size_t first = offer;
   while (first > 0 && leads_up(code[first - 1].action)) --first;
   claims_.clear();
   for (size_t i = first; i < offer; ++i) {
     const Action action = code[i].action;
-    if (!action.is_claim()) continue;
     machine::Claim claim = ClaimOf(code[i]);
     const bool may_be_wide =
         (action.is(ClaimKind::kReads) || action.is(ClaimKind::kWrites)) && claim.row == nullptr;

@@ -141,7 +141,7 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
   for (uint32_t i = first_claim; i < call; ++i) {
     const Instruction& claim = instance.code[i];
     const Statement& source = instance.SourceOf(claim);
-    if (claim.action.is(ClaimKind::kSpoils) || claim.action.is_mark()) continue;
+    if (claim.action.is(ClaimKind::kSpoils)) continue;
     Promise promise{.meaning = MeaningOf(instance, claim), .span = source.span, .instruction = i};
     if (claim.a.kind == Kind::kSlot) promise.address = claim.a.number;
     if (source.view_row) {
@@ -170,7 +170,7 @@ void Promises::Read(const Instance& instance, const Users& users) {
   owners_.clear();
   for (uint32_t i = 0, next = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
-    if (instruction.action.is_claim() || instruction.action.is_mark()) continue;
+    if (instruction.action.is_claim()) continue;
     const uint32_t first_claim = std::exchange(next, i + 1);
     const Statement& source = instance.SourceOf(instruction);
     if (!source.callee || spec_[source.callee].is_original() ||

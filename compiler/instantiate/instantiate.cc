@@ -84,10 +84,6 @@ inline void Instantiator::Blame(const Statement& statement) {
   evaluator_.statement = &statement;
 }
 
-void Instantiator::Mark(MarkKind mark, StatementId id) {
-  if (treatments[id.index] == Treatment::kMark) instance_.code.push_back({Action::Of(mark), id});
-}
-
 inline void Instantiator::Append(StatementId id) {
   const Statement& statement = spec_[id];
   Instruction& instruction = instance_.code.emplace_back();
@@ -118,7 +114,6 @@ void Instantiator::RunLoop(StatementId id) {
                       fmt::format("the code has more than {} instructions", limits::kInstructions));
     }
     evaluator_.loops[loop.level] = {list.items, i};
-    Mark(MarkKind::kNextElement, id);
     Run(StatementId(id.index + 1), loop.end);
     // Each turn has labels of its own.
     for (; placed_labels_.size() > placed_outside; placed_labels_.pop_back())
@@ -136,7 +131,6 @@ void Instantiator::Run(StatementId begin, StatementId end) {
       continue;
     }
     const StatementId body(id.index + 1);
-    Mark(MarkKind::kBegin, id);
     if (statement.kind == Statement::Kind::kFor) {
       RunLoop(id);
     } else if (statement.kind == Statement::Kind::kClaims) {
@@ -146,7 +140,6 @@ void Instantiator::Run(StatementId begin, StatementId end) {
     } else if (statement.otherwise != statement.end) {
       Run(statement.otherwise, statement.end);
     }
-    Mark(MarkKind::kEnd, id);
   }
 }
 

@@ -9,8 +9,7 @@
 
 namespace trampc {
 
-// What to do with a statement, beyond running it.
-enum class Treatment : uint8_t { kRun, kSkip, kMark };
+enum class Treatment : uint8_t { kRun, kSkip };
 
 // Reuse one for many cases: it keeps its memory. Its methods throw SpecFault and MissingInput.
 class Instantiator {
@@ -36,7 +35,6 @@ class Instantiator {
   void Run(StatementId begin, StatementId end);
   void RunLoop(StatementId id);
   void Append(StatementId id);
-  void Mark(MarkKind mark, StatementId id);
   void Blame(const Statement& statement);
 
   const Spec& spec_;

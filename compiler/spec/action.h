@@ -42,9 +42,6 @@ enum class ClaimKind : uint8_t {
   kSpoils,   // Here and now, register a loses its value.
 };
 
-// The bounds of a statement that the checker asked to have marked.
-enum class MarkKind : uint8_t { kNone, kBegin, kNextElement, kEnd };
-
 // An encoding other than the shortest, written as a suffix: `jne.near`. See suffixes.h.
 enum class Form : uint8_t {
   kShortest,
@@ -64,7 +61,7 @@ enum class Form : uint8_t {
 
 enum class Prefix : uint8_t { kNone, kLock, kRepeat };
 
-// At most one of row, directive, claim and mark is set.
+// At most one of row, directive and claim is set.
 struct Action {
   static constexpr auto kNoRow = static_cast<isa::RowId>(UINT16_MAX);
 
@@ -73,7 +70,6 @@ struct Action {
   Prefix prefix = Prefix::kNone;
   DirectiveKind directive = DirectiveKind::kNone;
   ClaimKind claim = ClaimKind::kNone;
-  MarkKind mark = MarkKind::kNone;
 
   // The table must have a row of that name.
   static Action Of(std::string_view name, Form form = Form::kShortest) {
@@ -81,12 +77,10 @@ struct Action {
   }
   static Action Of(DirectiveKind kind) { return {.directive = kind}; }
   static Action Of(ClaimKind kind) { return {.claim = kind}; }
-  static Action Of(MarkKind kind) { return {.mark = kind}; }
 
   bool is_machine() const { return row_id != kNoRow; }
   bool is_directive() const { return directive != DirectiveKind::kNone; }
   bool is_claim() const { return claim != ClaimKind::kNone; }
-  bool is_mark() const { return mark != MarkKind::kNone; }
   bool is_padding() const { return is(DirectiveKind::kPad) || is(DirectiveKind::kAlign); }
   bool is_branch() const {
     using enum isa::Operation;
@@ -96,7 +90,6 @@ struct Action {
   bool is(isa::Operation operation) const { return is_machine() && row().operation == operation; }
   bool is(DirectiveKind kind) const { return directive == kind; }
   bool is(ClaimKind kind) const { return claim == kind; }
-  bool is(MarkKind kind) const { return mark == kind; }
 
   // Only of a machine instruction.
   const isa::Row& row() const { return isa::RowOf(row_id); }
@@ -104,13 +97,12 @@ struct Action {
   // Equal for equal actions only.
   uint64_t key() const {
     uint64_t bits = static_cast<uint16_t>(row_id);
-    for (const auto part :
-         {uint8_t(form), uint8_t(prefix), uint8_t(directive), uint8_t(claim), uint8_t(mark)})
+    for (const auto part : {uint8_t(form), uint8_t(prefix), uint8_t(directive), uint8_t(claim)})
       bits = bits << 8 | part;
     return bits;
   }
   bool operator==(const Action&) const = default;
-  void serialize(auto& archive) { archive(row_id, form, prefix, directive, claim, mark); }
+  void serialize(auto& archive) { archive(row_id, form, prefix, directive, claim); }
 };
 
 }  // namespace trampc
