@@ -49,7 +49,8 @@ int CheckSpecs(const Arguments& arguments) {
       CheckReport report =
           has_case ? CheckGivenCases(spec, arguments, options) : CheckSpec(spec, options);
       std::ranges::move(FindWarnings(spec), std::back_inserter(report.warnings));
-      AddWitnessCommands(spec, {name, types ? arguments.One("--types") : "", has_case}, report);
+      AddWitnessCommands(spec, {name, types ? arguments.One("--types") : "", has_case, is_json},
+                         report);
       output.Write(is_json ? FormatCheckJson(spec, name, report)
                            : FormatCheckText(spec, name, report));
       if (!report.passes() || (arguments.Has("--strict") && !report.is_exhaustive()))

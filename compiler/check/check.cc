@@ -11,13 +11,13 @@ namespace {
 
 Method GatherEvidence(const Spec& spec, const CheckOptions& options, Evidence& evidence) {
   FaultSearch search(spec, options.stops_at_first, evidence);
-  if (search.ListAll(options.is_quick ? search::kFullEffort : search::kListingEffort))
+  if (search.ListAll(options.is_quick ? options.search_effort : search::kListingEffort))
     return Method::kEnumeration;
   if (!options.is_quick) {
     search.SampleUpTo(search::kShortEffort);
     // A proof goes here. If it is whole, the result is Method::kProof.
   }
-  search.SampleUpTo(search::kFullEffort);
+  search.SampleUpTo(options.search_effort);
   evidence.bounds.insert(evidence.cases() > 0
                              ? SearchBound(evidence.cases())
                              : "no case that was tried meets every `require` and `assume`");

@@ -7,6 +7,7 @@
 
 #include "compiler/access/flat_view.h"
 #include "compiler/check/method.h"
+#include "compiler/check/search/effort.h"
 #include "compiler/instantiate/case.h"
 #include "compiler/machine/fault.h"
 
@@ -43,6 +44,7 @@ struct CheckOptions {
   bool stops_at_first = false;
   const TypeFile* types = nullptr;  // To compare a view at a struct with.
   bool is_quick = false;            // Only search.
+  size_t search_effort = search::kFullEffort;
 };
 
 // As CheckReport::bounds has it.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/check/given_case.h"
+#include "compiler/check/search/shrink.h"
 #include "compiler/check/shortest_spelling.h"
 #include "compiler/instantiate/work_limit.h"
 #include "compiler/source/limits.h"
@@ -12,7 +13,7 @@ namespace trampc {
 namespace {
 
 // After this much work on one witness, it stays as long as it is.
-constexpr size_t kShorteningSteps = 16 * limits::kEvaluationSteps;
+constexpr size_t kShorteningSteps = 64 * limits::kEvaluationSteps;
 
 // Does what `check` does with a case, in search of one finding.
 class FindingReplay {
@@ -56,6 +57,13 @@ class FindingReplay {
   Standing standing_;
 };
 
+bool GivesDerivedList(const Spec& spec, const Case& input) {
+  for (size_t i = 0; i < spec.inputs.size(); ++i) {
+    if (input.inputs[i].kind == Kind::kList && spec.inputs[i].fallback != kNoExpr) return true;
+  }
+  return false;
+}
+
 std::string QuotePath(const std::string& path) {
   return ShellQuote(path.starts_with('-') ? "./" + path : path);
 }
@@ -73,17 +81,29 @@ void AddWitnessCommand(const Spec& spec, const CheckInvocation& invocation, Find
   FindingReplay replay(spec, finding, *finding.witness);
   // The whole check may miss what a given case shows, or report it at another line.
   const bool needs_options = invocation.gives_cases && !GivenInputs(spec, *finding.witness).empty();
-  const std::optional<CaseSpelling> shortest = [&] {
+  const auto spell = [&](const Case& witness) {
     const WorkLimit limit(kShorteningSteps);
-    return ShortestSpelling(
-        spec, *finding.witness, [&](const CaseSpelling& spelling, const Case& input) {
+    return ShortestSpelling(spec, witness, [&](const CaseSpelling& spelling, const Case& input) {
+      try {
+        return !(needs_options && spelling.Command("").empty()) && replay.Run(input);
+      } catch (const WorkLimit::Reached&) {
+        return false;
+      }
+    });
+  };
+  std::optional<CaseSpelling> shortest = spell(*finding.witness);
+  // Once its lists follow from hooks, the case may shrink further.
+  if (shortest && !invocation.gives_cases && GivesDerivedList(spec, *finding.witness)) {
+    const std::optional<CaseSpelling> again =
+        spell(Shrink(spec, shortest->Bind(spec), [&](const Case& input) {
           try {
-            return !(needs_options && spelling.Command("").empty()) && replay.Run(input);
-          } catch (const WorkLimit::Reached&) {
+            return replay.Run(input).has_value();
+          } catch (const InputError&) {
             return false;
           }
-        });
-  }();
+        }));
+    if (again && again->Command("").size() < shortest->Command("").size()) shortest = again;
+  }
   if (!shortest) return;
   finding.command = shortest->Command(program);
   if (invocation.gives_cases) return;
@@ -96,7 +116,9 @@ void AddWitnessCommand(const Spec& spec, const CheckInvocation& invocation, Find
 }  // namespace
 
 void AddWitnessCommands(const Spec& spec, const CheckInvocation& invocation, CheckReport& report) {
-  for (Finding& finding : report.findings) AddWitnessCommand(spec, invocation, finding);
+  for (Finding& finding : report.findings) {
+    if (invocation.shows_waived || !finding.is_waived) AddWitnessCommand(spec, invocation, finding);
+  }
 }
 
 }  // namespace trampc

@@ -12,6 +12,7 @@ struct CheckInvocation {
   std::string spec;
   std::string types;  // The file of --types, if it was compared with a view.
   bool gives_cases = false;
+  bool shows_waived = true;  // If not, a waived finding gets no command.
 };
 
 // Sets each finding's `command`. Unless the user gave the cases, the finding also becomes the one

@@ -45,6 +45,19 @@ trampc_test(
 )
 
 trampc_test(
+    name = "search",
+    srcs = [
+        "search_test.cc",
+        "spec_text.h",
+    ],
+    deps = DEPS + [
+        "//compiler/cases",
+        "//compiler/check/search",
+        "@trampc_deps//:nlohmann",
+    ],
+)
+
+trampc_test(
     name = "witness",
     srcs = ["witness_test.cc"],
     data = [

@@ -6,11 +6,12 @@
 #include <map>
 
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
 
-TEST_CASE("each planted bug is found in its case, and its twin is clean") {
+TEST_CASE("each planted bug is found in its case and by search, and its twin is clean") {
   const std::map<std::string, std::string> checks = {
       {"call_via_register", "callee"},
       {"claim_arg_and_hook", "view"},
@@ -51,6 +52,13 @@ TEST_CASE("each planted bug is found in its case, and its twin is clean") {
     CHECK(wrong.status == 1);
     CHECK(Contains(wrong.out + wrong.err, fmt::format("[{}]", entry.second)));
     CHECK(right.status == 0);
+    if (IsShortRun()) continue;
+    const auto search = [&](std::string_view spec) {
+      return scratch.Run(
+          fmt::format("trampc check --quick $ROOT/tests/check/faults/{}/{}", entry.first, spec));
+    };
+    CHECK(Contains(search("wrong.tramp").out, fmt::format("[{}]", entry.second)));
+    CHECK(search("right.tramp").status == 0);
   }
 }
 

@@ -16,10 +16,8 @@ inline Spec ResolveText(const std::string& text,
   return ResolveSpec("test.tramp", {read, std::move(bundled)});
 }
 
-// Stopping early saves time, but may stop at a suspicion that no real case bears out.
 inline CheckReport CheckQuickly(const Spec& spec) {
-  CheckReport report = CheckSpec(spec, {.stops_at_first = true});
-  return report.passes() && !report.is_exhaustive() ? CheckSpec(spec) : report;
+  return CheckSpec(spec, {.stops_at_first = true});
 }
 
 }  // namespace trampc::testing

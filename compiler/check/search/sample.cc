@@ -40,7 +40,7 @@ Sampler::Sampler(const Clues& clues, Distance distance, uint64_t seed)
   }
 }
 
-Sample Sampler::Vary(Sample sample) {
+Sample Sampler::Vary(Sample sample, const Draft& donor) {
   nearby_ = {0};
   ForEachValue(sample.draft, [&](const Draft& part) {
     if (part.value.kind == Kind::kList) nearby_.push_back(std::ssize(part.items));
@@ -51,7 +51,7 @@ Sample Sampler::Vary(Sample sample) {
   for (size_t tries = 4 * edits; tries > 0 && edits > 0; --tries) {
     Draft edited = sample.draft;
     // Some values are accepted only together.
-    do EditCase(edited);
+    do EditCase(edited, donor);
     while (random_.OneIn(6));
     const size_t distance = Measure(edited);
     if (distance > sample.distance || distance == SIZE_MAX) continue;
@@ -72,14 +72,24 @@ size_t Sampler::Measure(const Draft& whole) const {
   return distance_(MakeCase(spec_, whole));
 }
 
-void Sampler::EditCase(Draft& whole) {
+void Sampler::EditCase(Draft& whole, const Draft& donor) {
   room_ = kMostValues;
   if (!clues_.compared_words.empty() && random_.OneIn(16)) return MakeWordsEqual(whole);
   if (clues_.tries_known_addresses && random_.OneIn(24)) return GiveAddresses(whole);
   if (inputs_.empty()) return;
+  if (random_.OneIn(64)) {
+    for (Draft& list : whole.items) {
+      if (list.kind() == Kind::kList && !list.items.empty()) Stretch(whole, list);
+    }
+    return;
+  }
   const size_t index = random_.Pick(inputs_);
   Draft& input = whole.items[index];
-  if (input.kind() == Kind::kList && !input.items.empty() && random_.OneIn(16))
+  if (random_.OneIn(6)) {
+    input = donor.items[index];
+    return;
+  }
+  if (input.kind() == Kind::kList && !input.items.empty() && random_.OneIn(32))
     return Stretch(whole, input);
   if (!input.is_given() && !input.field->in_set && input.kind() >= Kind::kRecord &&
       random_.OneIn(2))

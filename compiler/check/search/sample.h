@@ -21,12 +21,13 @@ class Sampler {
  public:
   Sampler(const Clues& clues, Distance distance, uint64_t seed);
 
-  // An edit that leads away from acceptance is undone, so an accepted case stays so.
-  Sample Vary(Sample sample);
+  // An edit that leads away from acceptance is undone, so an accepted case stays so. Some
+  // edits take an input from `donor`.
+  Sample Vary(Sample sample, const Draft& donor);
 
  private:
   size_t Measure(const Draft& whole) const;
-  void EditCase(Draft& whole);
+  void EditCase(Draft& whole, const Draft& donor);
   void Edit(Draft& draft);
   void EditList(Draft& list);
   void Fill(Draft& list, size_t length);

@@ -83,7 +83,9 @@ const Sample& Search::ChooseParent(Random& random) const {
 }
 
 void Search::TryOne(Lane& lane, bool is_first) {
-  Find find{is_first ? simplest_ : lane.sampler.Vary(ChooseParent(lane.random))};
+  const Sample& parent = ChooseParent(lane.random);
+  const Sample& donor = kept_.empty() ? nearest_ : lane.random.Pick(kept_).sample;
+  Find find{is_first ? simplest_ : lane.sampler.Vary(parent, donor.draft)};
   const Case input = MakeCase(clues_.spec, find.sample.draft);
   if (is_first) find.sample.distance = lane.judge->DistanceOf(input);
   if (find.sample.distance == 0) {

@@ -5,15 +5,11 @@
 #include <deque>
 #include <unordered_set>
 
+#include "compiler/check/search/effort.h"
 #include "compiler/check/search/features.h"
 #include "compiler/check/search/sample.h"
 
 namespace trampc::search {
-
-// In the steps of WorkLimit.
-inline constexpr size_t kShortEffort = 12'000'000;
-inline constexpr size_t kFullEffort = 100'000'000;
-inline constexpr size_t kListingEffort = 20 * kFullEffort;
 
 // The cases are dealt to this many judges, however many threads there are.
 inline constexpr size_t kJudges = 8;
