@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 #include <map>
-#include <ranges>
 
 #include "compiler/diff/common_subsequence.h"
 
@@ -139,7 +138,8 @@ void FrameComparison::CompareParts(uint32_t slot, Differences& differences) cons
     const auto found = parts.find(name);
     if (found == parts.end()) {
       // One that takes just the room of an old one was only renamed.
-      if (std::ranges::count(parts | std::views::values, place) > 0) continue;
+      if (std::ranges::count(parts, place, [](const auto& part) { return part.second; }) > 0)
+        continue;
       differences.Add({"part added", twin.name + "." + name, Impact::kCompatible,
                        fmt::format("`{}.{}` is added at bits {}..{}", twin.name, name, place.first,
                                    place.first + place.second - 1),

@@ -172,9 +172,9 @@ Review ReviewRevision(GitRevision& revision, const std::vector<std::string>& wan
 
   Review review{revision.name()};
   for (const auto& [submodule, reason] : revision.UnreadSubmodules()) {
+    const std::string folder = Absolute(submodule).string() + "/";
     const auto is_inside = [&](const auto& spec) {
-      return Absolute(spec.first).string().starts_with(Absolute(submodule).string() + "/") &&
-             is_affected(spec.second);
+      return Absolute(spec.first).string().starts_with(folder) && is_affected(spec.second);
     };
     // Its specs would seem to be added, or deleted.
     if (std::ranges::any_of(now.specs, is_inside) || std::ranges::any_of(then.specs, is_inside))

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <ranges>
 
 #include "compiler/diff/arguments.h"
 #include "compiler/diff/truths.h"
@@ -213,7 +212,8 @@ class RoutineComparison {
       if (k == now.size() || IsSkipped(was[k], now[k])) return ReportShortfall(i, k == now.size());
       const std::set<uint32_t> heeded = ResultsBehind(now[k], new_reach_);
       const std::set<uint32_t> tested = ResultsBehind(was[k], old_reach_);
-      for (const uint32_t result : tested | std::views::reverse) {
+      // The latest is the one that the others lead up to.
+      for (const uint32_t result : std::vector(tested.rbegin(), tested.rend())) {
         if (heeded.contains(result) || !AllLoopsEnd() || old_.IsExcused(was_[result])) continue;
         return Add("result ignored", i,
                    "whether `{}` is called no longer depends on what `{}` returns",
