@@ -37,10 +37,10 @@ bool FaultSearch::Finder::Try(const Case& input, search::Features& features) {
   if (shown.has_code) {
     reader.Read(instantiator.instance(), instantiator.evaluator(), features);
     const uint64_t in_force = WaiversInForce(instantiator.evaluator());
-    features.push_back(Mix(~uint64_t{0}, in_force));
+    features.push_back({1, in_force});
     for (const Fault& fault : evidence.last_faults().found) {
       const uint64_t waivers = CoveringWaivers(spec, fault.check, in_force);
-      features.push_back(Mix(Mix(fault.span.line, static_cast<uint64_t>(fault.check)), waivers));
+      features.push_back({Mix(waivers, static_cast<uint64_t>(fault.check)), fault.span.line});
     }
   }
   return !(stops_at_first && shown.has_unwaived_fault);

@@ -159,7 +159,8 @@ Diff CompareAll(Diff result, const DiffOptions& options) {
     if (bound != SearchBound(new_report.configurations))
       result.bounds.push_back("the check of the new spec has a bound: " + bound);
   }
-  if (result.method == Method::kSearch || search.differs_where_assumed_away())
+  if (result.method == Method::kSearch || !joint.new_types.empty() ||
+      search.differs_where_assumed_away())
     result.verdict = Impact::kBytesOnly;
   diff::GatherChanges(shared, std::move(search.samples), true, result);
   AddStructViews(shared, result);

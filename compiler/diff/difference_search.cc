@@ -84,9 +84,9 @@ class DifferenceSearch::PairJudge : public search::Judge {
       return true;
     }
     for (const Difference& difference : comparison.differences.all) {
-      features.push_back(static_cast<uint64_t>(difference.impact));
-      for (const char letter : difference.key())
-        features.back() = search::Mix(features.back(), letter);
+      search::Feature& feature = features.emplace_back();
+      for (const char letter : difference.key()) feature.topic = search::Mix(feature.topic, letter);
+      feature.value = static_cast<uint64_t>(difference.impact);
     }
     samples.push_back({input, std::move(comparison)});
     return true;

@@ -6,7 +6,8 @@
 namespace trampc::search {
 namespace {
 
-constexpr auto kIntegers = std::to_array<ArgumentType>({{8}, {8}, {8}, {4}, {2}, {1}, {16}, {16}});
+constexpr auto kIntegers =
+    std::to_array<ArgumentType>({{8}, {8}, {8}, {4}, {2}, {1}, {16}, {16}, {16, "", true, 16}});
 constexpr auto kOtherScalars = std::to_array<ArgumentType>({{0},
                                                             {4, "s"},
                                                             {8, "s"},
@@ -31,7 +32,7 @@ ArgumentType DrawArgumentType(Random& random, int64_t any_size) {
   switch (random.Below(12)) {
     case 0: type = {size_up_to(16)}; break;
     case 1: type = {random.OneIn(4) ? any_size : size_up_to(80)}; break;
-    case 2: type = {16, "", true, random.OneIn(2) ? 16 : 0}; break;
+    case 2: type = {16, "", true}; break;
     case 3:
       type.size = random.OneIn(2) ? 8 * size_up_to(2) : size_up_to(16);
       type.classes = type.size <= 8 ? random.Pick(kOneWord) : random.Pick(kTwoWords);

@@ -20,8 +20,8 @@ FeatureReader::FeatureReader(const Spec& spec, uint64_t seed) : seed_(seed) {
 }
 
 void FeatureReader::Read(const Instance& instance, Evaluator& evaluator, Features& features) {
-  uint64_t topic = seed_ << 32;
-  const auto add = [&](uint64_t value) { features.push_back(Mix(++topic, value)); };
+  uint64_t topic = (seed_ + 1) << 32;
+  const auto add = [&](uint64_t value) { features.push_back({++topic, value}); };
   runs_.assign(instance.spec->code.size(), 0);
   for (const Instruction& instruction : instance.code) ++runs_[instruction.statement.index];
   for (const uint32_t runs : runs_) {

@@ -8,7 +8,11 @@
 
 namespace trampc::search {
 
-using Features = std::vector<uint64_t>;
+struct Feature {
+  uint64_t topic = 0;  // Such as a statement or a slot.
+  uint64_t value = 0;
+};
+using Features = std::vector<Feature>;
 
 class FeatureReader {
  public:

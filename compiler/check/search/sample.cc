@@ -23,7 +23,7 @@ void Repeat(Draft& list, size_t period, size_t length) {
 
 size_t LongestThatFits(const Draft& list) {
   const size_t each = CountValues(list) / std::max<size_t>(list.items.size(), 1);
-  return std::min<size_t>(list.field->domain.max_length, kMostValues / each);
+  return std::clamp<size_t>(kMostValues / each, 1, list.field->domain.max_length);
 }
 
 }  // namespace
@@ -79,7 +79,8 @@ void Sampler::EditCase(Draft& whole, const Draft& donor) {
   if (inputs_.empty()) return;
   if (random_.OneIn(64)) {
     for (Draft& list : whole.items) {
-      if (list.kind() == Kind::kList && !list.items.empty()) Stretch(whole, list);
+      if (list.kind() == Kind::kList && !list.items.empty() && !HasDefault(*list.field))
+        Stretch(whole, list);
     }
     return;
   }
@@ -130,7 +131,7 @@ void Sampler::EditList(Draft& list) {
     return items.begin() + static_cast<ptrdiff_t>(random_.Below(count));
   };
   const size_t length = items.size();
-  switch (items.empty() ? random_.Below(2) : random_.Below(10)) {
+  switch (items.empty() ? random_.Below(2) : random_.Below(12)) {
     case 0: return Fill(list, random_.Below(random_.OneIn(2) ? 5 : 13));
     case 1:
     case 2: {
@@ -149,6 +150,16 @@ void Sampler::EditList(Draft& list) {
     case 6: {
       const int64_t most = std::min<int64_t>(domain.max_length, random_.OneIn(8) ? 300 : 40);
       return Fill(list, DrawNumber(0, most));
+    }
+    case 7:
+      if (random_.OneIn(2)) items = {Draft(random_.Pick(items))};
+      return Repeat(
+          list, items.size(),
+          DrawNumber(1, static_cast<int64_t>(std::min<size_t>(LongestThatFits(list), 40))));
+    case 8: {
+      Draft element = random_.Pick(items);
+      Edit(element);
+      return items.assign(std::min(length, kMostValues / CountValues(element)), element);
     }
     default: Edit(random_.Pick(items));
   }
@@ -239,6 +250,10 @@ Draft Sampler::Draw(const Field& field, Kind kind) {
   if ((room_ -= static_cast<int64_t>(CountValues(draft))) < 0) return draft;
   int64_t& number = draft.value.number;
   if (kind == Kind::kBool) number = random_.OneIn(2);
+  // To give a constant default changes little.
+  if (kind == Kind::kBool && HasDefault(field) && spec_.exprs[field.fallback].op == Op::kConstant &&
+      !random_.OneIn(4))
+    number = spec_.exprs[field.fallback].number == 0;
   if (kind == Kind::kInt) number = DrawNumber(domain.low, domain.high);
   if (kind == Kind::kWord && !domain.is_address) number = DrawNumber(INT64_MIN, INT64_MAX);
   if (kind == Kind::kEnum) number = random_.Pick(domain.members);

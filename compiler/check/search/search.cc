@@ -14,6 +14,8 @@ constexpr size_t kStepsOfARound = 100'000;
 constexpr size_t kListedInARound = 64;
 constexpr size_t kFeatureBits = 1 << 20;
 
+size_t BitOf(Feature feature) { return Mix(feature.topic, feature.value) % kFeatureBits; }
+
 uint64_t HashOf(const Draft& whole) {
   uint64_t hash = 0;
   ForEachValue(whole, [&](const Draft& part) {
@@ -69,11 +71,14 @@ bool Search::ListAll(size_t effort) {
   return first >= all.count();
 }
 
-// Cheap cases get most of the turns, and the latest finds get their share.
+// Cheap cases get most of the turns. The latest finds get their share, and so does each thing that
+// can be counted, however few cases have it.
 const Sample& Search::ChooseParent(Random& random) const {
   if (kept_.empty()) return random.OneIn(2) ? simplest_ : nearest_;
   if (random.OneIn(8))
     return kept_[kept_.size() - 1 - random.Below(std::min<size_t>(kept_.size(), 16))].sample;
+  if (!rich_topics_.empty() && random.OneIn(3))
+    return kept_[random.Pick(*random.Pick(rich_topics_))].sample;
   const Find* cheapest = &random.Pick(kept_);
   for (size_t rivals = random.Below(6); rivals > 0; --rivals) {
     const Find& rival = random.Pick(kept_);
@@ -92,10 +97,10 @@ void Search::TryOne(Lane& lane, bool is_first) {
     const uint64_t hash = HashOf(find.sample.draft);
     if (tried_.contains(hash) || !lane.tried.insert(hash).second) return;
     const size_t before = WorkLimit::Spent();
-    find.features = {0};  // So that the first accepted case is kept.
+    find.features = {Feature()};  // So that the first accepted case is kept.
     lane.goes_on &= lane.judge->Try(input, find.features);
     find.cost = WorkLimit::Spent() - before + 16 * CountValues(find.sample.draft);
-    std::erase_if(find.features, [&](uint64_t it) { return has_feature_[it % kFeatureBits]; });
+    std::erase_if(find.features, [&](Feature it) { return has_feature_[BitOf(it)]; });
   }
   if (!find.features.empty() || kept_.empty()) lane.finds.push_back(std::move(find));
 }
@@ -112,9 +117,12 @@ void Search::SampleUpTo(size_t effort) {
       for (Find& find : std::exchange(lane.finds, {})) {
         if (kept_.empty() && find.sample.distance <= nearest_.distance) nearest_ = find.sample;
         bool is_new = false;
-        for (const uint64_t feature : std::exchange(find.features, {})) {
-          is_new |= !has_feature_[feature % kFeatureBits];
-          has_feature_[feature % kFeatureBits] = true;
+        for (const Feature feature : std::exchange(find.features, {})) {
+          if (has_feature_[BitOf(feature)]) continue;
+          is_new = has_feature_[BitOf(feature)] = true;
+          std::vector<size_t>& holders = by_topic_[feature.topic];
+          holders.push_back(kept_.size());
+          if (holders.size() == 3) rich_topics_.push_back(&holders);
         }
         if (is_new) kept_.push_back(std::move(find));
       }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_set>
 
 #include "compiler/check/search/effort.h"
@@ -61,6 +62,8 @@ class Search {
   std::deque<Find> kept_;
   Sample nearest_;  // To being accepted, until one is.
   std::vector<bool> has_feature_;
+  std::map<uint64_t, std::vector<size_t>> by_topic_;     // Those of kept_ that gave it a new value.
+  std::vector<const std::vector<size_t>*> rich_topics_;  // Those that count something.
   std::unordered_set<uint64_t> tried_;
   size_t spent_ = 0;
   bool goes_on_ = true;
