@@ -51,6 +51,7 @@ trampc_binary(
         "commands.h",
         "depfile.h",
         "linkable_output.h",
+        "progress.h",
         "staleness.h",
         "view.h",
     ],

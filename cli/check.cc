@@ -6,6 +6,7 @@
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "compiler/abi/type_file.h"
 #include "compiler/check/given_case.h"
 #include "compiler/check/warnings.h"
@@ -31,6 +32,12 @@ CheckReport CheckGivenCases(const Spec& spec, const Arguments& arguments,
   return report;
 }
 
+CheckReport CheckWithProgress(const Spec& spec, const std::string& name, CheckOptions options) {
+  ProgressLine line(name);
+  options.progress = line.Reporter();
+  return CheckSpec(spec, options);
+}
+
 int CheckSpecs(const Arguments& arguments) {
   const bool has_case = GivesCase(arguments);
   const bool is_json = arguments.One("--format") == "json";
@@ -46,8 +53,8 @@ int CheckSpecs(const Arguments& arguments) {
       const CheckOptions options{.honours_waivers = !arguments.Has("--no-waivers"),
                                  .types = types ? &*types : nullptr,
                                  .is_quick = arguments.Has("--quick")};
-      CheckReport report =
-          has_case ? CheckGivenCases(spec, arguments, options) : CheckSpec(spec, options);
+      CheckReport report = has_case ? CheckGivenCases(spec, arguments, options)
+                                    : CheckWithProgress(spec, name, options);
       std::ranges::move(FindWarnings(spec), std::back_inserter(report.warnings));
       AddWitnessCommands(spec, {name, types ? arguments.One("--types") : "", has_case, is_json},
                          report);

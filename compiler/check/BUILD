@@ -12,6 +12,8 @@ trampc_library(
         "//compiler/access",
         "//compiler/access:typed_offsets",
         "//compiler/cases",
+        "//compiler/check/prove",
+        "//compiler/check/prove:effort",
         "//compiler/check/search",
         "//compiler/instantiate",
         "//compiler/isa:decode",

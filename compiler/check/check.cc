@@ -4,18 +4,50 @@
 
 #include "compiler/check/evidence.h"
 #include "compiler/check/fault_search.h"
+#include "compiler/check/prove/prove.h"
+#include "compiler/check/search/parallel.h"
 #include "compiler/check/view_questions.h"
 
 namespace trampc {
 namespace {
 
-Method GatherEvidence(const Spec& spec, const CheckOptions& options, Evidence& evidence) {
+// Waivers, each with one of its checks.
+using WaivedChecks = std::set<std::pair<size_t, Check>>;
+
+// Returns whether the proof is whole. `may_fire` gets what it did not show to be unused.
+bool Prove(const Spec& spec, const CheckOptions& options, Evidence& evidence,
+           WaivedChecks& may_fire) {
+  const std::vector<prove::Part> parts = prove::PartsOf(spec);
+  std::deque<Evidence> found;
+  while (found.size() < parts.size()) found.emplace_back(spec);
+  std::vector<prove::SpecProof> proofs(parts.size());
+  ShareTasks(parts.size(), [&](size_t i) {
+    proofs[i] = prove::ProveSpec(
+        spec, parts[i],
+        {[&](const Case& input) { return found[i].Examine(input).has_unwaived_fault; },
+         [&](size_t waiver, Check check) {
+           return evidence.HasFired(waiver, check) || found[i].HasFired(waiver, check);
+         },
+         options.progress},
+        options.proof_effort);
+  });
+  for (size_t i = 0; i < parts.size(); ++i) {
+    evidence.Absorb(found[i]);
+    evidence.bounds.merge(proofs[i].bounds);
+    may_fire.merge(proofs[i].may_fire);
+  }
+  return std::ranges::all_of(proofs, &prove::Proof::is_complete);
+}
+
+Method GatherEvidence(const Spec& spec, const CheckOptions& options, Evidence& evidence,
+                      WaivedChecks& may_fire) {
   FaultSearch search(spec, options.stops_at_first, evidence);
   if (search.ListAll(options.is_quick ? options.search_effort : search::kListingEffort))
     return Method::kEnumeration;
   if (!options.is_quick) {
-    search.SampleUpTo(search::kShortEffort);
-    // A proof goes here. If it is whole, the result is Method::kProof.
+    search.SampleUpTo(std::min(search::kShortEffort, options.search_effort));
+    const bool has_stopped = options.stops_at_first && evidence.HasUnwaivedFault();
+    if (!has_stopped && Prove(spec, options, evidence, may_fire)) return Method::kProof;
   }
   search.SampleUpTo(options.search_effort);
   evidence.bounds.insert(evidence.cases() > 0
@@ -25,7 +57,7 @@ Method GatherEvidence(const Spec& spec, const CheckOptions& options, Evidence& e
 }
 
 void AddUnusedWaivers(const Spec& spec, const CheckOptions& options, const Evidence& evidence,
-                      CheckReport& report) {
+                      const WaivedChecks& may_fire, CheckReport& report) {
   for (size_t i = 0; i < spec.waivers.size(); ++i) {
     const Waiver& waiver = spec.waivers[i];
     const auto has_fired = [&](Check check) {
@@ -53,7 +85,7 @@ void AddUnusedWaivers(const Spec& spec, const CheckOptions& options, const Evide
     // change.
     if (!report.is_exhaustive() || has_fired(Check::kBounds)) continue;
     for (const Check check : waiver.checks) {
-      if (has_fired(check)) continue;
+      if (has_fired(check) || may_fire.contains({i, check})) continue;
       add(fmt::format("`{}` waives `{}`, which never fails under its condition", waiver.name,
                       CheckName(check)));
     }
@@ -81,9 +113,10 @@ std::string SearchBound(uint64_t cases) {
 
 CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
   Evidence evidence(spec);
+  WaivedChecks may_fire;
   CheckReport report;
   try {
-    report.method = GatherEvidence(spec, options, evidence);
+    report.method = GatherEvidence(spec, options, evidence, may_fire);
   } catch (const std::length_error& limit) {
     ThrowPastLimit(spec, limit);
   }
@@ -101,7 +134,7 @@ CheckReport CheckSpec(const Spec& spec, const CheckOptions& options) {
                                spec.requirements.empty() ? Span() : spec.requirements[0].span,
                                {"no case meets every `require` and `assume`"}});
   }
-  if (options.honours_waivers) AddUnusedWaivers(spec, options, evidence, report);
+  if (options.honours_waivers) AddUnusedWaivers(spec, options, evidence, may_fire, report);
   return report;
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/access/flat_view.h"
 #include "compiler/check/method.h"
+#include "compiler/check/prove/effort.h"
 #include "compiler/check/search/effort.h"
 #include "compiler/instantiate/case.h"
 #include "compiler/machine/fault.h"
@@ -45,6 +46,8 @@ struct CheckOptions {
   const TypeFile* types = nullptr;  // To compare a view at a struct with.
   bool is_quick = false;            // Only search.
   size_t search_effort = search::kFullEffort;
+  prove::Effort proof_effort;
+  prove::Progress progress;  // It may be called from any thread.
 };
 
 // As CheckReport::bounds has it.

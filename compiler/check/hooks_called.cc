@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
+#include "compiler/machine/limits.h"
+
 namespace trampc {
 namespace {
-
-// A call may go a little past a hook's address, such as over a landing pad.
-constexpr uint64_t kFarthestEntry = 64;
 
 // Does the case give an input whose default reads `list`, perhaps through other defaults? Then the
 // list no longer decides what is called.
@@ -49,7 +48,7 @@ void CheckHooksAreCalled(const Instance& instance, std::span<const machine::Addr
       const Value& hook = list.items[position].items[code - fields.begin()];
       const auto is_hook = [&](machine::Address address) {
         return address.symbol == hook.symbol &&
-               static_cast<uint64_t>(address.number) - hook.number < kFarthestEntry;
+               static_cast<uint64_t>(address.number) - hook.number < machine::kFarthestEntry;
       };
       if (hook.kind == Kind::kNone || std::ranges::any_of(reached, is_hook)) continue;
       if (IsOverridden(spec, *instance.input, i)) break;

@@ -15,7 +15,7 @@ using diff::IndexOf;
 
 // The checks only tell which findings came or went, and each witness is tried on the other spec
 // too.
-constexpr CheckOptions kBriefCheck = {.is_quick = true, .search_effort = search::kFullEffort / 3};
+const CheckOptions kBriefCheck = {.is_quick = true, .search_effort = search::kFullEffort / 3};
 
 Diff Begin(Spec before, Spec after) {
   Diff result{.before_name = before.name, .after_name = after.name};

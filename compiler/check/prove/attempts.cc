@@ -22,11 +22,14 @@ std::string DescribeCut(const Unknowns& unknowns) {
   }
   std::vector<std::string> parts;
   if (!lists.empty()) {
-    parts.push_back(fmt::format("{} items in {}{}", unknowns.reach.items, lists.size() > 1 ? "each of " : "", fmt::join(lists, ", ")));
+    parts.push_back(fmt::format("{} items in {}{}", unknowns.reach.items,
+                                lists.size() > 1 ? "each of " : "", fmt::join(lists, ", ")));
   }
   if (has_words) parts.push_back(fmt::format("{} words of arguments", unknowns.reach.words));
-  return fmt::format("proved up to {}; larger cases were only searched. A `require` or an `assume` that sets such limits makes the proof whole",
-                     fmt::join(parts, ", and "));
+  return fmt::format(
+      "proved up to {}; larger cases were only searched. A `require` or an `assume` that sets such "
+      "limits makes the proof whole",
+      fmt::join(parts, ", and "));
 }
 
 }  // namespace
@@ -37,16 +40,24 @@ std::optional<bool> Attempt::Find(Bool goal, const Replay& replay) {
   return replay(unknowns.Read(*model, false)) || replay(unknowns.Read(*model, true));
 }
 
-bool Attempt::Settle(const Spec& spec, const Alarm& alarm, const Replay& replay) {
-  const std::optional<bool> is_real = Find(alarm.when, replay);
-  solver.Assume(!alarm.when);
-  if (!is_real) return false;
-  if (*is_real && alarm.check) return true;
-  const std::string place = fmt::format("{}:{}", spec.files[alarm.span.file].path, std::max(alarm.span.line, 1U));
-  bounds.insert(alarm.check
-                    ? fmt::format("{}: `{}` holds in every case tried, but could not be proved", place, CheckName(*alarm.check))
-                    : fmt::format("{}: the proof does not model {}, so cases that come to this were only searched", place, alarm.unmodelled));
-  return true;
+void Attempt::Settle(const Spec& spec, const Alarm& alarm, Bool is_excused, const Replay& replay) {
+  // One question is quickest if it is easy. If not, each small answer helps with the next.
+  const Bool any = Without(alarm.when(), is_excused);
+  std::optional<bool> is_real;
+  for (const Bool when : solver.IsEasy(any) ? std::vector{any} : alarm.whens) {
+    if (!is_real) is_real = Find(Without(when, is_excused), replay);
+    solver.Assume(!Without(when, is_excused));
+  }
+  if (!is_real || (*is_real && alarm.check)) return;
+  const std::string place =
+      fmt::format("{}:{}", spec.files[alarm.span.file].path, std::max(alarm.span.line, 1U));
+  bounds.insert(
+      alarm.check
+          ? fmt::format("{}: `{}` holds in every case tried, but could not be proved", place,
+                        CheckName(*alarm.check))
+          : fmt::format(
+                "{}: the proof does not model {}, so cases that come to this were only searched",
+                place, alarm.unmodelled));
 }
 
 Proof TryToProve(const Spec& inputs, const std::function<Sizes()>& measure, const Effort& effort,
@@ -65,7 +76,8 @@ Proof TryToProve(const Spec& inputs, const std::function<Sizes()>& measure, cons
     }
   }
   return {false,
-          {"the proof passed its limit on effort even for the smallest cases, so all were only searched. "
+          {"the proof passed its limit on effort even for the smallest cases, so all were only "
+           "searched. "
            "Narrower ranges, and fewer products and quotients of inputs, make it easier"}};
 }
 

@@ -6,15 +6,9 @@
 #include <string>
 
 #include "compiler/check/prove/code/alarms.h"
-#include "compiler/machine/fault.h"
+#include "compiler/check/prove/effort.h"
 
 namespace trampc::prove {
-
-// For one attempt. docs/reference/limits.md lists these.
-struct Effort {
-  size_t gates = 6'000'000;
-  int64_t conflicts = 300'000;
-};
 
 struct Proof {
   bool is_complete = false;  // It covers every case, and `bounds` is empty.
@@ -24,8 +18,6 @@ struct Proof {
 
 // Runs a case on the real bytes. Returns whether that shows what the proof is looking for.
 using Replay = std::function<bool(const Case&)>;
-// Says what the proof is at, and how far.
-using Progress = std::function<void(std::string_view what, size_t done, size_t all)>;
 
 class Attempt {
  public:
@@ -34,9 +26,9 @@ class Attempt {
 
   // Is there a case with `goal` for which `replay` holds? Nothing if no case has `goal`.
   std::optional<bool> Find(Bool goal, const Replay& replay);
-  // Shows that no case has the alarm, or replays one that has. Those that have it are left out
-  // from then on. Returns whether there were any.
-  bool Settle(const Spec& spec, const Alarm& alarm, const Replay& replay);
+  // Shows that no case has the alarm unless it `is_excused`, or replays one that has. Those that
+  // have it are left out from then on.
+  void Settle(const Spec& spec, const Alarm& alarm, Bool is_excused, const Replay& replay);
 
  private:
   Circuit circuit_;

@@ -14,25 +14,27 @@ Bool AdmitsAll(SpecTerms& terms, const auto& then) {
   return all;
 }
 
-void FindUnusedWaivers(Attempt& attempt, SpecTerms& terms, const Examination& examination, SpecProof& proof) {
+void FireWaivers(Attempt& attempt, SpecTerms& terms, const Examination& examination,
+                 SpecProof& proof) {
   const std::vector<Waiver>& waivers = terms.spec.waivers;
   for (size_t i = 0; i < waivers.size(); ++i) {
     for (const Check check : waivers[i].checks) {
       if (examination.has_fired(i, check)) continue;
-      Bool fails = false;
-      for (const Alarm& alarm : terms.alarms.all) fails |= alarm.when & (alarm.check == check);
+      Bool fails = !terms.alarms.Heeds(check);
+      for (const Alarm& alarm : terms.alarms.all)
+        fails |= alarm.check == check ? alarm.when() : false;
       const auto fires = [&](const Case& input) {
         examination.examine(input);
         return examination.has_fired(i, check);
       };
-      if (!attempt.Find(fails & terms.IsInForce(waivers[i]), fires).has_value()) proof.unused.emplace(i, check);
+      if (attempt.Find(fails & terms.IsInForce(waivers[i]), fires).has_value())
+        proof.may_fire.emplace(i, check);
     }
   }
 }
 
-// Where stores may leave their slots, far more words may hold far more things, and far less is asked.
-// So those cases are proved apart.
-void ProveWithin(Attempt& attempt, bool may_stray, const Examination& examination, SpecProof& proof) {
+void ProveWithin(Attempt& attempt, bool may_stray, const Examination& examination,
+                 SpecProof& proof) {
   SpecTerms terms(attempt.unknowns.spec, attempt.unknowns);
   AdmitsAll(terms, [&](Bool admits) {
     attempt.solver.Assume(admits);
@@ -41,21 +43,21 @@ void ProveWithin(Attempt& attempt, bool may_stray, const Examination& examinatio
   attempt.solver.Assume(terms.IsWaived(Check::kBounds) ^ !may_stray);
   for (const Waiver& waiver : terms.spec.waivers) {
     for (const Check check : waiver.checks) {
-      if (may_stray && !attempt.solver.May(!terms.IsWaived(check))) terms.alarms.ignored.insert(check);
+      if (may_stray && !attempt.solver.May(!terms.IsWaived(check)))
+        terms.alarms.ignored.insert(check);
     }
   }
-  examination.progress("running the code on terms", 0, 1);
-  terms.Compile();
-  terms.Run();
-  // Any case will do to show the faults that all have.
-  proof.allows_a_case = attempt.Find(true, examination.examine).has_value();
-  proof.unused.clear();
-  FindUnusedWaivers(attempt, terms, examination, proof);
+  // The questions that depend on no case need one for their witness.
+  if (attempt.Find(true, examination.examine).has_value()) {
+    terms.Compile();
+    terms.Run(examination.progress);
+  }
+  FireWaivers(attempt, terms, examination, proof);
   for (size_t i = 0; i < terms.alarms.all.size(); ++i) {
-    examination.progress("proving", i, terms.alarms.all.size());
-    Alarm alarm = terms.alarms.all[i];
-    if (alarm.check) alarm.when = Without(alarm.when, terms.IsWaived(*alarm.check));
-    attempt.Settle(terms.spec, alarm, examination.examine);
+    if (examination.progress) examination.progress("proving", i, terms.alarms.all.size());
+    const Alarm& alarm = terms.alarms.all[i];
+    attempt.Settle(terms.spec, alarm, alarm.check ? terms.IsWaived(*alarm.check) : false,
+                   examination.examine);
   }
 }
 
@@ -64,13 +66,16 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
   const Spec& spec = attempt.unknowns.spec;
   const Field& hooks = spec.inputs[input];
   const Defaults defaults(spec);
-  const auto follows = [&](const Field& field) { return field.domain.type.kind == Kind::kList && defaults.Reads(field, input); };
+  const auto follows = [&](const Field& field) {
+    return field.domain.type.kind == Kind::kList && defaults.Reads(field, input);
+  };
   SpecTerms terms(spec, attempt.unknowns, [&](const Field& field, const std::string& /*path*/) {
     return follows(field) ? TermEvaluator::Use::kAlways : TermEvaluator::Use::kSometimes;
   });
   TermEvaluator& evaluator = terms.evaluator;
   attempt.solver.Assume(Equal(evaluator.CountOf(evaluator.Input(input)), 1));
-  const uint32_t hook = evaluator.ListOf(evaluator.Input(input)).items[0].value.options[0].shape.size;
+  const uint32_t hook =
+      evaluator.ListOf(evaluator.Input(input)).items[0].value.options[0].shape.size;
   Bool is_dropped = true;
   for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
     if (!follows(spec.inputs[i]) || defaults.IsOnlySortedOut(i)) continue;
@@ -80,20 +85,32 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
   if (!attempt.solver.May(is_dropped)) return;
   const Bool is_allowed = AdmitsAll(terms, [](Bool admits) { return admits; });
   if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
-  attempt.Settle(spec, {hooks.span, Check::kCallee, "", Without(is_dropped, terms.IsWaived(Check::kCallee))}, examination.examine);
+  attempt.Settle(spec, {hooks.span, Check::kCallee, "", {is_dropped}},
+                 terms.IsWaived(Check::kCallee), examination.examine);
 }
 
 }  // namespace
 
-SpecProof ProveSpec(const Spec& spec, const Examination& examination, const Effort& effort) {
+std::vector<Part> PartsOf(const Spec& spec) {
+  const auto waives_bounds = [](const Waiver& it) {
+    return std::ranges::count(it.checks, Check::kBounds) > 0;
+  };
+  if (std::ranges::none_of(spec.waivers, waives_bounds)) return {Part::kInBounds};
+  return {Part::kInBounds, Part::kStraying};
+}
+
+SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,
+                    const Effort& effort) {
   SpecProof proof;
   static_cast<Proof&>(proof) = TryToProve(
       spec, [&] { return MeasureSizes(spec, spec, true); }, effort,
       [&](Attempt& attempt) {
-        ProveWithin(attempt, getenv("S"), examination, proof);
+        ProveWithin(attempt, part == Part::kStraying, examination, proof);
         const Defaults defaults(spec);
-        for (uint32_t input = 0; input < spec.inputs.size(); ++input) {
-          if (!defaults.IsOnlySortedOut(input) || FindHookCode(spec, spec.inputs[input]) == kNoIndex) continue;
+        for (uint32_t input = 0; part == Part::kInBounds && input < spec.inputs.size(); ++input) {
+          if (!defaults.IsOnlySortedOut(input) ||
+              FindHookCode(spec, spec.inputs[input]) == kNoIndex)
+            continue;
           Attempt with_one(spec, attempt.unknowns.sizes, {2, 4}, effort);
           ProveHooksAreSortedOut(with_one, input, examination);
           attempt.bounds.merge(with_one.bounds);

@@ -14,12 +14,17 @@ struct Examination {
 };
 
 struct SpecProof : Proof {
-  bool allows_a_case = true;
-  // Waivers and their checks that no case needs, if the proof is complete.
-  std::set<std::pair<size_t, Check>> unused;
+  // Waivers and their checks that have not fired, but were not shown to be unused.
+  std::set<std::pair<size_t, Check>> may_fire;
 };
 
+// Where a waiver lets stores leave their slots, far more words may hold far more things, and far
+// less is asked. So those cases are proved apart, and may be on another thread.
+enum class Part : uint8_t { kInBounds, kStraying };
+std::vector<Part> PartsOf(const Spec& spec);
+
 // A case that has one of the faults that `examine` was shown may have others too.
-SpecProof ProveSpec(const Spec& spec, const Examination& examination, const Effort& effort = {});
+SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,
+                    const Effort& effort = {});
 
 }  // namespace trampc::prove

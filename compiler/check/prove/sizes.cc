@@ -25,7 +25,7 @@ void AssumeParts(TermEvaluator& evaluator, ExprId rule, Bool& has_faulted) {
 void Tighten(ArgumentLimits& limits, std::span<const GivenArgument> arguments, Solver& solver) {
   limits.words = 0;
   std::vector<Bool> has_shape;
-  for (const auto& [is_present, terms] : arguments) {
+  for (const auto& [is_present, terms, end] : arguments) {
     const Number words = If(is_present, terms->words, 0);
     if (solver.May(AtLeast(words, limits.words + 1))) limits.words = solver.Most(words);
     has_shape.resize(terms->has_shape.size());
@@ -50,13 +50,15 @@ Sizes MeasureSizes(const Spec& spec, const Spec& inputs, bool heeds_assumptions,
     for (const auto* rules : {&spec.requirements, &spec.assumptions}) {
       for (const Requirement& rule : *rules) {
         Bool has_faulted = false;
-        if (rules == &spec.requirements || heeds_assumptions) AssumeParts(evaluator, rule.condition, has_faulted);
+        if (rules == &spec.requirements || heeds_assumptions)
+          AssumeParts(evaluator, rule.condition, has_faulted);
       }
     }
     if (!spec.signature.group.empty() && items > 0) {
       const List& arguments = evaluator.ListOf(evaluator.Input(spec.signature.args));
       sizes.words = solver.Most(evaluator.CountWords());
-      if (!solver.May(arguments.has_more)) Tighten(sizes.argument, evaluator.GivenArguments(), solver);
+      if (!solver.May(arguments.has_more))
+        Tighten(sizes.argument, evaluator.GivenArguments(), solver);
       const ArgumentTerms& result = unknowns.Argument(spec.inputs[spec.signature.result].name);
       Tighten(sizes.result, std::array{GivenArgument{true, &result}}, solver);
     }

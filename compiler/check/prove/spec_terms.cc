@@ -8,7 +8,8 @@ Bool SpecTerms::Admits(const Requirement& rule) {
   Bool holds;
   const Failures failures = evaluator.FailuresOf([&] { holds = evaluator.Holds(rule.condition); });
   // An `assume` that cannot be worked out sets nothing aside, and is no fault.
-  alarms.Stop(rule.span, rule.error.empty() ? Failures{.too_long = failures.too_long} : failures, true);
+  alarms.Stop(rule.span, rule.error.empty() ? Failures{.too_long = failures.too_long} : failures,
+              true);
   return holds | failures.faults() | failures.too_long;
 }
 
@@ -22,9 +23,10 @@ void SpecTerms::Compile() {
   code.emplace(evaluator, steps, alarms);
 }
 
-void SpecTerms::Run() {
+void SpecTerms::Run(const Progress& progress) {
   if (!code) return;
-  machine.emplace(evaluator, *contract, *code, alarms).Run(steps, IsWaived(Check::kUnwritten));
+  machine.emplace(evaluator, *contract, *code, alarms)
+      .Run(steps, IsWaived(Check::kUnwritten), progress);
   for (uint32_t input = 0; input < spec.inputs.size(); ++input) {
     if (!evaluator.defaults.IsOnlySortedOut(input)) CheckHooksAreCalled(input);
   }
@@ -33,8 +35,9 @@ void SpecTerms::Run() {
 uint32_t FindHookCode(const Spec& spec, const Field& list) {
   if (list.domain.type.element != Kind::kRecord) return kNoIndex;
   const std::vector<Field>& fields = spec.records[list.domain.type.detail].fields;
-  const auto code = std::ranges::find_if(
-      fields, [](const Field& field) { return field.domain.callee && field.spelling == "=SYMBOL"; });
+  const auto code = std::ranges::find_if(fields, [](const Field& field) {
+    return field.domain.callee && field.spelling == "=SYMBOL";
+  });
   return code != fields.end() ? code - fields.begin() : kNoIndex;
 }
 
@@ -51,20 +54,23 @@ void SpecTerms::CheckHooksAreCalled(uint32_t input) {
   for (const Item& hook : evaluator.ListOf(evaluator.Input(input)).items) {
     for (const Option& address : evaluator.FieldOf(hook.value, field).options) {
       alarms.Add(list.span, Check::kCallee,
-                 Without(hook.is_present & address.when, is_overruled | machine->reached[address.shape.symbol]));
+                 Without(hook.is_present & address.when,
+                         is_overruled | machine->reached[address.shape.symbol]));
     }
   }
 }
 
 Bool SpecTerms::IsInForce(const Waiver& waiver) {
   Bool holds;
-  const Failures failures = evaluator.FailuresOf([&] { holds = evaluator.Holds(waiver.condition); });
+  const Failures failures =
+      evaluator.FailuresOf([&] { holds = evaluator.Holds(waiver.condition); });
   return Without(holds, failures.faults() | failures.too_long);
 }
 
 Bool SpecTerms::IsWaived(Check check) {
   Bool is_waived = false;
-  for (const Waiver& waiver : std::span(spec.waivers).first(std::min<size_t>(spec.waivers.size(), 64))) {
+  for (const Waiver& waiver :
+       std::span(spec.waivers).first(std::min<size_t>(spec.waivers.size(), 64))) {
     if (std::ranges::count(waiver.checks, check) > 0) is_waived |= IsInForce(waiver);
   }
   return is_waived;

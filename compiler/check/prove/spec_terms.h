@@ -13,7 +13,7 @@ class SpecTerms {
   // The steps, in their order. This one gives the cases that the rule does not turn away.
   Bool Admits(const Requirement& rule);
   void Compile();
-  void Run();
+  void Run(const Progress& progress);
 
   // The cases in which a waiver's condition holds, and in which some waiver covers a check.
   Bool IsInForce(const Waiver& waiver);

@@ -12,7 +12,8 @@ class CaseReader {
 
   Case Read() && {
     for (size_t i = 0; i < spec_.inputs.size(); ++i) {
-      if (!spec_.inputs[i].is_offset) case_.inputs[i] = ReadField(spec_.inputs[i], spec_.inputs[i].name);
+      if (!spec_.inputs[i].is_offset)
+        case_.inputs[i] = ReadField(spec_.inputs[i], spec_.inputs[i].name);
     }
     return std::move(case_);
   }
@@ -24,7 +25,8 @@ class CaseReader {
   bool IsAsked(const std::string& path) const {
     const auto has = [&](const auto& by_path) {
       const auto next = by_path.lower_bound(path + ".");
-      return by_path.contains(path) || (next != by_path.end() && next->first.starts_with(path + "."));
+      return by_path.contains(path) ||
+             (next != by_path.end() && next->first.starts_with(path + "."));
     };
     return has(unknowns_.scalars_) || has(unknowns_.lengths) || has(unknowns_.members_);
   }
@@ -38,7 +40,8 @@ class CaseReader {
     std::vector<Value> items;
     const auto length = unknowns_.lengths.find(path);
     const int64_t count = length != unknowns_.lengths.end() ? model_.ValueOf(length->second) : 0;
-    for (int64_t i = 0; i < count; ++i) items.push_back(ReadItem(field, fmt::format("{}[{}]", path, i)));
+    for (int64_t i = 0; i < count; ++i)
+      items.push_back(ReadItem(field, fmt::format("{}[{}]", path, i)));
     if (const auto members = unknowns_.members_.find(path); members != unknowns_.members_.end()) {
       for (const Option& member : members->second) {
         if (model_.Holds(member.when)) items.push_back(ReadScalar(member));
@@ -85,7 +88,8 @@ class CaseReader {
     const Field& field = *unknowns_.FieldAt(path);
     const auto [known, is_new] = symbols_.try_emplace(path);
     if (is_new)
-      known->second = case_.MakeSymbol(field.name == path && !field.spelling.empty() ? field.spelling : path);
+      known->second =
+          case_.MakeSymbol(field.name == path && !field.spelling.empty() ? field.spelling : path);
     return known->second;
   }
 

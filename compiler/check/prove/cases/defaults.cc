@@ -9,13 +9,15 @@ namespace {
 std::vector<ExprId> RootsOf(const Spec& spec) {
   std::vector<ExprId> roots;
   for (const Requirement& rule : spec.requirements) {
-    if (std::ranges::count(spec.inputs, rule.span, &Field::span) == 0) roots.push_back(rule.condition);
+    if (std::ranges::count(spec.inputs, rule.span, &Field::span) == 0)
+      roots.push_back(rule.condition);
   }
   for (const Requirement& rule : spec.assumptions) roots.push_back(rule.condition);
   for (const Waiver& waiver : spec.waivers) roots.push_back(waiver.condition);
   for (const SettingValue& setting : spec.settings) roots.push_back(setting.value);
   for (const Slot& slot : spec.slots)
-    roots.insert(roots.end(), {slot.count, slot.condition, slot.offset, slot.pad_to, slot.pad_plus});
+    roots.insert(roots.end(),
+                 {slot.count, slot.condition, slot.offset, slot.pad_to, slot.pad_plus});
   for (const Statement& statement : spec.code)
     roots.insert(roots.end(), {statement.a, statement.b, statement.c});
   return roots;
@@ -24,14 +26,14 @@ std::vector<ExprId> RootsOf(const Spec& spec) {
 }  // namespace
 
 // An expression comes after its operands, and after the defaults that it may read.
-Defaults::Defaults(const Spec& spec)
-    : spec_(spec), is_read_(spec.inputs.size()) {
+Defaults::Defaults(const Spec& spec) : spec_(spec), is_read_(spec.inputs.size()) {
   for (const Expr& expr : spec.exprs) {
     const auto any = [&](const std::vector<bool>& marks) {
       return std::ranges::any_of(expr.operands, [&](ExprId id) { return marks[id]; });
     };
     may_fault_.push_back(any(may_fault_) || Faults(expr));
-    reads_order_.push_back(any(reads_order_) || expr.op == Op::kPosition || expr.op == Op::kEarlier);
+    reads_order_.push_back(any(reads_order_) || expr.op == Op::kPosition ||
+                           expr.op == Op::kEarlier);
   }
   std::vector<ExprId> roots = RootsOf(spec);
   for (const Field& input : spec.inputs) {
@@ -69,7 +71,8 @@ bool Defaults::AddSources(ExprId list, std::vector<uint32_t>& sources,
   if (expr.op == Op::kFilter || expr.op == Op::kReverse)
     return AddSources(expr.operands[0], sources, others);
   if (expr.op == Op::kConcatenate && expr.operands[0] != expr.operands[1] && sources.size() < 64)
-    return AddSources(expr.operands[0], sources, others) && AddSources(expr.operands[1], sources, others);
+    return AddSources(expr.operands[0], sources, others) &&
+           AddSources(expr.operands[1], sources, others);
   return expr.op == Op::kInput || (expr.op == Op::kList && expr.operands.empty());
 }
 
@@ -83,7 +86,8 @@ std::vector<bool> Defaults::InputsReadBy(std::vector<ExprId> roots, bool follows
     is_reached[id] = true;
     const Expr& expr = spec_.exprs[id];
     if (expr.op == Op::kInput) inputs[expr.number] = true;
-    if (expr.op == Op::kInput && follows_defaults) roots.push_back(spec_.inputs[expr.number].fallback);
+    if (expr.op == Op::kInput && follows_defaults)
+      roots.push_back(spec_.inputs[expr.number].fallback);
     roots.insert(roots.end(), expr.operands.begin(), expr.operands.end());
   }
   return inputs;
@@ -101,7 +105,8 @@ bool Defaults::Matters(const Field& field) const {
   if (kind == Kind::kBool || kind == Kind::kText) return may_fault_[field.fallback];
   std::vector<uint32_t> sources;
   std::vector<ExprId> others;
-  return field.domain.type.element != Kind::kRecord || !AddSources(field.fallback, sources, others) ||
+  return field.domain.type.element != Kind::kRecord ||
+         !AddSources(field.fallback, sources, others) ||
          !std::ranges::all_of(sources, [&](uint32_t source) { return IsOnlySortedOut(source); });
 }
 

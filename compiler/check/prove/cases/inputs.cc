@@ -47,10 +47,12 @@ Term TermEvaluator::GivenValue(const Field& field, const std::string& path) {
   const auto unroll = [this, &field, path](List& list) {
     const Reach& reach = unknowns.reach;
     const bool is_arguments = field.domain.type.detail == kArgumentRecord;
-    const size_t count = unknowns.Unroll(list.count, is_arguments ? reach.words : reach.items, path);
+    const size_t count =
+        unknowns.Unroll(list.count, is_arguments ? reach.words : reach.items, path);
     list.has_more = (list.count > count) & reach.keeps_longer;
     for (size_t i = 0; i < count; ++i)
-      list.items.push_back({list.count > i, GivenItem(field.domain, fmt::format("{}[{}]", path, i)), i});
+      list.items.push_back(
+          {list.count > i, GivenItem(field.domain, fmt::format("{}[{}]", path, i)), i});
   };
   return Keep({.count = unknowns.Length(path), .unroll = unroll, .path = path});
 }
@@ -68,7 +70,8 @@ Term TermEvaluator::Given(const Field& field, const std::string& path, const Ter
   const Term fallback = EvaluateIf(!is_given, field.fallback);
   loops_[0] = outer;
   if (field.domain.type.kind == Kind::kInt)
-    failures.evaluation |= !(is_given | Between(fallback.number(), field.domain.low, field.domain.high));
+    failures.evaluation |=
+        !(is_given | Between(fallback.number(), field.domain.low, field.domain.high));
   Term value;
   if (!is_given.is_false()) value.Add(is_given, GivenValue(field, path));
   value.Add(!is_given, fallback);
@@ -79,7 +82,8 @@ Term TermEvaluator::Input(uint32_t index) {
   const auto [known, is_new] = inputs_.try_emplace(index);
   Answer& answer = known->second;
   const Field& input = spec.inputs[index];
-  if (is_new) answer.failures = FailuresOf([&] { answer.value = Given(input, input.name, nullptr); });
+  if (is_new)
+    answer.failures = FailuresOf([&] { answer.value = Given(input, input.name, nullptr); });
   failures.Add(true, answer.failures);
   return answer.value;
 }
@@ -103,27 +107,28 @@ Term TermEvaluator::FieldOf(const Term& record, uint32_t field) {
   return value;
 }
 
-std::vector<GivenArgument> TermEvaluator::GivenArguments() {
-  std::vector<GivenArgument> given;
-  for (const Item& item : ListOf(Input(spec.signature.args)).items)
-    given.push_back({item.is_present, &unknowns.Argument(records_[item.value.options[0].shape.size].path)});
+const std::vector<GivenArgument>& TermEvaluator::GivenArguments() {
+  if (given_arguments_) return *given_arguments_;
+  const Integer most = unknowns.sizes.words.value_or(INT64_MAX);
+  const Integer kept =
+      unknowns.reach.keeps_longer ? INT64_MAX : std::min<Integer>(most, unknowns.reach.words);
+  if (kept < most) unknowns.Cut(spec.inputs[spec.signature.args].name);
+  std::vector<GivenArgument>& given = given_arguments_.emplace();
+  for (const Item& item : ListOf(Input(spec.signature.args)).items) {
+    const ArgumentTerms& terms = unknowns.Argument(records_[item.value.options[0].shape.size].path);
+    const Number end = (given.empty() ? 0 : given.back().end) + If(item.is_present, terms.words, 0);
+    unknowns.solver.Assume(!AtLeast(end, kept + 1));
+    given.push_back({item.is_present, &terms, Within(end, 0, kept)});
+  }
   return given;
 }
 
 Number TermEvaluator::CountWords() {
   if (words_) return *words_;
   const Bool has_more = ListOf(Input(spec.signature.args)).has_more;
-  const Integer most = unknowns.sizes.words.value_or(INT64_MAX);
-  const Integer kept = unknowns.reach.keeps_longer ? INT64_MAX : std::min<Integer>(most, unknowns.reach.words);
-  if (kept < most) unknowns.Cut(spec.inputs[spec.signature.args].name);
-  Number words;
-  for (const auto& [is_present, terms] : GivenArguments()) {
-    words += If(is_present, terms->words, 0);
-    unknowns.solver.Assume(!AtLeast(words, kept + 1));
-    words = Within(words, 0, kept);
-  }
-  if (!has_more.is_false()) words += If(has_more, Number::Unknown(0, Integer{1} << 36), 0);
-  return words_.emplace(words);
+  const Number words = GivenArguments().empty() ? 0 : GivenArguments().back().end;
+  return words_.emplace(
+      words + (has_more.is_false() ? 0 : If(has_more, Number::Unknown(0, Integer{1} << 36), 0)));
 }
 
 size_t TermEvaluator::WordsToPlace() {
@@ -139,10 +144,12 @@ const PlacementTerms& TermEvaluator::result() {
 const PlacementTerms& TermEvaluator::arguments() {
   if (arguments_) return *arguments_;
   if (spec.signature.group.empty()) return arguments_.emplace();
-  return arguments_.emplace(PlaceArguments(GivenArguments(), WordsToPlace(), result().is_in_memory));
+  return arguments_.emplace(
+      PlaceArguments(unknowns.solver, GivenArguments(), WordsToPlace(), result().is_in_memory));
 }
 
-void TermEvaluator::AddWords(List& list, const PlacementTerms& placed, const std::vector<Term>& owners) {
+void TermEvaluator::AddWords(List& list, const PlacementTerms& placed,
+                             const std::vector<Term>& owners) {
   for (const WordTerms& word : placed.words) {
     const Number index = list.items.size();
     Term owner;
@@ -174,13 +181,17 @@ Term TermEvaluator::AbiValue(AbiFact fact) {
   const Bool has_more = given.has_more | (CountWords() > WordsToPlace());
   if (fact == AbiFact::kStackWords || fact == AbiFact::kStackAlign) {
     failures.too_long |= has_more;
-    return Term::Of(Kind::kInt, fact == AbiFact::kStackWords ? arguments().stack_words : arguments().stack_align);
+    return Term::Of(Kind::kInt, fact == AbiFact::kStackWords ? arguments().stack_words
+                                                             : arguments().stack_align);
   }
   const auto unroll = [this, fact, has_more, &given](List& list) {
     std::vector<Term> owners;
     for (const Item& item : given.items) owners.push_back(item.value);
     list.has_more = has_more;
-    AddWords(list, fact == AbiFact::kWords ? arguments() : PlaceArgumentsBySize(GivenArguments(), WordsToPlace()),
+    AddWords(list,
+             fact == AbiFact::kWords
+                 ? arguments()
+                 : PlaceArgumentsBySize(unknowns.solver, GivenArguments(), WordsToPlace()),
              owners);
   };
   return Keep({.count = CountWords(), .unroll = unroll});

@@ -64,8 +64,7 @@ Term TermEvaluator::Reduce(const Expr& expr) {
 
 Term TermEvaluator::Range(Number first, Number last) {
   const Number length = Calculate(Op::kSubtract, last, first) + 1;
-  const Integer most =
-      length.high() <= kShortRange ? length.high() : unknowns.solver.Most(length);
+  const Integer most = length.high() <= kShortRange ? length.high() : unknowns.solver.Most(length);
   List list{length.low() >= 0 ? length : If(length > 0, Within(length, 0, length.high()), 0)};
   failures.too_long |= AtLeast(length, std::min(most, kLongestRange) + 1) & (most > kLongestRange);
   for (int i = 0; i < std::min(most, kLongestRange); ++i)

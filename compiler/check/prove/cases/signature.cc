@@ -25,7 +25,8 @@ struct Shape {
 
 std::vector<Value> ClassValues(std::span<const AbiClass> classes) {
   std::vector<Value> values;
-  for (const AbiClass one : classes) values.push_back(Value::Of(Kind::kEnum, static_cast<int>(one)));
+  for (const AbiClass one : classes)
+    values.push_back(Value::Of(Kind::kEnum, static_cast<int>(one)));
   return values;
 }
 
@@ -79,13 +80,9 @@ void AddPlace(WordTerms& word, Bool when, Register id, const WordPlace& place) {
 
 class Placer {
  public:
-  Placer(std::span<const GivenArgument> arguments, size_t count, bool by_size)
-      : arguments_(arguments), count_(count), by_size_(by_size), ends_(1) {
-    for (const auto& [is_present, terms] : arguments) {
-      const Number words = If(terms->words > count, count + 1, Within(terms->words, 0, count));
-      const Number end = ends_.back() + If(is_present, words, 0);
-      ends_.push_back(If(end > count, count + 1, Within(end, 0, count)));
-    }
+  Placer(Solver& solver, std::span<const GivenArgument> arguments, size_t count, bool by_size)
+      : solver_(solver), arguments_(arguments), count_(count), by_size_(by_size), ends_(1) {
+    for (const GivenArgument& argument : arguments) ends_.push_back(argument.end);
   }
 
   PlacementTerms Place(Number general) && {
@@ -101,33 +98,56 @@ class Placer {
     return shape.class_list == 0 ? Between(argument.size, shape.least, shape.most) : false;
   }
 
+  // A word has unknowns of its own, which facts tie to those of its argument. Most questions can
+  // then be settled from word to word, with no look at every argument.
   WordTerms PlaceNextWord() {
     const size_t index = placed_.words.size();
     WordTerms word{.is_present = ends_.back() > index};
-    Bool is_first = false;
+    std::vector<Integer> shapes = {0};
+    for (size_t s = 0; s < Shapes().size(); ++s) {
+      if (!arguments_.empty() && !HasShape(*arguments_[0].terms, s).is_false()) shapes.push_back(s);
+    }
+    const Number shape = Number::OneOf(shapes);
+    const Bool is_first = word.is_present & (index == 0 ? true : Bool::Unknown());
+    std::vector<Bool> has_shape;
+    for (size_t s = 0; s < Shapes().size(); ++s)
+      has_shape.push_back(word.is_present & Equal(shape, s));
     Bool is_struct = false;
-    Number usual_bytes = 8;
     Number align;
-    std::vector<Bool> has_shape(Shapes().size());
+    word.bytes = 8;
     for (size_t i = 0; i < arguments_.size(); ++i) {
       const ArgumentTerms& argument = *arguments_[i].terms;
       const Bool is_its = word.is_of.emplace_back((ends_[i] <= index) & (ends_[i + 1] > index));
-      is_first |= is_its & (ends_[i] >= index);
+      Imply(is_its, is_first ^ (ends_[i] < index));
+      for (const Integer s : shapes) Imply(is_its & HasShape(argument, s), has_shape[s]);
       is_struct |= is_its & argument.is_struct;
-      usual_bytes = If(is_its & (ends_[i + 1] <= index + 1), 8 - argument.spare_bytes, usual_bytes);
+      word.bytes = If(is_its & (ends_[i + 1] <= index + 1), 8 - argument.spare_bytes, word.bytes);
       if (!by_size_) align = If(is_its, argument.align, align);
-      for (size_t s = 0; s < has_shape.size(); ++s) has_shape[s] |= is_its & HasShape(argument, s);
     }
-    if (index > 0) {
-      word.part = If(is_first, 0, placed_.words.back().part + 1);
-      word.in_register = placed_.words.back().in_register & word.is_present;
-    }
+    Imply(has_shape[0], false);
+    if (index > 0) Continue(word, is_first, has_shape);
+    last_shape_ = has_shape;
     word.in_register = If(is_first, Fits(has_shape), word.in_register);
-    word.bytes = usual_bytes;
     TakeRegister(word, has_shape);
     TakeStackWord(word, is_first, Step(has_shape, is_struct, align));
+    for (size_t s = 0; index + 1 == count_ && s < has_shape.size(); ++s)
+      Imply(has_shape[s] & (word.part + 1 < Shapes()[s].places.size()), ends_.back() > count_);
     return word;
   }
+
+  void Continue(WordTerms& word, Bool is_first, const std::vector<Bool>& has_shape) {
+    const WordTerms& last = placed_.words.back();
+    word.part = If(is_first, 0, last.part + 1);
+    word.in_register = last.in_register & word.is_present;
+    Imply(word.is_present, last.is_present);
+    for (size_t s = 0; s < has_shape.size(); ++s) {
+      const Bool goes_on = last_shape_[s] & (last.part + 1 < Shapes()[s].places.size());
+      Imply(goes_on, Without(has_shape[s], is_first));
+      Imply(Without(has_shape[s], is_first), Shapes()[s].places.empty() ? last_shape_[s] : goes_on);
+    }
+  }
+
+  void Imply(Bool condition, Bool consequence) { solver_.Assume((!condition) | consequence); }
 
   Bool Fits(const std::vector<Bool>& has_shape) const {
     Bool fits = false;
@@ -173,7 +193,8 @@ class Placer {
       }
     }
     for (size_t number = 0; number < kArgumentRegisters.size(); ++number)
-      AddPlace(word, takes_general & Equal(placed_.general, number), kArgumentRegisters[number], {});
+      AddPlace(word, takes_general & Equal(placed_.general, number), kArgumentRegisters[number],
+               {});
     AddPlace(word, !word.in_register, kNoRegister, {});
     word.lane = Tabulate(lanes);
     placed_.general =
@@ -192,7 +213,8 @@ class Placer {
       for (const auto& [when, words] : ValuesOf(placed_.stack_words))
         gaps.emplace_back(when, (wide_step - words % wide_step) % wide_step);
       gap = If(rounds, Tabulate(gaps), gap);
-      placed_.stack_align = If(rounds & (placed_.stack_align < 8 * step), 8 * step, placed_.stack_align);
+      placed_.stack_align =
+          If(rounds & (placed_.stack_align < 8 * step), 8 * step, placed_.stack_align);
     }
     // No value is aligned to more than its size, so no gap is longer than the value after it.
     const Number at = Within(placed_.stack_words + gap, 0, 2 * count_);
@@ -200,10 +222,12 @@ class Placer {
     placed_.stack_words = Counter(at + Number::Of(on_stack));
   }
 
+  Solver& solver_;
   std::span<const GivenArgument> arguments_;
   size_t count_;
   bool by_size_;
-  std::vector<Number> ends_;  // 0, then the words up to the end of each argument; at most count + 1.
+  std::vector<Number> ends_;  // 0, then the words up to the end of each argument.
+  std::vector<Bool> last_shape_;
   PlacementTerms placed_;
 };
 
@@ -217,7 +241,9 @@ const std::vector<std::vector<AbiClass>>& ClassLists() {
       for (size_t pair = 0; pair < (length == 1 ? 8 : 64); ++pair) {
         std::vector classes(length, static_cast<AbiClass>(pair / 8));
         classes[0] = static_cast<AbiClass>(pair % 8);
-        const auto is_sound = [&](int64_t size) { return ClassesAreSound(size, ClassValues(classes)); };
+        const auto is_sound = [&](int64_t size) {
+          return ClassesAreSound(size, ClassValues(classes));
+        };
         if (std::ranges::any_of(kSizeSteps, is_sound)) all.push_back(classes);
       }
     }
@@ -230,7 +256,9 @@ ArgumentTerms::ArgumentTerms(Solver& solver, const ArgumentLimits& limits)
     : words(Number::Unknown(0, limits.words)),
       spare_bytes(Number::Unknown(0, 7)),
       size(Within(8 * words - spare_bytes, 0, INT32_MAX)) {
-  const auto may_have = [&](size_t s) { return limits.lacks_shape.empty() || !limits.lacks_shape[s]; };
+  const auto may_have = [&](size_t s) {
+    return limits.lacks_shape.empty() || !limits.lacks_shape[s];
+  };
   std::vector<Integer> lists;
   for (size_t s = 0; s < Shapes().size(); ++s) {
     if (s == 0 || may_have(s)) lists.push_back(Shapes()[s].class_list);
@@ -240,10 +268,10 @@ ArgumentTerms::ArgumentTerms(Solver& solver, const ArgumentLimits& limits)
   for (size_t s = 0; s < Shapes().size(); ++s) {
     const Shape& shape = Shapes()[s];
     // The first shape, of no size, is there for an argument that is absent.
-    is_sound |= has_shape.emplace_back(
-        s == 0 || may_have(s)
-            ? Equal(class_list, shape.class_list) & Between(size, shape.least, shape.most)
-            : false);
+    is_sound |=
+        has_shape.emplace_back(s == 0 || may_have(s) ? Equal(class_list, shape.class_list) &
+                                                           Between(size, shape.least, shape.most)
+                                                     : false);
   }
   std::vector<Integer> alignments = {0, 1};
   while (alignments.back() < size.high()) alignments.push_back(2 * alignments.back());
@@ -263,7 +291,8 @@ PlacementTerms PlaceResult(const ArgumentTerms& result) {
     placed.is_in_memory |= when & model.result_in_memory;
     for (const WordPlace& place : model.result_words) {
       if (place.part == placed.words.size())
-        placed.words.push_back({.is_of = {true}, .part = place.part, .in_register = true, .bytes = 8});
+        placed.words.push_back(
+            {.is_of = {true}, .part = place.part, .in_register = true, .bytes = 8});
       WordTerms& word = placed.words[place.part];
       const bool is_last = !model.result_in_memory && &place == &model.result_words.back();
       word.is_present |= when;
@@ -275,13 +304,14 @@ PlacementTerms PlaceResult(const ArgumentTerms& result) {
   return placed;
 }
 
-PlacementTerms PlaceArguments(std::span<const GivenArgument> arguments, size_t count,
-                              Bool has_hidden_pointer) {
-  return Placer(arguments, count, false).Place(Number::Of(has_hidden_pointer));
+PlacementTerms PlaceArguments(Solver& solver, std::span<const GivenArgument> arguments,
+                              size_t count, Bool has_hidden_pointer) {
+  return Placer(solver, arguments, count, false).Place(Number::Of(has_hidden_pointer));
 }
 
-PlacementTerms PlaceArgumentsBySize(std::span<const GivenArgument> arguments, size_t count) {
-  return Placer(arguments, count, true).Place(0);
+PlacementTerms PlaceArgumentsBySize(Solver& solver, std::span<const GivenArgument> arguments,
+                                    size_t count) {
+  return Placer(solver, arguments, count, true).Place(0);
 }
 
 }  // namespace trampc::prove

@@ -58,12 +58,14 @@ struct PlacementTerms {
 struct GivenArgument {
   Bool is_present;
   const ArgumentTerms* terms;
+  Number end;  // The words of this and those before it.
 };
 
 PlacementTerms PlaceResult(const ArgumentTerms& result);
 // Only the first `count` words are placed.
-PlacementTerms PlaceArguments(std::span<const GivenArgument> arguments, size_t count,
-                              Bool has_hidden_pointer);
-PlacementTerms PlaceArgumentsBySize(std::span<const GivenArgument> arguments, size_t count);
+PlacementTerms PlaceArguments(Solver& solver, std::span<const GivenArgument> arguments,
+                              size_t count, Bool has_hidden_pointer);
+PlacementTerms PlaceArgumentsBySize(Solver& solver, std::span<const GivenArgument> arguments,
+                                    size_t count);
 
 }  // namespace trampc::prove

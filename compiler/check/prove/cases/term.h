@@ -36,7 +36,8 @@ struct Term {
     twin->when |= option.when;
   }
   void Add(Bool when, const Term& other) {
-    for (const Option& option : other.options) Add({when & option.when, option.shape, option.number});
+    for (const Option& option : other.options)
+      Add({when & option.when, option.shape, option.number});
   }
 
   Number number() const {

@@ -93,7 +93,8 @@ Number TermEvaluator::Calculate(Op op, Number a, Number b) {
   for (int count = most; count >= 0; --count) {
     const Bool is_it = Equal(b, count);
     if (is_it.is_false()) continue;
-    shifted = If(is_it, op == Op::kShiftLeft ? a * (int64_t{1} << count) : ShiftRight(a, count), shifted);
+    shifted =
+        If(is_it, op == Op::kShiftLeft ? a * (int64_t{1} << count) : ShiftRight(a, count), shifted);
   }
   return Fit(shifted);
 }
@@ -191,8 +192,8 @@ Term TermEvaluator::Apply(const Expr& expr) {
       const Term b = Evaluate(operands[1]);
       if (expr.op == kEqual) return Term::Of(AreEqual(a, b));
       if (expr.op == kLess) return Term::Of(a.number() < b.number());
-      return Term::Of(Kind::kInt,
-                      Calculate(expr.op == kDistance ? kSubtract : expr.op, a.number(), b.number()));
+      return Term::Of(Kind::kInt, Calculate(expr.op == kDistance ? kSubtract : expr.op, a.number(),
+                                            b.number()));
     }
     case kConditional: {
       const Bool condition = Holds(operands[0]);

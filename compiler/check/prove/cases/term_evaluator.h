@@ -39,7 +39,7 @@ struct Item {
 struct List {
   Number count;
   std::vector<Item> items;
-  Bool has_more;  // After `items`.
+  Bool has_more;                      // After `items`.
   std::function<void(List&)> unroll;  // If it is set, `items` and `has_more` wait for it.
   std::string path;                   // Of an input.
 };
@@ -90,7 +90,7 @@ class TermEvaluator {
 
   const PlacementTerms& arguments();
   const PlacementTerms& result();
-  std::vector<GivenArgument> GivenArguments();
+  const std::vector<GivenArgument>& GivenArguments();
   Number CountWords();
 
   const Spec& spec;
@@ -152,6 +152,7 @@ class TermEvaluator {
   std::deque<List> lists_;
   std::deque<RecordTerms> records_;
   std::map<uint32_t, Answer> inputs_;
+  std::optional<std::vector<GivenArgument>> given_arguments_;
   std::optional<PlacementTerms> arguments_;
   std::optional<PlacementTerms> result_;
   std::optional<Number> words_;

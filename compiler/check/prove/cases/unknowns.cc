@@ -22,7 +22,8 @@ const Field* Unknowns::FieldAt(const std::string& path) const {
   for (std::string_view rest = path; !rest.empty();) {
     const auto found = std::ranges::find_if(*fields, [&](const Field& it) {
       return rest.starts_with(it.name) &&
-             (rest.size() == it.name.size() || rest[it.name.size()] == '.' || rest[it.name.size()] == '[');
+             (rest.size() == it.name.size() || rest[it.name.size()] == '.' ||
+              rest[it.name.size()] == '[');
     });
     if (found == fields->end()) return nullptr;
     field = &*found;
@@ -76,7 +77,8 @@ const ArgumentTerms& Unknowns::Argument(const std::string& path) {
   const bool is_result = !path.ends_with(']');
   ArgumentLimits limits = is_result ? sizes.result : sizes.argument;
   // Where that leaves some out, so does the limit on the words of all.
-  if (!is_result && !reach.keeps_longer) limits.words = std::min<Integer>(limits.words, reach.words);
+  if (!is_result && !reach.keeps_longer)
+    limits.words = std::min<Integer>(limits.words, reach.words);
   return arguments_.try_emplace(path, solver, limits).first->second;
 }
 
@@ -89,7 +91,8 @@ Bool Unknowns::IsGiven(const std::string& path) {
 Bool Unknowns::Contains(const std::string& path, const Option& item) {
   std::vector<Option>& members = members_[path];
   for (const Option& member : members) {
-    if (member.shape.symbol == item.shape.symbol && member.number == item.number) return member.when;
+    if (member.shape.symbol == item.shape.symbol && member.number == item.number)
+      return member.when;
   }
   return members.emplace_back(Option{Bool::Unknown(), item.shape, item.number}).when;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -14,16 +15,20 @@ namespace trampc::prove {
 
 struct Alarm {
   Span span;
-  std::optional<Check> check;  // None if the model does not know what happens.
+  std::optional<Check> check;   // None if the model does not know what happens.
   std::string_view unmodelled;  // Then: what it leaves out.
-  Bool when;
+  std::vector<Bool> whens;      // One for each time that it came up.
+
+  Bool when() const {
+    return std::accumulate(whens.begin(), whens.end(), Bool(false), std::bit_or());
+  }
 };
 
 // One for each place and check, in the order in which they first came up.
 class Alarms {
  public:
-  void Add(Span span, Check check, Bool when) { Add({span, check, "", when}); }
-  void AddUnmodelled(Span span, std::string_view what, Bool when) { Add({span, {}, what, when}); }
+  void Add(Span span, Check check, Bool when) { Add({span, check}, when); }
+  void AddUnmodelled(Span span, std::string_view what, Bool when) { Add({span, {}, what}, when); }
 
   // For what leaves a case with no code. No later alarm counts there.
   void Stop(Span span, Check check, Bool when) {
@@ -48,15 +53,17 @@ class Alarms {
   Bool goes_on = true;
 
  private:
-  void Add(Alarm alarm) {
-    if (alarm.when.is_false()) return;
+  void Add(const Alarm& alarm, Bool when) {
+    if (when.is_false()) return;
     const auto [known, is_new] = indices_.try_emplace(
-        {alarm.span.file, alarm.span.line, alarm.span.column, alarm.check, alarm.unmodelled}, all.size());
-    if (is_new) all.push_back({alarm.span, alarm.check, alarm.unmodelled});
-    all[known->second].when |= alarm.when & goes_on;
+        {alarm.span.file, alarm.span.line, alarm.span.column, alarm.check, alarm.unmodelled},
+        all.size());
+    if (is_new) all.push_back(alarm);
+    all[known->second].whens.push_back(when & goes_on);
   }
 
-  std::map<std::tuple<uint32_t, uint32_t, uint32_t, std::optional<Check>, std::string_view>, size_t> indices_;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t, std::optional<Check>, std::string_view>, size_t>
+      indices_;
 };
 
 }  // namespace trampc::prove

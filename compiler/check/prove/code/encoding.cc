@@ -28,7 +28,8 @@ Encoded EncodeAlone(const Spec& spec, const Instruction& instruction, const Enco
   Instance instance{.spec = &spec, .encoding = encoding, .code = {instruction}, .labels = 1};
   instance.encoding.max_size = limits::kCodeBytes;
   if (instruction.a.kind == Kind::kLabel)
-    instance.code.push_back({Action::Of(DirectiveKind::kLabel), instruction.statement, instruction.a});
+    instance.code.push_back(
+        {Action::Of(DirectiveKind::kLabel), instruction.statement, instruction.a});
   try {
     encoder.Encode(instance);
   } catch (const SpecFault& fault) {
@@ -36,7 +37,8 @@ Encoded EncodeAlone(const Spec& spec, const Instruction& instruction, const Enco
   }
   const std::vector<uint8_t>& bytes = encoder.code().bytes;
   const Instruction real = Lower(instance, instruction).value_or(instruction);
-  const bool is_evex = std::ranges::count(std::span(bytes).first(std::min<size_t>(bytes.size(), 2)), kEvexPrefix) > 0 &&
+  const bool is_evex = std::ranges::count(std::span(bytes).first(std::min<size_t>(bytes.size(), 2)),
+                                          kEvexPrefix) > 0 &&
                        real.action.row().has(isa::kHighVectors);
   return {{}, bytes.size(), is_evex, real, FindFit(real)};
 }
@@ -47,7 +49,8 @@ std::vector<Band> BandsOf(Number number) {
   std::vector<Band> bands;
   for (size_t i = 0; i < kBands.size(); ++i) {
     const Integer low = std::max<Integer>(kBands[i], number.low());
-    const Integer high = std::min<Integer>(i + 1 < kBands.size() ? kBands[i + 1] - 1 : INT64_MAX, number.high());
+    const Integer high =
+        std::min<Integer>(i + 1 < kBands.size() ? kBands[i + 1] - 1 : INT64_MAX, number.high());
     if (low <= high) bands.emplace_back(low, high);
   }
   return bands;
@@ -56,9 +59,10 @@ std::vector<Band> BandsOf(Number number) {
 // What the encoder makes of one choice of registers, for each displacement and each immediate.
 class BandTable {
  public:
-  BandTable(const Spec& spec, Instruction instruction, const std::array<Option, kMostOperands>& options,
-            const Encoding& encoding) {
-    const std::array<Value*, kMostOperands> values = {&instruction.a, &instruction.b, &instruction.c};
+  BandTable(const Spec& spec, Instruction instruction,
+            const std::array<Option, kMostOperands>& options, const Encoding& encoding) {
+    const std::array<Value*, kMostOperands> values = {&instruction.a, &instruction.b,
+                                                      &instruction.c};
     int64_t unused = 0;
     std::array<int64_t*, 2> fields = {&unused, &unused};
     for (size_t i = 0; i < kMostOperands; ++i) {
@@ -78,7 +82,8 @@ class BandTable {
         const Encoded& low = cells.emplace_back(encode(first.first, second.first));
         if (first.first == first.second && second.first == second.second) continue;
         const Encoded high = encode(first.second, second.second);
-        is_even &= low.fault == high.fault && (low.size == high.size || low.has_scaled_displacement);
+        is_even &=
+            low.fault == high.fault && (low.size == high.size || low.has_scaled_displacement);
       }
     }
   }
@@ -91,12 +96,14 @@ class BandTable {
       auto last = picked;
       for (size_t i = 1; i < bands_[axis].size(); ++i) {
         const auto next = at(i);
-        if (next != last) picked = If(AtLeast(numbers_[axis], bands_[axis][i].first), last = next, picked);
+        if (next != last)
+          picked = If(AtLeast(numbers_[axis], bands_[axis][i].first), last = next, picked);
       }
       return picked;
     };
     return along(0, [&](size_t row) {
-      return along(1, [&](size_t column) { return answer(cells[row * bands_[1].size() + column]); });
+      return along(1,
+                   [&](size_t column) { return answer(cells[row * bands_[1].size() + column]); });
     });
   }
 
@@ -111,9 +118,11 @@ class BandTable {
 Variant VariantOf(const Encoded& encoded, const std::array<Option, kMostOperands>& options) {
   Variant variant{.row = &encoded.real.action.row()};
   for (size_t i = 0; i < encoded.fit.list->count; ++i) {
-    machine::Place& place = variant.operands.emplace_back(OperandOf(encoded.real.operand(i), options[i].number)).place;
+    machine::Place& place =
+        variant.operands.emplace_back(OperandOf(encoded.real.operand(i), options[i].number)).place;
     if (encoded.fit.WidthOf(i) != 0) place.width = encoded.fit.WidthOf(i);
-    if (encoded.fit.list->patterns[i].classes == operand_class::kTarget) place.kind = isa::Operand::Kind::kTarget;
+    if (encoded.fit.list->patterns[i].classes == operand_class::kTarget)
+      place.kind = isa::Operand::Kind::kTarget;
   }
   return variant;
 }
@@ -121,12 +130,14 @@ Variant VariantOf(const Encoded& encoded, const std::array<Option, kMostOperands
 // Instructions that do not depend on where they lie. For any others there is one with no row.
 std::vector<Variant> DecodeAll(std::string_view text) {
   std::vector<Variant> variants;
-  for (std::span bytes(reinterpret_cast<const uint8_t*>(text.data()), text.size()); !bytes.empty();) {
+  for (std::span bytes(reinterpret_cast<const uint8_t*>(text.data()), text.size());
+       !bytes.empty();) {
     const isa::Decoded& decoded = isa::Decode(bytes);
     if (decoded.length == 0) return {{true}};
     Variant& variant = variants.emplace_back(Variant{true, decoded.row});
     for (const isa::Operand& operand : std::span(decoded.operands).first(decoded.count)) {
-      if (operand.kind == isa::Operand::Kind::kTarget || operand.reg == kRip || operand.is_short_address)
+      if (operand.kind == isa::Operand::Kind::kTarget || operand.reg == kRip ||
+          operand.is_short_address)
         return {{true}};
       variant.operands.push_back({machine::Place::Of(operand), operand.number});
     }
@@ -154,7 +165,8 @@ CodeTerms::CodeTerms(TermEvaluator& evaluator, std::vector<Step>& steps, Alarms&
     Term value;
     const SettingValue& declared = spec_.setting(key);
     if (declared.value != kNoExpr)
-      alarms.Watch(evaluator, declared.span, true, [&] { value = evaluator.Evaluate(declared.value); });
+      alarms.Watch(evaluator, declared.span, true,
+                   [&] { value = evaluator.Evaluate(declared.value); });
     return value;
   };
   encoding = {setting(Setting::kOrigin), setting(Setting::kZeroWithXor).truth(),
@@ -167,8 +179,8 @@ CodeTerms::CodeTerms(TermEvaluator& evaluator, std::vector<Step>& steps, Alarms&
   for (size_t i = 0; i < flat.size(); ++i) {
     Step& step = *flat[i];
     sizes_.push_back(!step.statement->action.is_machine() ? EncodeDirective(step)
-                     : step.label != kNoIndex              ? EncodeJump(i)
-                                                           : EncodeInstruction(step));
+                     : step.label != kNoIndex             ? EncodeJump(i)
+                                                          : EncodeInstruction(step));
   }
   for (size_t i = 0; i < flat.size(); ++i) {
     const Statement& statement = *flat[i]->statement;
@@ -206,15 +218,20 @@ CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
   const Instruction blank{statement.action, StatementId(&statement - spec_.code.data())};
   std::vector<std::pair<Bool, BandTable>> tables;
   Integer most = 0;
-  const auto add = [&](Bool when, const std::array<Option, kMostOperands>& options, const Encoding& settings) {
-    const BandTable& table = tables.emplace_back(when, BandTable(spec_, blank, options, settings)).second;
-    alarms_.AddUnmodelled(statement.span, "the size of this instruction", step.is_there & when & !table.is_even);
+  const auto add = [&](Bool when, const std::array<Option, kMostOperands>& options,
+                       const Encoding& settings) {
+    const BandTable& table =
+        tables.emplace_back(when, BandTable(spec_, blank, options, settings)).second;
+    alarms_.AddUnmodelled(statement.span, "the size of this instruction",
+                          step.is_there & when & !table.is_even);
     std::set<std::pair<std::optional<Check>, isa::RowId>> seen;
     for (const Encoded& cell : table.cells) {
-      most = std::max<Integer>(most, cell.has_scaled_displacement ? isa::kLongestInstruction : cell.size);
+      most = std::max<Integer>(most,
+                               cell.has_scaled_displacement ? isa::kLongestInstruction : cell.size);
       if (!seen.emplace(cell.fault, cell.real.action.row_id).second) continue;
       const Bool is_it = when & table.Pick([&](const Encoded& other) {
-        return Bool(other.fault == cell.fault && other.real.action.row_id == cell.real.action.row_id);
+        return Bool(other.fault == cell.fault &&
+                    other.real.action.row_id == cell.real.action.row_id);
       });
       if (cell.fault) {
         alarms_.Stop(statement.span, *cell.fault, step.is_there & is_it);
@@ -232,7 +249,8 @@ CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
       for (const Option& c : options_of(2)) {
         for (const int bits : {0, 1, 2, 3}) {
           const Encoding settings{.zero_with_xor = bits / 2 != 0, .sign_extend = bits % 2 != 0};
-          const Bool when = a.when & b.when & c.when & (encoding.zero_with_xor ^ !settings.zero_with_xor) &
+          const Bool when = a.when & b.when & c.when &
+                            (encoding.zero_with_xor ^ !settings.zero_with_xor) &
                             (encoding.sign_extend ^ !settings.sign_extend);
           if (a.shape.kind == Kind::kLabel) {
             alarms_.AddUnmodelled(statement.span, "a choice of labels", step.is_there & when);
@@ -261,14 +279,17 @@ CodeTerms::Size CodeTerms::EncodeJump(size_t index) {
   const Statement& statement = *step.statement;
   const size_t target = labels_[step.label];
   alarms_.AddUnmodelled(statement.span, "a jump backward", step.is_there & (target < index));
-  Instruction jump{statement.action, StatementId(&statement - spec_.code.data()), Value::Of(LabelId(0))};
-  const bool chooses = jump.action.form == Form::kShortest && !jump.action.is(isa::Operation::kCall);
+  Instruction jump{statement.action, StatementId(&statement - spec_.code.data()),
+                   Value::Of(LabelId(0))};
+  const bool chooses =
+      jump.action.form == Form::kShortest && !jump.action.is(isa::Operation::kCall);
   if (chooses) jump.action.form = Form::kNear;
   const Encoded encoded = EncodeAlone(spec_, jump, {});
   if (encoded.fault) alarms_.Stop(statement.span, *encoded.fault, step.is_there);
   step.variants = {{true, &statement.action.row()}};
   return {encoded.size, [this, chooses, index, target, size = encoded.size] {
-            return If(chooses ? IsFartherThan(INT8_MAX, index + 1, target, true) : true, size, kShortJumpBytes);
+            return If(chooses ? IsFartherThan(INT8_MAX, index + 1, target, true) : true, size,
+                      kShortJumpBytes);
           }};
 }
 
@@ -285,7 +306,8 @@ Bool CodeTerms::IsFartherThan(Number bytes, size_t from, size_t to, bool takes_l
   std::vector<Number> sizes;
   for (size_t i = to; i-- > from;) {
     const Step& step = *flat[i];
-    const bool is_longest = takes_longest_padding && step.statement->action.is(DirectiveKind::kAlign);
+    const bool is_longest =
+        takes_longest_padding && step.statement->action.is(DirectiveKind::kAlign);
     sizes.push_back(is_longest ? If(step.is_there, step.operands[0].number(), 0) : SizeOf(i));
   }
   return Total(sizes) > bytes;

@@ -9,9 +9,9 @@
 namespace trampc::prove {
 
 // Where each band begins.
-inline constexpr auto kBands = std::to_array<int64_t>(
-    {INT64_MIN, INT32_MIN, INT16_MIN, INT8_MIN, 0, 1, 2, 8, 16, 32, 64, 0x80, 0x100, 0x8000, 0xff80,
-     0x10000, 0x80000000, 0xffffff80, 0x100000000});
+inline constexpr auto kBands =
+    std::to_array<int64_t>({INT64_MIN, INT32_MIN, INT16_MIN, INT8_MIN, 0, 1, 2, 8, 16, 32, 64, 0x80,
+                            0x100, 0x8000, 0xff80, 0x10000, 0x80000000, 0xffffff80, 0x100000000});
 
 struct EncodingTerms {
   Term origin;

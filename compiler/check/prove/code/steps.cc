@@ -30,12 +30,15 @@ class Unroller {
           step.operands[i] = evaluator_.Evaluate(statement.operands()[i]);
       });
       switch (statement.kind) {
-        case Statement::Kind::kClaims: AddClaims(Run(id + 1, statement.end.index, is_there), true); continue;
+        case Statement::Kind::kClaims:
+          AddClaims(Run(id + 1, statement.end.index, is_there), true);
+          continue;
         case Statement::Kind::kFor: RunLoop(id, step, steps); continue;
         case Statement::Kind::kIf:
           step.condition = step.operands[0].truth();
           step.then = Run(id + 1, statement.otherwise.index, is_there & step.condition);
-          step.otherwise = Run(statement.otherwise.index, statement.end.index, Without(is_there, step.condition));
+          step.otherwise = Run(statement.otherwise.index, statement.end.index,
+                               Without(is_there, step.condition));
           break;
         case Statement::Kind::kInstruction:
           if (statement.is_offer()) step.claims = std::exchange(claims_, {});
@@ -49,7 +52,8 @@ class Unroller {
  private:
   void AddClaims(const std::vector<Step>& steps, Bool when) {
     for (const Step& step : steps) {
-      if (!step.is_choice()) claims_.push_back({when, step.statement, step.operands[0], step.operands[1]});
+      if (!step.is_choice())
+        claims_.push_back({when, step.statement, step.operands[0], step.operands[1]});
       AddClaims(step.then, when & step.condition);
       AddClaims(step.otherwise, Without(when, step.condition));
     }
@@ -77,7 +81,8 @@ class Unroller {
     const List& given = evaluator_.ListOf(loop.operands[0]);
     // If only positions matter, the turns are 0, 1, 2 and so on, whichever items there are.
     List positions;
-    for (size_t i = 0; i < given.items.size(); ++i) positions.items.push_back({given.count > i, {}, i});
+    for (size_t i = 0; i < given.items.size(); ++i)
+      positions.items.push_back({given.count > i, {}, i});
     const List& list = ReadsItem(id) ? given : positions;
     const size_t placed_outside = placed_labels_.size();
     for (size_t i = 0; i < list.items.size(); ++i) {

@@ -6,6 +6,7 @@ trampc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//compiler:after_backend_x86"],
     deps = [
+        "//compiler/check/prove:effort",
         "//compiler/check/prove/code",
         "//compiler/machine",
     ],

@@ -13,13 +13,15 @@ void TermMachine::ForEachWordOf(const ClaimTerms& claim, const Option& place,
   Number size = word.place.width;
   if (expr.op == Op::kSlot) {
     size = Max(frame_.slots[expr.number].size, 8);
-  } else if (expr.type.kind == Kind::kSlot && expr.type.detail != kNoIndex && !expr.type.is_array && expr.op != Op::kResize) {
+  } else if (expr.type.kind == Kind::kSlot && expr.type.detail != kNoIndex && !expr.type.is_array &&
+             expr.op != Op::kResize) {
     size = spec_.structs[expr.type.detail].size;
   }
   if (size.high() <= 8 || !word.place.is_memory()) return visit(word);
   const Integer most = std::min(solver_.Most(size, paths_.context), kMostBytes);
   Doubt("so large a slot", AtLeast(size, most + 1) | (Modulo(size, 8) > 0));
-  for (int at = 0; at < most; at += 8) paths_.When(size > at, [&] { visit({word.place, word.number + at}); });
+  for (int at = 0; at < most; at += 8)
+    paths_.When(size > at, [&] { visit({word.place, word.number + at}); });
 }
 
 void TermMachine::CheckClaim(const ClaimTerms& claim, const Option& place) {
@@ -33,25 +35,29 @@ void TermMachine::CheckClaim(const ClaimTerms& claim, const Option& place) {
       if (word.number != operand.number) Load(word);
     });
   }
-  if (!statement.action.is(ClaimKind::kHolds) && !statement.action.is(ClaimKind::kOwns) && !statement.action.is(ClaimKind::kReads))
+  if (!statement.action.is(ClaimKind::kHolds) && !statement.action.is(ClaimKind::kOwns) &&
+      !statement.action.is(ClaimKind::kReads))
     return;
   const ViewRow* row = statement.view_row ? &spec_[statement.view_row] : nullptr;
   if (row == nullptr || row->index_sign == 0) return Judge(claim, operand);
 
   // The hook reads its index out of another word of the view.
   const Number base = frame_.slots[spec_.views[row->view].base].offset;
-  Term indices;
-  const WordId source = ReadMemory({operand.place, base + 8 * spec_.rows[row->other].word}, Access::kPeek)[0];
-  for (const auto& [when, leaf] : words_.Cases(source)) {
+  const WordId source =
+      ReadMemory({operand.place, base + 8 * spec_.rows[row->other].word}, Access::kPeek)[0];
+  const auto& indices = words_.Cases(words_.Map(source, [&](const Word& leaf) {
     const std::optional<Number> index = ReadField(leaf, spec_.bit_fields[row->field]);
-    Raise(Check::kView, when & (index ? *index > INT32_MAX : true));
-    if (!index) continue;
-    const auto same = std::ranges::find(indices.options, *index, &Option::number);
-    (same != indices.options.end() ? *same : indices.options.emplace_back(Option{false, {}, *index})).when |= when;
-  }
-  for (const Option& index : indices.options) {
-    if (!May(index.when)) continue;
-    paths_.Under(index.when, [&] { Judge(claim, {operand.place, operand.number + 8 * row->index_sign * index.number}); });
+    return index ? words_.Of({.number = *index}) : words_.opaque;
+  }));
+  if (indices.size() > 1 && !May(paths_.looks_under)) return;
+  for (const auto& [when, leaf] : indices) {
+    const std::optional<SumTerms> index = words_.Split(leaf);
+    if (!May(when)) continue;
+    Raise(Check::kView, when & !(index ? Between(index->number, 0, INT32_MAX) : false));
+    if (index)
+      paths_.Under(when, [&] {
+        Judge(claim, {operand.place, operand.number + 8 * row->index_sign * index->number});
+      });
   }
 }
 
@@ -61,14 +67,16 @@ std::optional<Number> TermMachine::ReadField(const Word& word, const BitField& f
   const std::optional<SumTerms> sum = words_.Split(word);
   if (!sum || !sum->is_number()) return std::nullopt;
   const std::map<uint64_t, Number>& fields = evaluator_.bit_fields[sum->number.id()];
-  return fields.contains(field.mask()) ? fields.at(field.mask()) : BitRange(sum->number, field.shift, field.width);
+  return fields.contains(field.mask()) ? fields.at(field.mask())
+                                       : BitRange(sum->number, field.shift, field.width);
 }
 
 // The call and the routine overwrite all that is below rsp, red zone or not.
 Bool TermMachine::IsBelowRsp(const OperandTerms& place) {
   Bool is_below = false;
-  for (const auto& [when, sum] : place.place.is_memory() ? PointersOf(place, Access::kPeek) : std::vector<Pointer>()) {
-    if (sum && sum->is_in_stack()) is_below |= when & (sum->number < paths_.now.rsp);
+  for (const auto& [when, sum] :
+       place.place.is_memory() ? PointersOf(place, Access::kPeek) : std::vector<Pointer>()) {
+    if (sum && sum->is_in_stack()) is_below |= when & (sum->number < Rsp());
   }
   return is_below;
 }
@@ -80,16 +88,21 @@ void TermMachine::Judge(const ClaimTerms& claim, const OperandTerms& operand) {
   const Check check = statement.view_row ? Check::kView : Check::kCallee;
   Raise(check, IsBelowRsp(operand));
   // An argument that is missing is this check's fault, and no other's.
-  if (!alarms_.Heeds(check) && statement.b != kNoExpr && spec_.exprs[statement.b].type.kind == Kind::kCallerWord)
+  if (!alarms_.Heeds(check) && statement.b != kNoExpr &&
+      spec_.exprs[statement.b].type.kind == Kind::kCallerWord)
     return JudgeValue(claim, claim.value.options[0], operand, words_.zero);
-  const WordId found = place.is_memory() ? ReadMemory(operand, Access::kPeek)[0]
-                                         : words_.Splice(words_.zero, 0, Peek(place.reg), place.is_high, std::min<int>(place.width, 8));
+  const WordId found = place.is_memory()
+                           ? ReadMemory(operand, Access::kPeek)[0]
+                           : words_.Splice(words_.zero, 0, Peek(place.reg), place.is_high,
+                                           std::min<int>(place.width, 8));
   if (!statement.action.is(ClaimKind::kHolds)) CheckWritten(found, UINT8_MAX);
   if (statement.action.is(ClaimKind::kOwns)) return JudgeOwner(claim, operand);
-  for (const Option& value : claim.value.options) paths_.Under(value.when, [&] { JudgeValue(claim, value, operand, found); });
+  for (const Option& value : claim.value.options)
+    paths_.Under(value.when, [&] { JudgeValue(claim, value, operand, found); });
 }
 
-void TermMachine::JudgeValue(const ClaimTerms& claim, const Option& value, const OperandTerms& place, WordId found) {
+void TermMachine::JudgeValue(const ClaimTerms& claim, const Option& value,
+                             const OperandTerms& place, WordId found) {
   const Statement& statement = *claim.statement;
   const Check check = statement.view_row ? Check::kView : Check::kCallee;
   const int width = std::min<int>(place.place.width, 8);
@@ -107,30 +120,39 @@ void TermMachine::JudgeValue(const ClaimTerms& claim, const Option& value, const
     const Bool is_early = paths_.now.is_before_body();
     Number bytes = width;
     for (const WordTerms& word : contract_.result.words)
-      bytes = If(Without(word.is_present & Equal(value.number, word.part), is_early), word.bytes, bytes);
+      bytes = If(Without(word.is_present & Equal(value.number, word.part), is_early), word.bytes,
+                 bytes);
     found = CheckWritten(found, UINT8_MAX, bytes);
     Raise(Check::kEvaluation, !Between(value.number, 0, limits::kArgumentWords - 1));
     Expect(check, is_early, found, words_.zero, width);
     if (is_early.is_true()) return;
-    const Bool is_override = Equal(value.number, 0) & words_.Matches(found, Named(Tag::kOverride), bytes);
-    return Expect(check, !(is_early | is_override), found, NamedAny(Tag::kResult, value.number), bytes);
+    const Bool is_override =
+        Equal(value.number, 0) & words_.Matches(found, Named(Tag::kOverride), bytes);
+    return Expect(check, !(is_early | is_override), found, NamedAny(Tag::kResult, value.number),
+                  bytes);
   }
   found = CheckWritten(found, UINT8_MAX);
   if (statement.view_row && spec_[statement.view_row].is_bit_field()) {
     return Raise(check, !words_.Test(found, [&](const Word& leaf) {
-      const std::optional<Number> bits = ReadField(leaf, spec_.bit_fields[spec_[statement.view_row].field]);
+      const std::optional<Number> bits =
+          ReadField(leaf, spec_.bit_fields[spec_[statement.view_row].field]);
       return bits ? Equal(Wrap(*bits), value.number) : leaf.has(Tag::kReported);
     }));
   }
   if (kind != Kind::kSlotAddress) {
-    const Byte base = value.shape.symbol == 0 ? Byte::Number(0) : Byte(Tag::kSymbol, value.shape.symbol);
-    return Expect(check, true, found, kind == Kind::kToken ? NamedAny(Tag::kToken, value.number) : words_.Of({base, value.number}), width);
+    const Byte base =
+        value.shape.symbol == 0 ? Byte::Number(0) : Byte(Tag::kSymbol, value.shape.symbol);
+    return Expect(check, true, found,
+                  kind == Kind::kToken ? NamedAny(Tag::kToken, value.number)
+                                       : words_.Of({base, value.number}),
+                  width);
   }
   Value slot = value.shape;
   slot.kind = Kind::kSlot;
   const OperandTerms pointee = OperandOf(slot, value.number);
   Raise(Check::kCallee, (frame_.slots[slot.slot].size > 0) & IsBelowRsp(pointee));
-  for (const auto& [when, sum] : PointersOf(pointee, Access::kPeek)) Expect(check, when, found, sum ? words_.Of(*sum) : words_.zero, width);
+  for (const auto& [when, sum] : PointersOf(pointee, Access::kPeek))
+    Expect(check, when, found, sum ? words_.Of(*sum) : words_.zero, width);
 }
 
 void TermMachine::JudgeOwner(const ClaimTerms& claim, const OperandTerms& place) {
@@ -138,7 +160,7 @@ void TermMachine::JudgeOwner(const ClaimTerms& claim, const OperandTerms& place)
   for (const auto& [when, sum] : PointersOf(place, Access::kPeek)) {
     if (!sum || !sum->is_in_stack()) continue;
     Doubt("an owner's word that is not aligned", when & (Modulo(sum->number, 8) > 0));
-    for (const StackCells::Hit& hit : stack_.Locate(sum->number, place.place.slot)) {
+    for (const StackCells::Hit& hit : stack_.Locate(sum->number)) {
       // Owners mostly go with positions, so at one cell there is one owner.
       Number owner = claim.value.number();
       for (const int sign : {1, -1}) {
@@ -150,8 +172,13 @@ void TermMachine::JudgeOwner(const ClaimTerms& claim, const OperandTerms& place)
         const auto number = static_cast<int64_t>(wide);
         const Bool here = when & hit.when & is_owner;
         const WordId found = paths_.Get(hit.cell);
-        const Bool is_fresh = Without(words_.Matches(found, words_.zero, 8), paths_.now.Of(Duty::kOwnerSeen, number));
-        Raise(Check::kOwnership, Without(here, is_fresh | Is(found, Word::Named(words_.sums.Owned(number)))));
+        const Word mine = Word::Named(words_.sums.Owned(number));
+        if (!owners_seen_.contains(number)) owners_seen_[number] = paths_.AddCell(words_.zero);
+        const Bool is_lost = Without(Is(paths_.Get(owners_seen_[number]), mine), Is(found, mine));
+        const Bool is_other = !words_.Test(found, [&](const Word& leaf) {
+          return words_.Matches(leaf, Word::Constant(0), 8) | (leaf == mine);
+        });
+        Raise(Check::kOwnership, here & (is_lost | is_other));
         owned_now_.emplace_back(paths_.looks_under & here, hit.cell, number);
       }
     }

@@ -10,7 +10,8 @@ ContractTerms::ContractTerms(TermEvaluator& evaluator, const FrameTerms& frame, 
   const Spec& spec = evaluator.spec;
   const auto setting = [&](Setting key) {
     Term value;
-    alarms.Watch(evaluator, spec.setting(key).span, true, [&] { value = evaluator.Evaluate(spec.setting(key).value); });
+    alarms.Watch(evaluator, spec.setting(key).span, true,
+                 [&] { value = evaluator.Evaluate(spec.setting(key).value); });
     return value;
   };
   const auto options = [&](Setting key) {
@@ -39,8 +40,11 @@ ContractTerms::ContractTerms(TermEvaluator& evaluator, const FrameTerms& frame, 
   for (const WordTerms& word : arguments.words) {
     auto& [is_narrow, is_signed] = narrow.emplace_back();
     for (size_t i = 0; i < given.items.size(); ++i) {
-      const auto field = [&](uint32_t index) { return evaluator.FieldOf(given.items[i].value, index); };
-      is_narrow |= Without(word.is_of[i] & (field(argument_field::kSize).number() < 4), field(argument_field::kStruct).truth());
+      const auto field = [&](uint32_t index) {
+        return evaluator.FieldOf(given.items[i].value, index);
+      };
+      is_narrow |= Without(word.is_of[i] & (field(argument_field::kSize).number() < 4),
+                           field(argument_field::kStruct).truth());
       is_signed |= word.is_of[i] & field(argument_field::kSigned).truth();
     }
   }

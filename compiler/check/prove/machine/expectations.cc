@@ -4,20 +4,23 @@
 namespace trampc::prove {
 
 void TermMachine::Expect(Check check, Bool when, WordId found, WordId wanted, Number bytes) {
-  if (!when.is_false() && alarms_.Heeds(check)) Raise(check, Without(when, words_.Matches(found, wanted, bytes)));
+  if (!when.is_false() && alarms_.Heeds(check))
+    Raise(check, Without(when, words_.Matches(found, wanted, bytes)));
 }
 
 void TermMachine::ExpectUnchanged(Check check, Bool when, SizedRegister reg) {
   const int bytes = reg.width + reg.is_high;
   if (reg.id >= kRip) return Doubt("this register", when);
   for (int lane = 0; 8 * lane < bytes; ++lane)
-    Expect(check, when, Peek(reg.id, lane), words_.Leaf(machine::EntryWord(reg.id, lane)), std::min(bytes, 8));
+    Expect(check, when, Peek(reg.id, lane), words_.Leaf(machine::EntryWord(reg.id, lane)),
+           std::min(bytes, 8));
 }
 
 void TermMachine::ExpectShared(Check check) {
   for (size_t i = 0; i < contract_.shares.size(); ++i) {
     const Option& share = contract_.shares[i];
-    Expect(check, share.when, paths_.Get(cell::kFixed + i), Named(Tag::kShared, i), std::min<int>(share.shape.width, 8));
+    Expect(check, share.when, paths_.Get(cell::kFixed + i), Named(Tag::kShared, i),
+           std::min<int>(share.shape.width, 8));
   }
 }
 
@@ -34,7 +37,8 @@ void TermMachine::ForEachLane(const WordTerms& word, const auto& visit) {
   std::map<std::pair<Register, int>, Bool> places;
   for (const Option& option : word.reg.options) {
     for (int lane = 0; option.shape.reg != kNoRegister && 8 * lane < option.shape.width; ++lane)
-      places[{option.shape.reg, lane}] |= option.when & (option.shape.width == 8 ? true : Equal(word.lane, lane));
+      places[{option.shape.reg, lane}] |=
+          option.when & (option.shape.width == 8 ? true : Equal(word.lane, lane));
   }
   for (const auto& [place, when] : places) {
     if (!when.is_false()) visit(when, place.first, place.second);
@@ -45,9 +49,7 @@ WordId TermMachine::CallerWord(const WordTerms& word) {
   const auto [known, is_new] = caller_words_.try_emplace(&word);
   WordId& given = known->second;
   if (!is_new) return given;
-  const std::vector<Bool> context = std::exchange(paths_.context, {});
-  given = NamedAny(Tag::kCallerStack, word.stack);
-  paths_.context = context;
+  given = words_.CallerStackWord(word.stack);
   ForEachLane(word, [&](Bool when, Register id, int lane) {
     given = words_.Choose(when, words_.Leaf(machine::EntryWord(id, lane)), given);
   });
@@ -57,13 +59,15 @@ WordId TermMachine::CallerWord(const WordTerms& word) {
 void TermMachine::CheckArguments(Number stack_arguments) {
   constexpr Check kCheck = Check::kArguments;
   PathState& now = paths_.now;
-  Raise(Check::kResult, (!(contract_.has_body & now.is_before_body())) | now[Duty::kUntestedVerdict]);
+  Raise(Check::kResult,
+        (!(contract_.has_body & now.is_before_body())) | now[Duty::kUntestedVerdict]);
   Raise(kCheck, !Is(paths_.Get(cell::kX87Depth), Word::Constant(0)));
   if (!alarms_.Heeds(kCheck)) return;
   const auto expect_on_stack = [&](Bool when, Number index, Number bytes) {
     if (!May(when)) return;
     paths_.Under(when, [&] {
-      Expect(kCheck, true, stack_.Read(stack_arguments + 8 * index, 8), NamedAny(Tag::kCallerStack, index), bytes);
+      Expect(kCheck, true, stack_.Read(stack_arguments + 8 * index, 8),
+             words_.CallerStackWord(index), bytes);
     });
   };
   const PlacementTerms& placed = contract_.arguments;
@@ -78,15 +82,22 @@ void TermMachine::CheckArguments(Number stack_arguments) {
       const auto& [is_narrow, is_signed] = contract_.narrow[i];
       WordId extended = words_.Leaf(given);
       for (int bytes = 1; bytes < 4; ++bytes) {
-        const auto with = [&](Byte fill) { return words_.Splice(words_.Leaf(Word::Filled(fill)), 0, words_.Leaf(given), 0, bytes); };
-        extended = words_.Choose(Equal(word.bytes, bytes),
-                                 words_.Choose(is_signed, with(words_.sums.SignOf(given[bytes - 1])), with(Byte::Number(0))), extended);
+        const auto with = [&](Byte fill) {
+          return words_.Splice(words_.Leaf(Word::Filled(fill)), 0, words_.Leaf(given), 0, bytes);
+        };
+        extended =
+            words_.Choose(Equal(word.bytes, bytes),
+                          words_.Choose(is_signed, with(words_.sums.SignOf(given[bytes - 1])),
+                                        with(Byte::Number(0))),
+                          extended);
       }
-      Expect(kCheck, Without(when & is_narrow, words_.Matches(Peek(id), words_.Leaf(given), 4)), Peek(id), extended, 4);
+      Expect(kCheck, Without(when & is_narrow, words_.Matches(Peek(id), words_.Leaf(given), 4)),
+             Peek(id), extended, 4);
     });
   }
   ExpectUnchanged(kCheck, contract_.result.is_in_memory, {kRdi, 8});
-  for (const Option& passed : contract_.passes) ExpectUnchanged(kCheck, passed.when, passed.shape.sized_register());
+  for (const Option& passed : contract_.passes)
+    ExpectUnchanged(kCheck, passed.when, passed.shape.sized_register());
   ExpectShared(kCheck);
   ExpectModes(kCheck, isa::kSystem);
 
@@ -116,7 +127,8 @@ void TermMachine::CheckResult() {
       const WordId found = Peek(id, lane);
       if (id == kRax) {
         when &= !(words_.Matches(found, Named(Tag::kOverride), word.bytes) |
-                  (contract_.result.is_in_memory & words_.Matches(found, words_.Leaf(machine::EntryWord(kRdi)), 8)));
+                  (contract_.result.is_in_memory &
+                   words_.Matches(found, words_.Leaf(machine::EntryWord(kRdi)), 8)));
       }
       Expect(Check::kResult, when, found, Named(Tag::kResult, part), word.bytes);
     });
@@ -129,11 +141,14 @@ void TermMachine::CheckResult() {
 // All of a register that carries a result has been written, though only some of it has a name.
 void TermMachine::ReceiveResult() {
   const std::vector<WordTerms>& words = contract_.result.words;
-  const auto set = [&](Bool when, size_t index, WordId word) { paths_.At(index) = words_.Choose(when, word, paths_.At(index)); };
+  const auto set = [&](Bool when, size_t index, WordId word) {
+    paths_.At(index) = words_.Choose(when, word, paths_.At(index));
+  };
   set(words.empty() ? true : !words[0].is_present, kRax, Named(Tag::kResult));
   for (const WordTerms& word : words) {
     ForEachLane(word, [&](Bool when, Register id, int lane) {
-      for (size_t other = 0; lane == 0 && IsVector(id) && other < cell::kLanes; ++other) set(when, cell::Of(id, other), words_.opaque);
+      for (size_t other = 0; lane == 0 && IsVector(id) && other < cell::kLanes; ++other)
+        set(when, cell::Of(id, other), words_.opaque);
       if (IsX87(id)) set(when, cell::kX87Depth, words_.Leaf(Word::Constant(NumberOf(id) + 1)));
       set(when, cell::Of(id, lane), Named(Tag::kResult, word.part.low()));
     });

@@ -16,7 +16,6 @@ void Paths::Join(Bool condition, PathState then, PathState& otherwise) {
   }
   for (const auto& [key, truth] : then.duties) otherwise.duties.try_emplace(key);
   for (auto& [key, truth] : otherwise.duties) truth = If(condition, then.duties[key], truth);
-  otherwise.rsp = If(condition, then.rsp, otherwise.rsp);
   otherwise.released = If(condition, then.released, otherwise.released);
   otherwise.is_taken |= then.is_taken;
   otherwise.is_possible |= then.is_possible;
@@ -26,10 +25,14 @@ void Paths::Join(Bool condition, PathState then, PathState& otherwise) {
 WordId Paths::Excuse(WordId word, WordId other, Bool has_other) {
   constexpr uint32_t kUnwritten = machine::BitOf(Tag::kUnwritten);
   if (!words_.Has(word, kUnwritten) || words_.Has(other, machine::BitOf(Tag::kOwned))) return word;
-  const Bool lacks_it = words_.Test(other, [](const Word& leaf) { return leaf.has(Tag::kUnwritten); }, kUnwritten);
-  const WordId excused = words_.Choose(Without(has_other, lacks_it),
-                                       words_.Leaf(Word::Filled(Byte(Tag::kReported).Missing())), words_.unwritten);
-  return words_.Map(word, [&](const Word& leaf) { return leaf == Word() ? excused : words_.Leaf(leaf); }, kUnwritten);
+  const Bool lacks_it = words_.Test(
+      other, [](const Word& leaf) { return leaf.has(Tag::kUnwritten); }, kUnwritten);
+  const WordId excused =
+      words_.Choose(Without(has_other, lacks_it),
+                    words_.Leaf(Word::Filled(Byte(Tag::kReported).Missing())), words_.unwritten);
+  return words_.Map(
+      word, [&](const Word& leaf) { return leaf == Word() ? excused : words_.Leaf(leaf); },
+      kUnwritten);
 }
 
 void Paths::Meet(PathState arriving, PathState& there, bool waives_unwritten) {

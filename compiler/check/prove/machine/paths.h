@@ -27,21 +27,27 @@ enum : uint16_t {
 }  // namespace cell
 
 // As in machine::Duties.
-enum class Duty : uint8_t { kPastBody, kOverridden, kUntestedVerdict, kOvershoot, kOwed, kForbidden, kGated, kOwnerSeen };
+enum class Duty : uint8_t {
+  kPastBody,
+  kOverridden,
+  kUntestedVerdict,
+  kOvershoot,
+  kOwed,
+  kForbidden,
+  kGated
+};
 
 struct PathState {
-  // `index` is that of a callee or an owner.
   Bool& operator[](Duty duty) { return Of(duty, 0); }
-  Bool& Of(Duty duty, int64_t index) { return duties[{duty, index}]; }
+  Bool& Of(Duty duty, size_t callee) { return duties[{duty, callee}]; }
   Bool is_before_body() { return !((*this)[Duty::kPastBody] | (*this)[Duty::kOverridden]); }
 
   // What a routine returns is an unknown too, so in one case and one run, one path is taken.
   Bool is_taken;
   Bool is_possible;  // Some run of the case takes it.
   std::vector<WordId> cells;
-  Number rsp;
   Number released;
-  std::map<std::pair<Duty, int64_t>, Bool> duties;
+  std::map<std::pair<Duty, size_t>, Bool> duties;
 };
 
 class Paths {
@@ -66,7 +72,8 @@ class Paths {
     Split(condition, then, [] {});
   }
   // For a condition that only a run decides: each way is possible where its `may` holds.
-  void Split(Bool condition, Bool may_hold, Bool may_fail, const auto& then, const auto& otherwise) {
+  void Split(Bool condition, Bool may_hold, Bool may_fail, const auto& then,
+             const auto& otherwise) {
     if (condition.is_true() || std::ranges::count(context, condition) > 0) return then();
     if (condition.is_false() || std::ranges::count(context, !condition) > 0) return otherwise();
     PathState other = now;
@@ -90,12 +97,13 @@ class Paths {
   PathState entry;
   PathState now;
   std::vector<Bool> context;  // All of these hold here.
-  Bool looks_under = true;     // The conditions of the calls of Under() that have not ended.
+  Bool looks_under = true;    // The conditions of the calls of Under() that have not ended.
 
  private:
   void Fill(PathState& state) const {
     if (state.cells.size() < entry.cells.size())
-      state.cells.insert(state.cells.end(), entry.cells.begin() + std::ssize(state.cells), entry.cells.end());
+      state.cells.insert(state.cells.end(), entry.cells.begin() + std::ssize(state.cells),
+                         entry.cells.end());
   }
   void Narrow(Bool condition, Bool is_possible, const auto& work) {
     const size_t outer = context.size();

@@ -45,7 +45,8 @@ class Rules {
   Values Run(const isa::Row& row, const std::vector<machine::Place>& operands, const Plan& plan,
              const Values& given, Faults& faults);
   std::vector<std::pair<Bool, Word>> CasesOf(size_t cell, bool wants_numbers);
-  std::optional<Word> Calculate(const isa::Row& row, const std::vector<machine::Place>& operands, const Values& given);
+  std::optional<Word> Calculate(const isa::Row& row, const std::vector<machine::Place>& operands,
+                                const Values& given);
   WordId Substitute(const Word& word);
 
   machine::SingleStep& step_;

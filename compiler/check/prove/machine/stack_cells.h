@@ -17,24 +17,28 @@ class StackCells {
     Number offset;
   };
 
-  StackCells(const Spec& spec, const FrameTerms& frame, Bool patch_site, Words& words, Paths& paths, Solver& solver);
+  StackCells(const Spec& spec, const FrameTerms& frame, Bool patch_site, Words& words, Paths& paths,
+             Solver& solver);
 
-  // `offset` is a multiple of 8. `slot` is where it is likely to be.
-  std::vector<Hit> Locate(Number offset, machine::SlotId slot = machine::SlotId::kNone);
+  // `offset` is a multiple of 8.
+  std::vector<Hit> Locate(Number offset);
 
   // Of up to 8 bytes, at any offset.
-  WordId Read(Number offset, int bytes, machine::SlotId slot = machine::SlotId::kNone);
-  void Write(Number offset, int bytes, WordId word, machine::SlotId slot = machine::SlotId::kNone);
+  WordId Read(Number offset, int bytes);
+  void Write(Number offset, int bytes, WordId word);
   // All that lies below `offset` becomes unwritten.
   void Drop(Number offset);
+  // rsp has come to `offset`. If that is a varying way below the frame, what lies between becomes a
+  // region, since the code will count from rsp there.
+  void Extend(Number offset);
 
  private:
   // Together they cover each address once. The last runs down from its start, the others up.
   struct Region {
     Number start;
     std::optional<Number> size;
-    machine::SlotId slot = machine::SlotId::kNone;
     std::map<Integer, Hit> cells;
+    std::optional<Integer> most;  // Of `size`, once asked.
   };
 
   const Hit& CellOf(Region& region, Integer index);

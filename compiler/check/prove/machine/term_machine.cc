@@ -4,7 +4,8 @@
 
 namespace trampc::prove {
 
-TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract, const CodeTerms& code, Alarms& alarms)
+TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract,
+                         const CodeTerms& code, Alarms& alarms)
     : evaluator_(evaluator),
       contract_(contract),
       code_(code),
@@ -21,6 +22,7 @@ TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract
     for (size_t lane = 0; lane < (IsGeneral(id) ? 1 : cell::kLanes); ++lane)
       cells[cell::Of(id, lane)] = words_.Leaf(machine::EntryWord(id, lane));
   }
+  cells[kRsp] = words_.Of({SumTerms::kStack, 0});
   cells[cell::kFlags] = words_.Leaf(rules_.WordOf({}));
   cells[cell::kTested] = words_.opaque;
   cells[cell::kTestedRegister] = words_.Leaf(Word::Constant(kNoRegister));
@@ -33,10 +35,13 @@ TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract
   }
 }
 
-void TermMachine::Run(const std::vector<Step>& steps, Bool waives_unwritten) {
+void TermMachine::Run(const std::vector<Step>& steps, Bool waives_unwritten,
+                      const Progress& progress) {
+  progress_ = progress;
   waives_unwritten_ = waives_unwritten;
   Bool has_entry = false;
-  for (const Step* step : code_.flat) has_entry |= step->is_there & step->statement->action.is(DirectiveKind::kEntry);
+  for (const Step* step : code_.flat)
+    has_entry |= step->is_there & step->statement->action.is(DirectiveKind::kEntry);
   paths_.now = paths_.entry;
   paths_.now.is_taken = paths_.now.is_possible = !has_entry;
   Follow(steps);
@@ -47,7 +52,8 @@ void TermMachine::Run(const std::vector<Step>& steps, Bool waives_unwritten) {
 void TermMachine::Follow(const std::vector<Step>& steps) {
   for (const Step& step : steps) {
     if (step.is_choice()) {
-      paths_.Split(step.condition, [&] { Follow(step.then); }, [&] { Follow(step.otherwise); });
+      paths_.Split(
+          step.condition, [&] { Follow(step.then); }, [&] { Follow(step.otherwise); });
     } else {
       Do(step);
     }
@@ -57,9 +63,12 @@ void TermMachine::Follow(const std::vector<Step>& steps) {
 void TermMachine::Do(const Step& step) {
   const Action action = step.statement->action;
   span_ = step.statement->span;
+  if (progress_ && ++steps_done_ % 64 == 0)
+    progress_("running the code on terms", steps_done_, code_.flat.size());
   for (const Term& operand : step.operands) {
     for (const Option& option : operand.options) {
-      if (option.shape.kind == Kind::kWord || (option.shape.kind == Kind::kMemory && action.is(isa::Operation::kAddress)))
+      if (option.shape.kind == Kind::kWord ||
+          (option.shape.kind == Kind::kMemory && action.is(isa::Operation::kAddress)))
         namings_[option.shape.symbol].push_back(&step);
     }
   }
@@ -74,7 +83,15 @@ void TermMachine::Do(const Step& step) {
     has_entered_ |= step.is_there;
     paths_.Meet(std::move(arriving), paths_.now);
   } else if (action.is(ClaimKind::kSpoils)) {
-    Doubt("what `bytes` are said to spoil");
+    for (const Option& reg : step.operands[0].options) {
+      for (size_t lane = 0; reg.shape.reg != kRsp && reg.shape.reg < kSt0 &&
+                            lane < (IsGeneral(reg.shape.reg) ? 1 : cell::kLanes);
+           ++lane) {
+        WordId& word = paths_.At(cell::Of(reg.shape.reg, lane));
+        word = words_.Choose(reg.when, words_.spoiled, word);
+      }
+    }
+    paths_.At(cell::kTestedRegister) = paths_.entry.cells[cell::kTestedRegister];
   }
   for (const Variant& variant : step.variants) {
     if (paths_.now.is_taken.is_false()) return;
@@ -105,7 +122,10 @@ void TermMachine::Do(const Step& step, const Variant& variant) {
     case kLeave:
       SetRsp(CheckWritten(Peek(kRbp), UINT8_MAX));
       return Store({machine::Place::Of(isa::Operand::Of(kRbp))}, Pop(8));
-    case kJump: return step.statement->action.form == Form::kVia && !step.statement->callee ? Return(0) : Transfer(step, variant, false);
+    case kJump:
+      return step.statement->action.form == Form::kVia && !step.statement->callee
+                 ? Return(0)
+                 : Transfer(step, variant, false);
     case kJumpIf: return JumpIf(step, variant);
     case kCall: return Transfer(step, variant, true);
     case kReturn: return Return(operands.empty() ? 0 : operands[0].number);
@@ -131,7 +151,9 @@ void TermMachine::ApplyRule(const Variant& variant) {
            row.operation == isa::Operation::kExchangeAdd;
   };
   const auto is_used = [&](Register id) {
-    return std::ranges::any_of(variant.operands, [&](const OperandTerms& it) { return it.place.reg == id || it.place.index == id; });
+    return std::ranges::any_of(variant.operands, [&](const OperandTerms& it) {
+      return it.place.reg == id || it.place.index == id;
+    });
   };
   std::vector<Register> spare = {kR8, kR9, kR10, kR11, kR12, kR13};
   std::erase_if(spare, is_used);
@@ -144,12 +166,15 @@ void TermMachine::ApplyRule(const Variant& variant) {
     machine::Place& place = places.emplace_back(operand.place);
     if (place.is_memory()) {
       const bool is_loaded = position != 0 || row.first != isa::Use::kWrites;
-      for (const auto& [when, sum] : row.has(isa::kAligned) ? PointersOf(operand, Access::kPeek) : std::vector<Pointer>()) {
+      for (const auto& [when, sum] :
+           row.has(isa::kAligned) ? PointersOf(operand, Access::kPeek) : std::vector<Pointer>()) {
         paths_.Under(when, [&, at = sum] {
-          at && at->is_in_stack() ? CheckAlignment(Check::kTrap, at->number, place.width) : Doubt("how this memory is aligned");
+          at && at->is_in_stack() ? CheckAlignment(Check::kTrap, at->number, place.width)
+                                  : Doubt("how this memory is aligned");
         });
       }
-      const std::vector<WordId> loaded = is_loaded ? ReadMemory(operand, Access::kLoad) : std::vector<WordId>();
+      const std::vector<WordId> loaded =
+          is_loaded ? ReadMemory(operand, Access::kLoad) : std::vector<WordId>();
       std::ranges::copy(loaded, &paths_.At(cell::kOperand));
       if (writes(position)) stored = &operand;
       place = machine::Place::Of(isa::Operand::At(kRsp, 0, place.width));
@@ -168,7 +193,8 @@ void TermMachine::ApplyRule(const Variant& variant) {
   // The rule may change a register that points at the memory.
   const std::vector<WordId> before(&paths_.At(0), &paths_.At(0) + kGeneralRegisters);
   rules_.Apply(row, places);
-  const std::vector<WordId> memory(&paths_.At(cell::kOperand), &paths_.At(cell::kOperand) + cell::kLanes);
+  const std::vector<WordId> memory(&paths_.At(cell::kOperand),
+                                   &paths_.At(cell::kOperand) + cell::kLanes);
   std::fill_n(&paths_.At(cell::kOperand), cell::kLanes, words_.unwritten);
   if (row.operation == isa::Operation::kPushFlags) Push(memory[0], 8);
   if (stored != nullptr) {
@@ -187,7 +213,8 @@ void TermMachine::ApplyRule(const Variant& variant) {
 
 WordId TermMachine::NamedAny(Tag tag, Number name) {
   constexpr Integer kFewNames = 32;
-  const Integer most = name.count_of_values() <= kFewNames ? name.high() : solver_.Most(name, paths_.context);
+  const Integer most =
+      name.count_of_values() <= kFewNames ? name.high() : solver_.Most(name, paths_.context);
   if (most > static_cast<Integer>(limits::kArgumentWords)) throw OutOfEffort();
   WordId word = Named(tag, std::max<Integer>(name.low(), 0));
   for (Integer value = std::max<Integer>(name.low(), 0) + 1; value <= most; ++value)
@@ -196,7 +223,8 @@ WordId TermMachine::NamedAny(Tag tag, Number name) {
 }
 
 Bool TermMachine::Is(WordId word, const Word& wanted) {
-  return words_.Test(word, [&](const Word& leaf) { return leaf == wanted; }, machine::BitOf(wanted.front().tag()));
+  return words_.Test(
+      word, [&](const Word& leaf) { return leaf == wanted; }, machine::BitOf(wanted.front().tag()));
 }
 
 }  // namespace trampc::prove

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/check/prove/code/encoding.h"
+#include "compiler/check/prove/effort.h"
 #include "compiler/check/prove/machine/rules.h"
 #include "compiler/check/prove/machine/stack_cells.h"
 
@@ -10,9 +11,10 @@ namespace trampc::prove {
 
 class TermMachine {
  public:
-  TermMachine(TermEvaluator& evaluator, const ContractTerms& contract, const CodeTerms& code, Alarms& alarms);
+  TermMachine(TermEvaluator& evaluator, const ContractTerms& contract, const CodeTerms& code,
+              Alarms& alarms);
 
-  void Run(const std::vector<Step>& steps, Bool waives_unwritten);
+  void Run(const std::vector<Step>& steps, Bool waives_unwritten, const Progress& progress);
 
   // By symbol: some run calls or jumps there.
   std::map<uint32_t, Bool> reached;
@@ -35,7 +37,9 @@ class TermMachine {
   void Do(const Step& step, const Variant& variant);
   void ApplyRule(const Variant& variant);
   void Raise(Check check, Bool when) { alarms_.Add(span_, check, paths_.now.is_taken & when); }
-  void Doubt(std::string_view what, Bool when = true) { alarms_.AddUnmodelled(span_, what, paths_.now.is_taken & when); }
+  void Doubt(std::string_view what, Bool when = true) {
+    alarms_.AddUnmodelled(span_, what, paths_.now.is_taken & when);
+  }
   bool May(Bool truth) { return solver_.May(truth, paths_.context); }
   WordId Named(Tag tag, uint32_t name = 0) { return words_.Leaf(Word::Named(tag, name)); }
   // Named(tag, name), for a name that varies.
@@ -43,7 +47,9 @@ class TermMachine {
   Bool Is(WordId word, const Word& wanted);
 
   // accesses.cc
-  WordId Peek(Register id, size_t lane = 0);
+  WordId Peek(Register id, size_t lane = 0) { return paths_.Get(cell::Of(id, lane)); }
+  Number Rsp();
+  void ForEachRsp(const std::function<void()>& work);
   WordId Load(const OperandTerms& operand);
   void Store(const OperandTerms& operand, WordId word);
   WordId CheckWritten(WordId word, uint8_t mask, Number bytes = 8);
@@ -91,10 +97,12 @@ class TermMachine {
   void ReceiveResult();
 
   // claims.cc
-  void ForEachWordOf(const ClaimTerms& claim, const Option& place, const std::function<void(const OperandTerms&)>& visit);
+  void ForEachWordOf(const ClaimTerms& claim, const Option& place,
+                     const std::function<void(const OperandTerms&)>& visit);
   void CheckClaim(const ClaimTerms& claim, const Option& place);
   void Judge(const ClaimTerms& claim, const OperandTerms& place);
-  void JudgeValue(const ClaimTerms& claim, const Option& value, const OperandTerms& place, WordId found);
+  void JudgeValue(const ClaimTerms& claim, const Option& value, const OperandTerms& place,
+                  WordId found);
   std::optional<Number> ReadField(const Word& word, const BitField& field);
   Bool IsBelowRsp(const OperandTerms& place);
   void JudgeOwner(const ClaimTerms& claim, const OperandTerms& place);
@@ -115,11 +123,18 @@ class TermMachine {
 
   Span span_;
   Bool waives_unwritten_;
+  Progress progress_;
+  size_t steps_done_ = 0;
   Bool has_entered_;
-  std::map<uint32_t, PathState> waiting_;                // By label.
-  std::map<uint32_t, std::vector<const Step*>> namings_;  // By symbol: the steps so far that name it.
-  std::vector<Bool> residue_;                            // The bits of the entry rsp that may vary.
-  std::vector<std::tuple<Bool, size_t, int64_t>> owned_now_;  // The cell of each owner at this call.
+  std::map<uint32_t, PathState> waiting_;  // By label.
+  std::map<uint32_t, std::vector<const Step*>>
+      namings_;                // By symbol: the steps so far that name it.
+  std::vector<Bool> residue_;  // The bits of the entry rsp that may vary.
+  std::vector<std::tuple<Bool, size_t, int64_t>>
+      owned_now_;  // The cell of each owner at this call.
+  // For each owner, a cell that is its word once it has run. As it goes through the same choices as
+  // the real one, the two are plainly alike.
+  std::map<int64_t, size_t> owners_seen_;
   std::map<const WordTerms*, WordId> caller_words_;
 };
 

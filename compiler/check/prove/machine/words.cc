@@ -43,14 +43,22 @@ WordId Words::Choose(Bool condition, WordId then, WordId otherwise) {
   otherwise = Restrict(otherwise, std::array{!condition});
   if (then == otherwise) return then;
   // Two choices in a row between the same two words are one.
-  for (const auto& [side, inner, outer] : {std::tuple(condition, then, otherwise), {!condition, otherwise, then}}) {
+  for (const auto& [side, inner, outer] :
+       {std::tuple(condition, then, otherwise), {!condition, otherwise, then}}) {
     const Node& node = NodeOf(inner);
     if (node.condition.is_false()) continue;
     if (node.otherwise == outer) return Choose(side & node.condition, node.then, outer);
     if (node.then == outer) return Choose(Without(side, node.condition), node.otherwise, outer);
   }
+  const Node& a = NodeOf(then);
+  const Node& b = NodeOf(otherwise);
+  if (!a.condition.is_false() && !b.condition.is_false() &&
+      std::minmax(a.then, a.otherwise) == std::minmax(b.then, b.otherwise))
+    return Choose(If(condition, a.condition, b.condition ^ (a.then != b.then)), a.then,
+                  a.otherwise);
   const auto [known, is_new] = choices_.try_emplace({then, otherwise, condition});
-  if (is_new) known->second = Add({condition, then, otherwise, NodeOf(then).tags | NodeOf(otherwise).tags});
+  if (is_new)
+    known->second = Add({condition, then, otherwise, NodeOf(then).tags | NodeOf(otherwise).tags});
   return known->second;
 }
 
@@ -84,77 +92,118 @@ WordId Words::Splice(WordId into, int at, WordId source, int from, int count) {
   });
 }
 
+uint32_t Words::NameOfTerm(const SumTerms& sum) {
+  const auto [known, is_new] = term_names_.try_emplace({sum.base, sum.number.id()}, terms_.size());
+  if (is_new) terms_.push_back(sum);
+  return kFirstTerm + known->second;
+}
+
+WordId Words::CallerStackWord(Number index) {
+  const bool is_fixed = index.stride() == 0 && index.low() >= 0 && index.low() < kFirstTerm;
+  return Leaf(
+      Word::Named(Tag::kCallerStack, is_fixed ? index.low() : NameOfTerm({.number = index})));
+}
+
+Bool Words::AreSameStackBytes(const Word& a, const Word& b, int bytes) const {
+  const auto index = [&](Byte byte) {
+    return byte.name() < kFirstTerm ? byte.name() : terms_[byte.name() - kFirstTerm].number;
+  };
+  Bool are_same = true;
+  for (int i = 0; i < bytes; ++i) {
+    if (a[i] == b[i]) continue;
+    if (a[i].tag() != Tag::kCallerStack ||
+        a[i] != Byte(Tag::kCallerStack, a[i].name(), b[i].part()) ||
+        b[i].tag() != Tag::kCallerStack)
+      return false;
+    are_same &= Equal(index(a[i]), index(b[i]));
+  }
+  return are_same;
+}
+
 Word Words::Name(const SumTerms& sum) {
   const Number number = Wrap(sum.number);
   if (const std::optional<int64_t> constant = number.constant(); constant && !sum.is_in_stack())
     return sums.Make(machine::Sum{sum.base, *constant});
-  const auto [known, is_new] = term_names_.try_emplace({sum.base, number.id()}, terms_.size());
-  if (is_new) terms_.push_back({sum.base, number});
   // A small number is the same word however many of its bytes were moved.
   const bool is_small = sum.is_number() && number.low() >= 0;
-  return Word::Named(Tag::kSymbol, kFirstTerm + known->second).Low(is_small ? (WidthOf(number) + 6) / 8 : 8);
+  return Word::Named(Tag::kSymbol, NameOfTerm({sum.base, number}))
+      .Low(is_small ? (WidthOf(number) + 6) / 8 : 8);
 }
 
 const SumTerms* Words::TermNamedBy(Byte byte) const {
-  const bool is_term = byte.tag() == Tag::kSymbol && byte.is_plain() && byte.name() - kFirstTerm < terms_.size();
+  const bool is_term =
+      byte.tag() == Tag::kSymbol && byte.is_plain() && byte.name() - kFirstTerm < terms_.size();
   return is_term ? &terms_[byte.name() - kFirstTerm] : nullptr;
 }
 
 std::optional<SumTerms> Words::Split(const Word& word) const {
   if (const std::optional<machine::Sum> sum = sums.Split(word)) {
     const SumTerms* term = TermNamedBy(sum->base);
-    return term != nullptr ? SumTerms{term->base, Wrap(term->number + sum->number)} : SumTerms{sum->base, sum->number};
+    return term != nullptr ? SumTerms{term->base, Wrap(term->number + sum->number)}
+                           : SumTerms{sum->base, sum->number};
   }
   const auto is_of_number = [&](Byte byte) {
     const SumTerms* term = TermNamedBy(byte);
     return term != nullptr ? term->is_number() : byte.tag() == Tag::kNumber && byte.has_identity();
   };
   if (!std::ranges::all_of(word, is_of_number)) return std::nullopt;
-  if (const SumTerms* term = TermNamedBy(word.front()); term != nullptr && term->number.low() >= 0 &&
+  if (const SumTerms* term = TermNamedBy(word.front());
+      term != nullptr && term->number.low() >= 0 &&
       word == Word::Named(word.front()).Low((WidthOf(term->number) + 6) / 8))
     return *term;
   std::vector<Bool> bits;
   for (const Byte byte : word) {
     const SumTerms* term = TermNamedBy(byte);
-    const std::vector<Bool> all = BitsOf(term != nullptr ? term->number : byte.name(), 8 * byte.part() + 8);
+    const std::vector<Bool> all =
+        BitsOf(term != nullptr ? term->number : byte.name(), 8 * byte.part() + 8);
     bits.insert(bits.end(), all.end() - 8, all.end());
   }
   return SumTerms{.number = FromBits(bits, true)};
 }
 
-Bool Words::Matches(const Word& found, const Word& wanted, Number bytes) {
-  int same = 0;
-  while (same < 8 && machine::Matches(found, wanted, same + 1)) ++same;
-  if (same == 8 || bytes.high() <= same) return true;
-  const auto may_vary = [](const Word& word) { return word.has(Tag::kSymbol) || word.has(Tag::kSum); };
-  const int64_t width = bytes.constant().value_or(8);
+Bool Words::Matches(const Word& found, const Word& wanted, int bytes) {
+  if (machine::Matches(found, wanted, bytes)) return true;
+  if (wanted.has(Tag::kCallerStack)) return AreSameStackBytes(found, wanted, bytes);
+  const auto may_vary = [](const Word& word) {
+    return word.has(Tag::kSymbol) || word.has(Tag::kSum);
+  };
   const bool may_be_equal = may_vary(found) || may_vary(wanted);
-  const std::optional<SumTerms> a = may_be_equal ? Split(found.Low(width)) : std::nullopt;
-  const std::optional<SumTerms> b = a ? Split(wanted.Low(width)) : std::nullopt;
-  const Bool suffices = !AtLeast(bytes, same + 1);
-  if (!b) return suffices;
-  if (a->base == b->base) return suffices | Equal(a->number, b->number);
+  const std::optional<SumTerms> a = may_be_equal ? Split(found.Low(bytes)) : std::nullopt;
+  const std::optional<SumTerms> b = a ? Split(wanted.Low(bytes)) : std::nullopt;
+  if (!b) return false;
+  if (a->base == b->base) return Equal(a->number, b->number);
   std::array<Option, 2> addresses;
   for (size_t i = 0; const SumTerms& sum : {*a, *b}) {
-    if (!sum.is_number() && sum.base.tag() != Tag::kSymbol) return suffices;
+    if (!sum.is_number() && sum.base.tag() != Tag::kSymbol) return false;
     addresses[i].shape.symbol = sum.is_number() ? 0 : sum.base.name();
     addresses[i++].number = sum.number;
   }
-  return suffices | unknowns_.AreEqual(addresses[0], addresses[1]);
+  return unknowns_.AreEqual(addresses[0], addresses[1]);
 }
 
 Bool Words::Matches(WordId found, WordId wanted, Number bytes) {
   if (found == wanted) return true;
   const auto [known, is_new] = matches_.try_emplace({found, wanted, bytes.id()});
   if (!is_new) return known->second;
+  if (!bytes.constant()) {
+    // Mostly all of these are one gate, which every word of the signature then shares.
+    Bool matches = Matches(found, wanted, 1);
+    for (int count = 2; count <= 8; ++count)
+      matches = If(bytes >= count, Matches(found, wanted, count), matches);
+    matches |= bytes <= 0;
+    return known->second = matches;
+  }
+  const auto width = static_cast<int>(bytes.low());
   const bool is_one_word = NodeOf(wanted).condition.is_false();
   return known->second = Test(wanted, [&](const Word& one) {
-    if (is_one_word) return Test(found, [&](const Word& other) { return Matches(other, one, bytes); });
-    // The tree of `found` is then gone through once, and not for each leaf of `wanted`.
-    Bool matches = false;
-    for (const auto& [when, other] : Cases(found)) matches |= when & Matches(other, one, bytes);
-    return matches;
-  });
+           if (is_one_word)
+             return Test(found, [&](const Word& other) { return Matches(other, one, width); });
+           // The tree of `found` is then gone through once, and not for each leaf of `wanted`.
+           Bool matches = false;
+           for (const auto& [when, other] : Cases(found))
+             matches |= when & Matches(other, one, width);
+           return matches;
+         });
 }
 
 }  // namespace trampc::prove

@@ -47,13 +47,15 @@ class Words {
 
   // When `holds(leaf)`. A leaf with none of the tags is not asked, and does not.
   Bool Test(WordId word, const auto& holds, uint32_t tags = kAnyTag) {
-    return Fold<Bool>(word, tags, holds, [](WordId) { return false; },
-                      [](Bool condition, Bool a, Bool b) { return If(condition, a, b); });
+    return Fold<Bool>(
+        word, tags, holds, [](WordId) { return false; },
+        [](Bool condition, Bool a, Bool b) { return If(condition, a, b); });
   }
   // With `change(leaf)`, a WordId, in place of each leaf that has one of the tags.
   WordId Map(WordId word, const auto& change, uint32_t tags = kAnyTag) {
-    return Fold<WordId>(word, tags, change, [](WordId same) { return same; },
-                        [this](Bool condition, WordId a, WordId b) { return Choose(condition, a, b); });
+    return Fold<WordId>(
+        word, tags, change, [](WordId same) { return same; },
+        [this](Bool condition, WordId a, WordId b) { return Choose(condition, a, b); });
   }
   const std::vector<std::pair<Bool, Word>>& Cases(WordId word);
 
@@ -66,8 +68,11 @@ class Words {
   std::optional<SumTerms> Split(const Word& word) const;
   WordId Of(const SumTerms& sum) { return Leaf(Name(sum)); }
 
+  // Word `index` of the caller's stack arguments. If that varies, it stays one leaf all the same.
+  WordId CallerStackWord(Number index);
+
   // As machine::Matches. It also knows when two different terms have the same value.
-  Bool Matches(const Word& found, const Word& wanted, Number bytes);
+  Bool Matches(const Word& found, const Word& wanted, int bytes);
   Bool Matches(WordId found, WordId wanted, Number bytes);
 
   machine::Sums& sums;
@@ -82,10 +87,13 @@ class Words {
   };
   const Node& NodeOf(WordId word) const { return nodes_[static_cast<size_t>(word)]; }
   WordId Add(const Node& node);
+  uint32_t NameOfTerm(const SumTerms& sum);
   const SumTerms* TermNamedBy(Byte byte) const;
+  Bool AreSameStackBytes(const Word& a, const Word& b, int bytes) const;
 
   template <typename T>
-  T Fold(WordId root, uint32_t tags, const auto& of_leaf, const auto& of_untagged, const auto& choose) {
+  T Fold(WordId root, uint32_t tags, const auto& of_leaf, const auto& of_untagged,
+         const auto& choose) {
     std::unordered_map<WordId, T> done;
     const auto visit = [&](const auto& self, WordId word) -> T {
       const Node& node = NodeOf(word);

@@ -86,7 +86,8 @@ Bool If(Bool condition, Bool then, Bool otherwise) {
     const Gate gate = Circuit::Current()[narrow.gate()];
     const Bool shared = narrow.is_negated() ? !wide : wide;
     if (!gate.is_and() || (gate.condition != shared && gate.then != shared)) continue;
-    const Bool both = Without(shared, Without(side, gate.then == shared ? gate.condition : gate.then));
+    const Bool both =
+        Without(shared, Without(side, gate.then == shared ? gate.condition : gate.then));
     return narrow.is_negated() ? !both : both;
   }
   if (then.is_negated()) return !Circuit::Current().Add({condition, !then, !otherwise});

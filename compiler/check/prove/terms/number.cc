@@ -10,6 +10,7 @@ namespace trampc::prove {
 
 constexpr Integer kMostUnaryValues = 300;
 constexpr Integer kMostUnaryGates = 400'000;  // To compare one sum with every constant.
+constexpr Integer kMostFactors = 16;          // To multiply by each in turn.
 constexpr size_t kMostForms = 2'000'000;
 
 struct Range {
@@ -256,6 +257,12 @@ Number operator-(Number a, Number b) { return AddMultiple(a, -1, b); }
 Number operator*(Number a, Number b) {
   if (a.count_of_values() < b.count_of_values()) std::swap(a, b);
   if (b.stride() == 0) return AddMultiple({}, b.low(), a);
+  if (b.count_of_values() <= kMostFactors) {
+    Number product = AddMultiple({}, b.low(), a);
+    for (Integer value = b.low() + b.stride(); value <= b.high(); value += b.stride())
+      product = If(AtLeast(b, value), AddMultiple({}, value, a), product);
+    return product;
+  }
   // Long multiplication: b is its least value plus some powers of two.
   const Number excess = b - Number::Constant(b.low());
   Number product = AddMultiple({}, b.low(), a);
@@ -320,7 +327,8 @@ Bool AtLeast(Number number, Integer least) {
     for (auto& [atom, factor] : parts) factor /= form.scale;
     form.unit = MakeForm(0, std::move(parts));
   }
-  if (form.scale < 0) return !AtLeast(*form.unit, DivideDown(form.constant - least, -form.scale) + 1);
+  if (form.scale < 0)
+    return !AtLeast(*form.unit, DivideDown(form.constant - least, -form.scale) + 1);
   if (*form.unit != number) return AtLeast(*form.unit, DivideUp(least - form.constant, form.scale));
 
   least = form.low + DivideUp(least - form.low, form.stride) * form.stride;
@@ -380,7 +388,8 @@ std::vector<Bool> BitsOf(Number number, int count) {
   for (const auto& [atom, factor] : form.parts) {
     const Integer times = std::max(factor, -factor);
     for (size_t shift = 0; shift < sum.size(); ++shift) {
-      if ((times >> shift & 1) != 0) AddBits(sum, BitsOfAtom(table->atoms[atom]), shift, factor < 0);
+      if ((times >> shift & 1) != 0)
+        AddBits(sum, BitsOfAtom(table->atoms[atom]), shift, factor < 0);
     }
   }
   if (form.low >= 0 && count >= WidthOf(number)) sum.back() = false;

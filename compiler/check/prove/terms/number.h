@@ -20,8 +20,7 @@ class Number {
  public:
   Number() = default;
   template <std::integral T>
-    requires(!std::same_as<T, bool>)
-  Number(T constant) : Number(Constant(constant)) {}
+  requires(!std::same_as<T, bool>) Number(T constant) : Number(Constant(constant)) {}
   static Number Constant(Integer constant);
   static Number Unknown(Integer low, Integer high);
   static Number OneOf(std::vector<Integer> values);

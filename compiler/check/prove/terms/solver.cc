@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kSatisfiable = 10;
 constexpr int kUnsatisfiable = 20;
-constexpr int64_t kConflictsToSimplify = 2000;
+constexpr int64_t kConflictsOfEasyGoal = 200;
+constexpr int64_t kConflictsToSimplify = 20'000;
 constexpr size_t kModelsKept = 16;
 
 }  // namespace
@@ -99,8 +100,12 @@ int Solver::Load(Bool truth) {
 
 void Solver::Assume(Bool fact) {
   if (fact.is_true()) return;
-  facts_.push_back(fact);
-  engine_->AddClause({Load(fact)});
+  const Gate gate = circuit_[fact.gate()];
+  if (gate.is_and() && fact.is_negated()) {
+    engine_->AddClause({Load(!gate.condition), Load(!gate.then)});
+  } else {
+    engine_->AddClause({Load(fact)});
+  }
   std::erase_if(models_, [&](Model& model) { return !model.Holds(fact); });
 }
 
@@ -111,7 +116,7 @@ Solver::Answer Solver::Ask(std::span<const Bool> goals, int64_t most_conflicts) 
   for (const int literal : literals) engine_->sat.assume(literal);
   engine_->sat.limit("conflicts", static_cast<int>(std::min<int64_t>(most_conflicts, INT32_MAX)));
   const int answer = engine_->sat.solve();
-  return answer == kSatisfiable ? Answer::kYes
+  return answer == kSatisfiable     ? Answer::kYes
          : answer == kUnsatisfiable ? Answer::kNo
                                     : Answer::kNone;
 }
@@ -133,6 +138,8 @@ std::optional<Model> Solver::Find(Bool goal) {
   return answer == Answer::kYes ? std::optional(ReadModel()) : std::nullopt;
 }
 
+bool Solver::IsEasy(Bool goal) { return Ask({&goal, 1}, kConflictsOfEasyGoal) != Answer::kNone; }
+
 bool Solver::May(Bool goal, std::span<const Bool> context) {
   if (goal.is_false() || goal.is_true()) return goal.is_true();
   Known& known = known_[goal.code()];
@@ -145,7 +152,8 @@ bool Solver::May(Bool goal, std::span<const Bool> context) {
   const auto shows_it = [&](Model& model) {
     return std::ranges::all_of(goals, [&](Bool truth) { return model.Holds(truth); });
   };
-  if (known.was_possible || std::ranges::any_of(models_, shows_it)) return known.was_possible = true;
+  if (known.was_possible || std::ranges::any_of(models_, shows_it))
+    return known.was_possible = true;
 
   const Answer answer = Ask(goals, kConflictsToSimplify);
   if (answer == Answer::kYes) models_.push_front(ReadModel());
@@ -162,7 +170,8 @@ Integer Solver::Most(Number number, std::span<const Bool> context) {
   Integer beyond = number.count_of_values();
   while (reached + 1 < beyond) {
     const Integer next = std::min(2 * reached + 1, (reached + beyond) / 2);
-    (May(AtLeast(number, number.low() + next * number.stride()), context) ? reached : beyond) = next;
+    (May(AtLeast(number, number.low() + next * number.stride()), context) ? reached : beyond) =
+        next;
   }
   return number.low() + reached * number.stride();
 }

@@ -33,10 +33,10 @@ class Solver {
   ~Solver();
 
   void Assume(Bool fact);
-  const std::vector<Bool>& facts() const { return facts_; }
 
   // Nothing if the goal cannot hold along with the facts. Throws OutOfEffort.
   std::optional<Model> Find(Bool goal);
+  bool IsEasy(Bool goal);
 
   // These only simplify terms, so they give up early, and then say what is safe. False means that
   // the goal cannot hold where all of `context` does.
@@ -60,7 +60,6 @@ class Solver {
   std::unique_ptr<Engine> engine_;
   std::vector<int> variables_;  // For each gate; 0 until the solver has it.
   int variable_count_ = 0;
-  std::vector<Bool> facts_;
   std::deque<Model> models_;
   std::unordered_map<uint32_t, Known> known_;
 };
