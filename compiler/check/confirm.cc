@@ -8,7 +8,9 @@
 namespace trampc {
 namespace {
 
-Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Case>& cases) {
+// The fault may move to `twin`, a place that says the same.
+Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Case>& cases,
+                Span twin = {}) {
   Examiner examiner(spec);
   Evaluator& evaluator = examiner.instantiator().evaluator();
   Faults faults;
@@ -23,8 +25,9 @@ Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Ca
     } catch (const std::length_error&) {
       return nullptr;
     }
-    if (key.waivers == 0) return faults.Find(key.check, key.span);
-    const auto fault = std::ranges::find(faults.found, key.check, &Fault::check);
+    const auto fault = std::ranges::find_if(faults.found, [&](const Fault& it) {
+      return it.check == key.check && (key.waivers != 0 || it.span == key.span || it.span == twin);
+    });
     return fault != faults.found.end() ? &*fault : nullptr;
   };
   std::optional<Case> best;
@@ -82,9 +85,13 @@ std::vector<Finding> ConfirmFaults(const Spec& spec, const Witnesses& witnesses)
         findings, [&](const Finding& other) { return SaysTheSame(finding, other); });
     if (twin == findings.end()) {
       findings.push_back(std::move(finding));
-    } else if (Weight(spec, *finding.witness) < Weight(spec, *twin->witness)) {
-      *twin = std::move(finding);
+      continue;
     }
+    if (Weight(spec, *finding.witness) < Weight(spec, *twin->witness)) std::swap(*twin, finding);
+    // A lighter witness may lie on the way from one place to the other.
+    Finding merged =
+        Confirm(spec, {twin->span, twin->check, 0}, {{0, *twin->witness}}, finding.span);
+    if (Weight(spec, *merged.witness) < Weight(spec, *twin->witness)) *twin = std::move(merged);
   }
   return findings;
 }

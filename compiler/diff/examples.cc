@@ -35,6 +35,24 @@ Case Edited(const Spec& spec, const Case& input, const auto& edit) {
   return search::MakeCase(spec, whole);
 }
 
+// With a number for each symbol. If the case has known addresses, it may need the rest near one.
+Case WithAddresses(const Spec& spec, const Case& input, const CaseTest& still_shows) {
+  std::vector<uint64_t> bases = {0x7f0000000000};
+  Edited(spec, input, [&](const search::Draft& part) {
+    if (part.value.is_constant() && part.field->domain.is_address)
+      bases.push_back(part.value.number + uint64_t{0x1000000});
+  });
+  for (uint64_t address : bases) {
+    Case whole = Edited(spec, input, [&](search::Draft& part) {
+      if (part.value.symbol == 0) return;
+      part.value = Value::Of(Kind::kWord, static_cast<int64_t>(address));
+      address += 0x1000;
+    });
+    if (bases.size() == 1 || still_shows(whole)) return whole;
+  }
+  return input;
+}
+
 Outcome OutcomeOf(const Side& side) {
   const std::optional<Obstacle>& obstacle = side.obstacle ? side.obstacle : side.too_large;
   if (obstacle) return {obstacle->reason};
@@ -44,11 +62,7 @@ Outcome OutcomeOf(const Side& side) {
 }  // namespace
 
 Example WriteCase(const Spec& shared, const Case& input, const CaseTest& still_shows) {
-  int64_t address = 0x7f0000000000 - 0x1000;
-  const Case with_addresses = Edited(shared, input, [&](search::Draft& part) {
-    if (part.value.symbol != 0) part.value = Value::Of(Kind::kWord, address += 0x1000);
-  });
-  Example example{Dump(WithOpenSets(shared, with_addresses))};
+  Example example{Dump(WithOpenSets(shared, WithAddresses(shared, input, still_shows)))};
   try {
     // Signedness seldom matters, and only without it is the function given as a prototype.
     const Field& sign = shared.records[kArgumentRecord].fields[argument_field::kSigned];

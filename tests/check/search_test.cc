@@ -16,7 +16,7 @@
 namespace trampc::testing {
 namespace {
 
-constexpr CheckOptions kShort = {.is_quick = true, .search_effort = search::kShortEffort};
+const CheckOptions kShort = {.is_quick = true, .search_effort = search::kShortEffort};
 
 // It spoils rbx, which the caller expects back, only where the condition holds.
 Spec WrongIf(const std::string& declarations, const std::string& condition) {
@@ -55,7 +55,8 @@ TEST_CASE("a search claims no coverage, and calls no waiver unused") {
                                          {"input a: text", "a == \"x\""},
                                          {"input a: 0..100000", "a == 1"},
                                          {"input a: address\ninput b: address", "a == b"}}) {
-    CAPTURE(input);
+    const std::string declarations = input;
+    CAPTURE(declarations);
     const CheckReport report = CheckSpec(
         WrongIf(fmt::format("{}\nwaive W: callee_saved, trap if {} \"known\"", input, condition),
                 condition),

@@ -5,8 +5,17 @@
 namespace trampc::search {
 namespace {
 
-void AddOnce(auto& values, const auto& value) {
-  if (std::ranges::count(values, value) == 0) values.push_back(value);
+// The constants that a text, or a list of them, is made of.
+void AddTexts(const Spec& spec, ExprId id, std::vector<std::string>& texts) {
+  std::set<ExprId> open = {id};
+  // An operand comes before what uses it, so each is visited once.
+  while (!open.empty()) {
+    const Expr& expr = spec.exprs[open.extract(std::prev(open.end())).value()];
+    if (expr.type.kind != Kind::kText && expr.type.element != Kind::kText) continue;
+    open.insert(expr.operands.begin(), expr.operands.end());
+    if (expr.op == Op::kConstant && std::ranges::count(texts, spec.names[expr.number]) == 0)
+      texts.push_back(spec.names[expr.number]);
+  }
 }
 
 const Field* FieldReadBy(const Spec& spec, const Expr& expr) {
@@ -57,12 +66,12 @@ Clues::Clues(const Spec& of) : spec(of) {
   for (const Expr& expr : spec.exprs) {
     unread.erase(FieldReadBy(spec, expr));
     if (is_number(expr)) numbers.push_back(expr.number);
-    if (expr.op == Op::kConstant && expr.type.kind == Kind::kText)
-      AddOnce(texts, spec.names[expr.number]);
+    if (expr.op == Op::kFilter || expr.op == Op::kSum) AddTexts(spec, expr.operands[0], texts);
     if (expr.op != Op::kEqual && expr.op != Op::kLess && expr.op != Op::kContains) continue;
     bool compares_words = false;
     for (const ExprId id : expr.operands) {
       if (is_number(spec.exprs[id])) compared_numbers.push_back(spec.exprs[id].number);
+      AddTexts(spec, id, texts);
       compares_words |= spec.exprs[id].type.kind == Kind::kWord;
     }
     if (compares_words)

@@ -28,7 +28,7 @@ uint64_t HashOf(const Draft& whole) {
 
 }  // namespace
 
-Search::Search(const Clues& clues, std::vector<Judge*> judges)
+Search::Search(const Clues& clues, const std::vector<Judge*>& judges)
     : clues_(clues),
       simplest_{SimplestDraft(clues.spec)},
       nearest_(simplest_),

@@ -29,7 +29,7 @@ class Judge {
 class Search {
  public:
   // Throws std::length_error, as do the others, if the spec's cases are too large to make.
-  Search(const Clues& clues, std::vector<Judge*> judges);
+  Search(const Clues& clues, const std::vector<Judge*>& judges);
 
   // Returns whether every case was tried.
   bool ListAll(size_t effort);
