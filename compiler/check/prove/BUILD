@@ -17,6 +17,7 @@ trampc_library(
     deps = [
         ":effort",
         "//compiler/check/prove/machine",
+        "//compiler/check/search",
         "@trampc_deps//:fmt",
     ],
 )

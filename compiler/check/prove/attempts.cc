@@ -3,8 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "compiler/check/search/parallel.h"
+
 namespace trampc::prove {
 namespace {
+
+constexpr size_t kMostGoalsAtOnce = 200;
+constexpr size_t kMostGoalsOfTask = 1000;
 
 constexpr Reach kFullReach = {.items = 256, .words = 64, .must_suffice = true};
 constexpr auto kReaches = std::to_array<Reach>({kFullReach, {8, 16}, {2, 4}});
@@ -40,13 +45,46 @@ std::optional<bool> Attempt::Find(Bool goal, const Replay& replay) {
   return replay(unknowns.Read(*model, false)) || replay(unknowns.Read(*model, true));
 }
 
-void Attempt::Settle(const Spec& spec, const Alarm& alarm, Bool is_excused, const Replay& replay) {
-  // One question is quickest if it is easy. If not, each small answer helps with the next.
-  const Bool any = Without(alarm.when(), is_excused);
+void Attempt::Settle(const std::vector<Question>& questions, const Replay& replay, const Progress& progress) {
+  struct Task {
+    size_t question;
+    std::span<const Bool> goals;
+    bool may_hold = true;
+    int64_t conflicts = 0;
+  };
+  std::vector<std::vector<Bool>> goals(questions.size());
+  std::vector<Task> hard;
+  for (size_t i = 0; i < questions.size(); ++i) {
+    const auto& [spec, alarm, is_excused] = questions[i];
+    const Bool any = Without(alarm.when(), is_excused);
+    // One question is quickest if it is easy.
+    if (alarm.whens.size() <= kMostGoalsAtOnce) {
+      const std::optional<bool> may_hold = solver.AskBriefly(any);
+      if (may_hold == true) Exclude(questions[i], {any}, replay);
+      if (may_hold) continue;
+    }
+    for (const Bool when : alarm.whens) goals[i].push_back(Without(when, is_excused));
+    for (std::span<const Bool> rest = goals[i]; !rest.empty(); rest = rest.subspan(hard.back().goals.size()))
+      hard.push_back({i, rest.first(std::min(rest.size(), kMostGoalsOfTask))});
+  }
+  std::atomic<size_t> done = 0;
+  ShareTasks(hard.size(), [&](size_t i) {
+    hard[i].may_hold = solver.AskApart(hard[i].goals, hard[i].conflicts);
+    if (progress) progress("proving", ++done, hard.size());
+  });
+  for (const Task& task : hard) solver.Spend(task.conflicts);
+  for (const Task& task : hard) {
+    if (task.may_hold) Exclude(questions[task.question], {task.goals.begin(), task.goals.end()}, replay);
+  }
+}
+
+void Attempt::Exclude(const Question& question, const std::vector<Bool>& goals, const Replay& replay) {
+  const Spec& spec = *question.spec;
+  const Alarm& alarm = question.alarm;
   std::optional<bool> is_real;
-  for (const Bool when : solver.IsEasy(any) ? std::vector{any} : alarm.whens) {
-    if (!is_real) is_real = Find(Without(when, is_excused), replay);
-    solver.Assume(!Without(when, is_excused));
+  for (const Bool goal : goals) {
+    if (!is_real) is_real = Find(goal, replay);
+    solver.Assume(!goal);
   }
   if (!is_real || (*is_real && alarm.check)) return;
   const std::string place =

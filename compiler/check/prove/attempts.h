@@ -19,6 +19,12 @@ struct Proof {
 // Runs a case on the real bytes. Returns whether that shows what the proof is looking for.
 using Replay = std::function<bool(const Case&)>;
 
+struct Question {
+  const Spec* spec;
+  Alarm alarm;
+  Bool is_excused;  // The alarm does not count in these cases.
+};
+
 class Attempt {
  public:
   Attempt(const Spec& inputs, const Sizes& sizes, Reach reach, const Effort& effort)
@@ -26,11 +32,13 @@ class Attempt {
 
   // Is there a case with `goal` for which `replay` holds? Nothing if no case has `goal`.
   std::optional<bool> Find(Bool goal, const Replay& replay);
-  // Shows that no case has the alarm unless it `is_excused`, or replays one that has. Those that
-  // have it are left out from then on.
-  void Settle(const Spec& spec, const Alarm& alarm, Bool is_excused, const Replay& replay);
+  // For each alarm, shows that no case has it, or replays one that has. Those that have it are left
+  // out from then on.
+  void Settle(const std::vector<Question>& questions, const Replay& replay, const Progress& progress);
 
  private:
+  void Exclude(const Question& question, const std::vector<Bool>& goals, const Replay& replay);
+
   Circuit circuit_;
   NumberTable numbers_;
 

@@ -53,12 +53,10 @@ void ProveWithin(Attempt& attempt, bool may_stray, const Examination& examinatio
     terms.Run(examination.progress);
   }
   FireWaivers(attempt, terms, examination, proof);
-  for (size_t i = 0; i < terms.alarms.all.size(); ++i) {
-    if (examination.progress) examination.progress("proving", i, terms.alarms.all.size());
-    const Alarm& alarm = terms.alarms.all[i];
-    attempt.Settle(terms.spec, alarm, alarm.check ? terms.IsWaived(*alarm.check) : false,
-                   examination.examine);
-  }
+  std::vector<Question> questions;
+  for (const Alarm& alarm : terms.alarms.all)
+    questions.push_back({&terms.spec, alarm, alarm.check ? terms.IsWaived(*alarm.check) : false});
+  attempt.Settle(questions, examination.examine, examination.progress);
 }
 
 // The proof above takes the lists that follow from `hooks` as given. Is each hook in one of them?
@@ -85,8 +83,7 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
   if (!attempt.solver.May(is_dropped)) return;
   const Bool is_allowed = AdmitsAll(terms, [](Bool admits) { return admits; });
   if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
-  attempt.Settle(spec, {hooks.span, Check::kCallee, "", {is_dropped}},
-                 terms.IsWaived(Check::kCallee), examination.examine);
+  attempt.Settle({{&spec, {hooks.span, Check::kCallee, "", {is_dropped}}, terms.IsWaived(Check::kCallee)}}, examination.examine, {});
 }
 
 }  // namespace

@@ -204,22 +204,22 @@ class Placer {
 
   void TakeStackWord(WordTerms& word, Bool is_first, const Valuation& steps) {
     const Bool on_stack = Without(word.is_present, word.in_register);
-    Number gap;
+    Number at = placed_.stack_words;
     for (const auto& [has_step, wide_step] : steps) {
       const Bool rounds = on_stack & is_first & has_step;
       if (rounds.is_false()) continue;
       const Number step = Number::Constant(wide_step);
-      Valuation gaps;
-      for (const auto& [when, words] : ValuesOf(placed_.stack_words))
-        gaps.emplace_back(when, (wide_step - words % wide_step) % wide_step);
-      gap = If(rounds, Tabulate(gaps), gap);
+      const auto round_up = [&, by = wide_step](Integer words) { return (words + by - 1) / by * by; };
+      at = If(rounds, Rise(placed_.stack_words, round_up), at);
       placed_.stack_align =
           If(rounds & (placed_.stack_align < 8 * step), 8 * step, placed_.stack_align);
     }
     // No value is aligned to more than its size, so no gap is longer than the value after it.
-    const Number at = Within(placed_.stack_words + gap, 0, 2 * count_);
+    at = Within(at, 0, 2 * count_);
+    // Said outright, this follows in one step, whichever way it was rounded.
+    for (int words = 1; words <= at.high(); ++words) Imply(placed_.stack_words >= words, at >= words);
     word.stack = If(on_stack, at, 0);
-    placed_.stack_words = Counter(at + Number::Of(on_stack));
+    placed_.stack_words = Within(at + Number::Of(on_stack), 0, 2 * count_);
   }
 
   Solver& solver_;

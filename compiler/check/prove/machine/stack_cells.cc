@@ -121,8 +121,8 @@ void StackCells::Write(Number offset, int bytes, WordId word) {
   const auto write_part = [&](Number at, int skew, int from, int count) {
     for (const Hit& hit : count > 0 ? Locate(at) : std::vector<Hit>()) {
       const WordId old = paths_.At(hit.cell);
-      paths_.At(hit.cell) =
-          words_.Choose(hit.when, words_.Splice(old, skew, word, from, count), old);
+      const WordId stored = words_.Given(word, hit.offset - at);
+      paths_.At(hit.cell) = words_.Choose(hit.when, words_.Splice(old, skew, stored, from, count), old);
     }
   };
   for (const auto& value : ValuesOf(Modulo(offset, 8))) {

@@ -104,6 +104,16 @@ WordId Words::CallerStackWord(Number index) {
       Word::Named(Tag::kCallerStack, is_fixed ? index.low() : NameOfTerm({.number = index})));
 }
 
+WordId Words::Given(WordId word, Number nothing) {
+  const std::optional<Number> words = nothing.stride() != 0 ? DivideExactly(nothing, 8) : std::nullopt;
+  const auto settle = [&](const Word& leaf) {
+    if (!leaf.is(Tag::kCallerStack) || leaf.front().name() < kFirstTerm) return Leaf(leaf);
+    const Number index = terms_[leaf.front().name() - kFirstTerm].number + *words;
+    return index.stride() == 0 ? CallerStackWord(index) : Leaf(leaf);
+  };
+  return words ? Map(word, settle, machine::BitOf(Tag::kCallerStack)) : word;
+}
+
 Bool Words::AreSameStackBytes(const Word& a, const Word& b, int bytes) const {
   const auto index = [&](Byte byte) {
     return byte.name() < kFirstTerm ? byte.name() : terms_[byte.name() - kFirstTerm].number;

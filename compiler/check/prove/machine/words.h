@@ -71,6 +71,9 @@ class Words {
   // Word `index` of the caller's stack arguments. If that varies, it stays one leaf all the same.
   WordId CallerStackWord(Number index);
 
+  // The same word where `nothing` is 0, with a fixed index for such a leaf if that settles it.
+  WordId Given(WordId word, Number nothing);
+
   // As machine::Matches. It also knows when two different terms have the same value.
   Bool Matches(const Word& found, const Word& wanted, int bytes);
   Bool Matches(WordId found, WordId wanted, Number bytes);

@@ -15,15 +15,14 @@ std::optional<int> Log2(Number number) {
 }
 
 Division DivideByTable(Number dividend, Number divisor) {
-  Valuation quotients;
+  Number quotient;
   Valuation remainders;
-  for (const auto& [when, a] : ValuesOf(dividend)) {
-    for (const auto& [also, b] : ValuesOf(divisor)) {
-      quotients.emplace_back(when & also, b != 0 ? a / b : 0);
-      remainders.emplace_back(when & also, b != 0 ? a % b : 0);
-    }
+  for (const auto& [when, b] : ValuesOf(divisor)) {
+    const Integer magnitude = std::max<Integer>({b, -b, 1});
+    quotient = If(when, (b < 0 ? -1 : 1) * Rise(dividend, [&](Integer a) { return a / magnitude; }), quotient);
+    for (const auto& [also, a] : ValuesOf(dividend)) remainders.emplace_back(when & also, a % magnitude);
   }
-  return {Tabulate(quotients), Tabulate(remainders)};
+  return {quotient, Tabulate(remainders)};
 }
 
 Number Magnitude(Number number) {

@@ -379,6 +379,18 @@ Number Tabulate(const Valuation& values) {
   return MakeLadder({sorted.rbegin(), sorted.rend()}, {reaches.rbegin(), reaches.rend()});
 }
 
+Number Rise(Number number, const std::function<Integer(Integer)>& rising) {
+  std::vector<Integer> values;
+  std::vector<Bool> reaches;
+  for (Integer i = 0; i < number.count_of_values(); ++i) {
+    const Integer value = number.low() + i * number.stride();
+    if (i > 0 && rising(value) == values.back()) continue;
+    values.push_back(rising(value));
+    reaches.push_back(AtLeast(number, value));
+  }
+  return MakeLadder(std::move(values), std::move(reaches));
+}
+
 int WidthOf(Number number) { return WidthOfRange(FormOf(number)); }
 
 std::vector<Bool> BitsOf(Number number, int count) {

@@ -4,6 +4,7 @@
 // An atom with few values is counted in unary, which solvers like best, and any other in binary.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -73,6 +74,9 @@ using Valuation = std::vector<std::pair<Bool, Integer>>;
 Valuation ValuesOf(Number number);
 // The reverse. Exactly one condition must hold.
 Number Tabulate(const Valuation& values);
+
+// `rising(number)`, for a function that never falls. A solver sees that much with no search.
+Number Rise(Number number, const std::function<Integer(Integer)>& rising);
 
 // In two's complement, lowest first.
 std::vector<Bool> BitsOf(Number number, int count);

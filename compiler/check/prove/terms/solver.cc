@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kSatisfiable = 10;
 constexpr int kUnsatisfiable = 20;
-constexpr int64_t kConflictsOfEasyGoal = 200;
+constexpr int64_t kConflictsOfEasyGoal = 100;
 constexpr int64_t kConflictsToSimplify = 20'000;
 constexpr size_t kModelsKept = 16;
 
@@ -50,7 +50,7 @@ struct Solver::Engine : CaDiCaL::Learner {
   int64_t conflicts_left = 0;
 };
 
-Solver::Solver(int64_t conflicts) : engine_(std::make_unique<Engine>()) {
+Solver::Solver(int64_t conflicts, const Circuit& circuit) : circuit_(circuit), engine_(std::make_unique<Engine>()) {
   engine_->conflicts_left = conflicts;
   engine_->sat.set("quiet", 1);
   engine_->sat.set("phase", 0);  // Short lists and small numbers first.
@@ -100,6 +100,7 @@ int Solver::Load(Bool truth) {
 
 void Solver::Assume(Bool fact) {
   if (fact.is_true()) return;
+  facts_.push_back(fact);
   const Gate gate = circuit_[fact.gate()];
   if (gate.is_and() && fact.is_negated()) {
     engine_->AddClause({Load(!gate.condition), Load(!gate.then)});
@@ -138,7 +139,26 @@ std::optional<Model> Solver::Find(Bool goal) {
   return answer == Answer::kYes ? std::optional(ReadModel()) : std::nullopt;
 }
 
-bool Solver::IsEasy(Bool goal) { return Ask({&goal, 1}, kConflictsOfEasyGoal) != Answer::kNone; }
+std::optional<bool> Solver::AskBriefly(Bool goal) {
+  const Answer answer = goal.is_false() ? Answer::kNo : Ask({&goal, 1}, kConflictsOfEasyGoal);
+  return answer == Answer::kNone ? std::nullopt : std::optional(answer == Answer::kYes);
+}
+
+bool Solver::AskApart(std::span<const Bool> goals, int64_t& conflicts_used) const {
+  Solver apart(engine_->conflicts_left, circuit_);
+  for (const Bool fact : facts_) apart.Assume(fact);
+  Answer answer = Answer::kNo;
+  // Each small answer helps with the next.
+  for (auto goal = goals.begin(); goal != goals.end() && answer == Answer::kNo; ++goal) {
+    answer = apart.Ask({&*goal, 1}, apart.engine_->conflicts_left);
+    apart.Assume(!*goal);
+  }
+  if (answer == Answer::kNone) throw OutOfEffort();
+  conflicts_used += engine_->conflicts_left - apart.engine_->conflicts_left;
+  return answer == Answer::kYes;
+}
+
+void Solver::Spend(int64_t conflicts) { engine_->conflicts_left -= conflicts; }
 
 bool Solver::May(Bool goal, std::span<const Bool> context) {
   if (goal.is_false() || goal.is_true()) return goal.is_true();

@@ -26,17 +26,22 @@ class Model {
   std::vector<uint8_t> values_{0};  // Of the gates so far.
 };
 
-// Of the circuit that is current when it is made.
 class Solver {
  public:
-  explicit Solver(int64_t conflicts);
+  explicit Solver(int64_t conflicts, const Circuit& circuit = Circuit::Current());
   ~Solver();
 
   void Assume(Bool fact);
 
   // Nothing if the goal cannot hold along with the facts. Throws OutOfEffort.
   std::optional<Model> Find(Bool goal);
-  bool IsEasy(Bool goal);
+  // Whether the goal can hold; nothing if that is not soon seen.
+  std::optional<bool> AskBriefly(Bool goal);
+  // Can any of the goals hold? A new solver is asked, which has only the gates that they and the
+  // facts read, and so is quicker at each step. This may be called on any thread, while no gate is
+  // added. It adds to `conflicts_used`, and throws OutOfEffort.
+  bool AskApart(std::span<const Bool> goals, int64_t& conflicts_used) const;
+  void Spend(int64_t conflicts);
 
   // These only simplify terms, so they give up early, and then say what is safe. False means that
   // the goal cannot hold where all of `context` does.
@@ -56,10 +61,11 @@ class Solver {
   int Load(Bool truth);
   Model ReadModel();
 
-  const Circuit& circuit_ = Circuit::Current();
+  const Circuit& circuit_;
   std::unique_ptr<Engine> engine_;
   std::vector<int> variables_;  // For each gate; 0 until the solver has it.
   int variable_count_ = 0;
+  std::vector<Bool> facts_;
   std::deque<Model> models_;
   std::unordered_map<uint32_t, Known> known_;
 };
