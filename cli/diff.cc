@@ -8,6 +8,7 @@
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "compiler/diff/repository.h"
 #include "compiler/report/diff_report.h"
 #include "specs/bundled.h"
@@ -28,8 +29,9 @@ Review ReviewPair(const Arguments& arguments) {
     RequireSomeCase(arguments, cases.size());
     review.diffs.push_back(DiffCases(std::move(before), std::move(after), cases));
   } else {
-    review.diffs.push_back(
-        DiffSpecs(std::move(before), std::move(after), {.is_quick = arguments.Has("--quick")}));
+    ProgressLine line(names[1]);
+    review.diffs.push_back(DiffSpecs(std::move(before), std::move(after),
+                                     {.is_quick = arguments.Has("--quick"), .progress = line.Reporter()}));
   }
   review.diffs[0].before_name = names[0];
   review.diffs[0].after_name = names[1];

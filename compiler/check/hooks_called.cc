@@ -9,12 +9,12 @@
 namespace trampc {
 namespace {
 
-// Does the case give an input whose default reads `list`, perhaps through other defaults? Then the
-// list no longer decides what is called.
+// Does the case give a list whose default reads `list`, perhaps through other defaults? Then
+// `list` no longer decides what is called.
 bool IsOverridden(const Spec& spec, const Case& input, size_t list) {
   std::vector<ExprId> open;
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
-    if (input.inputs[i].kind != Kind::kNone) open.push_back(spec.inputs[i].fallback);
+    if (input.inputs[i].kind == Kind::kList) open.push_back(spec.inputs[i].fallback);
   }
   for (std::vector<bool> is_seen(spec.exprs.size()); !open.empty();) {
     const ExprId id = open.back();

@@ -34,10 +34,11 @@ Breaches::Breaches(Side& before, const Side& after, const FrameComparison& frame
   const auto is_waived = [&](Check check) {
     return CoveringWaivers(before.spec, check, in_force) != 0;
   };
-  const bool goes_by_layout =
-      !frames.HaveSameShape() && std::ranges::any_of(old_, [&](const Breach& it) {
-        return CanChangeCalls(it.fault->check) && is_waived(it.fault->check);
-      });
+  const bool goes_by_layout = std::ranges::any_of(old_, [&](const Breach& it) {
+    const Check check = it.fault->check;
+    return is_waived(check) &&
+           (check == Check::kBounds || (CanChangeCalls(check) && !frames.HaveSameShape()));
+  });
   for (size_t i = 0; i < kCheckNames.size(); ++i) {
     const auto check = static_cast<Check>(i);
     if (is_waived(check) && (goes_by_layout || check == Check::kStackAlignment))

@@ -11,7 +11,8 @@
 // 2. The new code has a fault that the old does not, by check or promise, routine and place
 //    (breaches.cc). Not so if the promise or the routine is new, for a mere read of what is spoiled
 //    or unwritten, or for what the old spec left to luck in this case: a `stack_alignment` that it
-//    waives, and all that it waives if the frame changes under code that has a waived fault.
+//    waives, and all that it waives if its code leaves a slot under a waiver, or if the frame
+//    changes under code that has a waived fault.
 // 3. For some outcome of the run-time tests, the new code makes fewer calls like one of the old: of
 //    that routine or the body, on that side of the body, with those arguments. Or what a routine
 //    returns no longer decides such a call (routines.cc). Tests of one value are one test; where

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "compiler/check/search/parallel.h"
 #include "compiler/diff/changes.h"
 #include "compiler/diff/difference_search.h"
 #include "compiler/diff/examples.h"
 #include "compiler/diff/findings.h"
 #include "compiler/diff/join.h"
+#include "compiler/diff/prove/proof.h"
 
 namespace trampc {
 namespace {
@@ -118,18 +120,49 @@ Diff Finish(Diff result) {
   return result;
 }
 
-Method CompareCases(diff::DifferenceSearch& search, const DiffOptions& options) {
+// Returns whether the two specs may differ in a case that was not compared.
+bool Prove(const diff::Joint& joint, diff::DifferenceSearch& search, const DiffOptions& options,
+           Diff& result) {
+  const Spec& before = *result.before;
+  const Spec& after = *result.after;
+  const std::vector<prove::Part> parts = prove::PartsOf(before);
+  // One more task asks which cases each spec accepts. Witnesses are taken in the order of the
+  // tasks.
+  std::vector<prove::DiffProof> proofs(parts.size() + 1);
+  std::vector<std::vector<Case>> witnesses(proofs.size());
+  ShareTasks(proofs.size(), [&](size_t i) {
+    diff::Comparer comparer(joint.spec, before, after);
+    const auto breaks = [&](const Case& input) {
+      return std::ranges::count(comparer.Compare(witnesses[i].emplace_back(input)).differences.all,
+                                Impact::kBreaking, &diff::Difference::impact) > 0;
+    };
+    const prove::SpecPair pair{joint.spec, before, after, breaks, options.progress};
+    proofs[i] =
+        i < parts.size() ? prove::ProveNoBreak(pair, parts[i]) : prove::ProveStillAccepted(pair);
+  });
+  std::set<std::string> bounds;
+  for (size_t i = 0; i < proofs.size(); ++i) {
+    for (const Case& input : witnesses[i]) search.Take(input);
+    bounds.merge(proofs[i].bounds);
+  }
+  result.bounds.assign(bounds.begin(), bounds.end());
+  if (bounds.empty()) result.method = Method::kProof;
+  return !bounds.empty() || std::ranges::any_of(proofs, &prove::DiffProof::may_differ);
+}
+
+// Likewise.
+bool CompareCases(const diff::Joint& joint, diff::DifferenceSearch& search,
+                  const DiffOptions& options, Diff& result) {
+  result.method = Method::kSearch;
+  if (options.only_proves) return Prove(joint, search, options, result);
   if (search.ListAll(options.is_quick ? search::kFullEffort : search::kListingEffort)) {
     // The list has no case with known addresses, which have other encodings.
     search.SampleUpTo(search::kShortEffort);
-    return Method::kEnumeration;
+    result.method = Method::kEnumeration;
+    return false;
   }
   search.SampleUpTo(search::kFullEffort);
-  if (!options.is_quick) {
-    // A proof goes here, and hands its cases to search.Take(). If it is whole, the result is
-    // Method::kProof.
-  }
-  return Method::kSearch;
+  return options.is_quick || Prove(joint, search, options, result);
 }
 
 Diff CompareAll(Diff result, const DiffOptions& options) {
@@ -140,9 +173,11 @@ Diff CompareAll(Diff result, const DiffOptions& options) {
   const diff::Joint joint = diff::Join(old_spec, new_spec);
   const Spec& shared = joint.spec;
   diff::DifferenceSearch search(shared, old_spec, new_spec);
-  search.TakeWitnesses(old_spec, old_report);
-  search.TakeWitnesses(new_spec, new_report);
-  result.method = CompareCases(search, options);
+  if (!options.only_proves) {
+    search.TakeWitnesses(old_spec, old_report);
+    search.TakeWitnesses(new_spec, new_report);
+  }
+  const bool may_differ = CompareCases(joint, search, options, result);
 
   result.configurations = search.samples.size();
   if (result.method == Method::kSearch) result.bounds.push_back(SearchBound(result.configurations));
@@ -159,16 +194,16 @@ Diff CompareAll(Diff result, const DiffOptions& options) {
     if (bound != SearchBound(new_report.configurations))
       result.bounds.push_back("the check of the new spec has a bound: " + bound);
   }
-  if (result.method == Method::kSearch || !joint.new_types.empty() ||
-      search.differs_where_assumed_away())
+  if (may_differ || !joint.new_types.empty() || search.differs_where_assumed_away())
     result.verdict = Impact::kBytesOnly;
   diff::GatherChanges(shared, std::move(search.samples), true, result);
   AddStructViews(shared, result);
   AddDeclarationNotes(result);
   AddUnshownViews(result);
   result.findings = diff::CompareFindings(shared, old_spec, old_report, new_spec, new_report);
-  if (result.method == Method::kSearch && result.changes.empty())
-    result.notes.emplace_back("no case that was searched shows a change, but the specs differ");
+  if (may_differ && result.changes.empty())
+    result.notes.emplace_back(
+        "no case that was tried shows a change, but the specs were not shown to be identical");
   return Finish(std::move(result));
 }
 

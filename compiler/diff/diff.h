@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/check/method.h"
+#include "compiler/check/prove/effort.h"
 #include "compiler/instantiate/instance.h"
 
 namespace trampc {
@@ -78,7 +79,9 @@ struct Diff {
 };
 
 struct DiffOptions {
-  bool is_quick = false;  // Only search.
+  bool is_quick = false;     // Only search.
+  bool only_proves = false;  // For tests of the proof.
+  prove::Progress progress;
 };
 
 // Over every configuration. Throws InputError.

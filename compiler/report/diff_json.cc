@@ -60,6 +60,7 @@ std::string FormatDiffJson(const Review& review, DiffStyle style) {
                      {"status", kStatuses[static_cast<size_t>(diff.status)]},
                      {"verdict", ImpactName(diff.verdict)},
                      {"configurations", diff.configurations},
+                     {"method", MethodName(diff.method)},
                      {"bounds", diff.bounds},
                      {"notes", diff.notes}});
   }

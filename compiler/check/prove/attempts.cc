@@ -45,7 +45,8 @@ std::optional<bool> Attempt::Find(Bool goal, const Replay& replay) {
   return replay(unknowns.Read(*model, false)) || replay(unknowns.Read(*model, true));
 }
 
-void Attempt::Settle(const std::vector<Question>& questions, const Replay& replay, const Progress& progress) {
+void Attempt::Settle(const std::vector<Question>& questions, const Replay& replay,
+                     const Progress& progress) {
   struct Task {
     size_t question;
     std::span<const Bool> goals;
@@ -55,7 +56,7 @@ void Attempt::Settle(const std::vector<Question>& questions, const Replay& repla
   std::vector<std::vector<Bool>> goals(questions.size());
   std::vector<Task> hard;
   for (size_t i = 0; i < questions.size(); ++i) {
-    const auto& [spec, alarm, is_excused] = questions[i];
+    const auto& [spec, alarm, is_excused, topic] = questions[i];
     const Bool any = Without(alarm.when(), is_excused);
     // One question is quickest if it is easy.
     if (alarm.whens.size() <= kMostGoalsAtOnce) {
@@ -64,7 +65,8 @@ void Attempt::Settle(const std::vector<Question>& questions, const Replay& repla
       if (may_hold) continue;
     }
     for (const Bool when : alarm.whens) goals[i].push_back(Without(when, is_excused));
-    for (std::span<const Bool> rest = goals[i]; !rest.empty(); rest = rest.subspan(hard.back().goals.size()))
+    for (std::span<const Bool> rest = goals[i]; !rest.empty();
+         rest = rest.subspan(hard.back().goals.size()))
       hard.push_back({i, rest.first(std::min(rest.size(), kMostGoalsOfTask))});
   }
   std::atomic<size_t> done = 0;
@@ -74,11 +76,13 @@ void Attempt::Settle(const std::vector<Question>& questions, const Replay& repla
   });
   for (const Task& task : hard) solver.Spend(task.conflicts);
   for (const Task& task : hard) {
-    if (task.may_hold) Exclude(questions[task.question], {task.goals.begin(), task.goals.end()}, replay);
+    if (task.may_hold)
+      Exclude(questions[task.question], {task.goals.begin(), task.goals.end()}, replay);
   }
 }
 
-void Attempt::Exclude(const Question& question, const std::vector<Bool>& goals, const Replay& replay) {
+void Attempt::Exclude(const Question& question, const std::vector<Bool>& goals,
+                      const Replay& replay) {
   const Spec& spec = *question.spec;
   const Alarm& alarm = question.alarm;
   std::optional<bool> is_real;
@@ -86,13 +90,15 @@ void Attempt::Exclude(const Question& question, const std::vector<Bool>& goals, 
     if (!is_real) is_real = Find(goal, replay);
     solver.Assume(!goal);
   }
-  if (!is_real || (*is_real && alarm.check)) return;
+  const bool is_modelled = alarm.unmodelled.empty();
+  if (!is_real || (*is_real && is_modelled)) return;
   const std::string place =
       fmt::format("{}:{}", spec.files[alarm.span.file].path, std::max(alarm.span.line, 1U));
+  const std::string topic = alarm.check ? fmt::format("`{}` holds", CheckName(*alarm.check))
+                                        : std::string(question.topic);
   bounds.insert(
-      alarm.check
-          ? fmt::format("{}: `{}` holds in every case tried, but could not be proved", place,
-                        CheckName(*alarm.check))
+      is_modelled
+          ? fmt::format("{}: {} in every case tried, but that could not be proved", place, topic)
           : fmt::format(
                 "{}: the proof does not model {}, so cases that come to this were only searched",
                 place, alarm.unmodelled));

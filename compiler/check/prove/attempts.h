@@ -22,7 +22,8 @@ using Replay = std::function<bool(const Case&)>;
 struct Question {
   const Spec* spec;
   Alarm alarm;
-  Bool is_excused;  // The alarm does not count in these cases.
+  Bool is_excused;         // The alarm does not count in these cases.
+  std::string_view topic;  // What is to be shown, if the alarm has no check for that.
 };
 
 class Attempt {
@@ -34,7 +35,8 @@ class Attempt {
   std::optional<bool> Find(Bool goal, const Replay& replay);
   // For each alarm, shows that no case has it, or replays one that has. Those that have it are left
   // out from then on.
-  void Settle(const std::vector<Question>& questions, const Replay& replay, const Progress& progress);
+  void Settle(const std::vector<Question>& questions, const Replay& replay,
+              const Progress& progress);
 
  private:
   void Exclude(const Question& question, const std::vector<Bool>& goals, const Replay& replay);

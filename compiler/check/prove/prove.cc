@@ -33,24 +33,18 @@ void FireWaivers(Attempt& attempt, SpecTerms& terms, const Examination& examinat
   }
 }
 
-void ProveWithin(Attempt& attempt, bool may_stray, const Examination& examination,
-                 SpecProof& proof) {
+void ProveWithin(Attempt& attempt, Part part, const Examination& examination, SpecProof& proof) {
   SpecTerms terms(attempt.unknowns.spec, attempt.unknowns);
   AdmitsAll(terms, [&](Bool admits) {
     attempt.solver.Assume(admits);
     return true;
   });
-  attempt.solver.Assume(terms.IsWaived(Check::kBounds) ^ !may_stray);
-  for (const Waiver& waiver : terms.spec.waivers) {
-    for (const Check check : waiver.checks) {
-      if (may_stray && !attempt.solver.May(!terms.IsWaived(check)))
-        terms.alarms.ignored.insert(check);
-    }
-  }
+  terms.KeepTo(part);
+  Vocabulary vocabulary(attempt.unknowns);
   // The questions that depend on no case need one for their witness.
   if (attempt.Find(true, examination.examine).has_value()) {
     terms.Compile();
-    terms.Run(examination.progress);
+    terms.Run(vocabulary, examination.progress);
   }
   FireWaivers(attempt, terms, examination, proof);
   std::vector<Question> questions;
@@ -83,18 +77,12 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
   if (!attempt.solver.May(is_dropped)) return;
   const Bool is_allowed = AdmitsAll(terms, [](Bool admits) { return admits; });
   if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
-  attempt.Settle({{&spec, {hooks.span, Check::kCallee, "", {is_dropped}}, terms.IsWaived(Check::kCallee)}}, examination.examine, {});
+  attempt.Settle(
+      {{&spec, {hooks.span, Check::kCallee, "", {is_dropped}}, terms.IsWaived(Check::kCallee)}},
+      examination.examine, {});
 }
 
 }  // namespace
-
-std::vector<Part> PartsOf(const Spec& spec) {
-  const auto waives_bounds = [](const Waiver& it) {
-    return std::ranges::count(it.checks, Check::kBounds) > 0;
-  };
-  if (std::ranges::none_of(spec.waivers, waives_bounds)) return {Part::kInBounds};
-  return {Part::kInBounds, Part::kStraying};
-}
 
 SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,
                     const Effort& effort) {
@@ -102,7 +90,7 @@ SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,
   static_cast<Proof&>(proof) = TryToProve(
       spec, [&] { return MeasureSizes(spec, spec, true); }, effort,
       [&](Attempt& attempt) {
-        ProveWithin(attempt, part == Part::kStraying, examination, proof);
+        ProveWithin(attempt, part, examination, proof);
         const Defaults defaults(spec);
         for (uint32_t input = 0; part == Part::kInBounds && input < spec.inputs.size(); ++input) {
           if (!defaults.IsOnlySortedOut(input) ||

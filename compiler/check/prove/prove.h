@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/check/prove/attempts.h"
+#include "compiler/check/prove/spec_terms.h"
 
 namespace trampc::prove {
 
@@ -17,11 +18,6 @@ struct SpecProof : Proof {
   // Waivers and their checks that have not fired, but were not shown to be unused.
   std::set<std::pair<size_t, Check>> may_fire;
 };
-
-// Where a waiver lets stores leave their slots, far more words may hold far more things, and far
-// less is asked. So those cases are proved apart, and may be on another thread.
-enum class Part : uint8_t { kInBounds, kStraying };
-std::vector<Part> PartsOf(const Spec& spec);
 
 // A case that has one of the faults that `examine` was shown may have others too.
 SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,

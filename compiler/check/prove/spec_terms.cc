@@ -4,6 +4,24 @@
 
 namespace trampc::prove {
 
+std::vector<Part> PartsOf(const Spec& spec) {
+  const auto waives_bounds = [](const Waiver& it) {
+    return std::ranges::count(it.checks, Check::kBounds) > 0;
+  };
+  if (std::ranges::none_of(spec.waivers, waives_bounds)) return {Part::kInBounds};
+  return {Part::kInBounds, Part::kStraying};
+}
+
+void SpecTerms::KeepTo(Part part) {
+  Solver& solver = evaluator.unknowns.solver;
+  solver.Assume(IsWaived(Check::kBounds) ^ (part == Part::kInBounds));
+  for (const Waiver& waiver : spec.waivers) {
+    for (const Check check : waiver.checks) {
+      if (part == Part::kStraying && !solver.May(!IsWaived(check))) alarms.ignored.insert(check);
+    }
+  }
+}
+
 Bool SpecTerms::Admits(const Requirement& rule) {
   Bool holds;
   const Failures failures = evaluator.FailuresOf([&] { holds = evaluator.Holds(rule.condition); });
@@ -23,9 +41,9 @@ void SpecTerms::Compile() {
   code.emplace(evaluator, steps, alarms);
 }
 
-void SpecTerms::Run(const Progress& progress) {
+void SpecTerms::Run(Vocabulary& vocabulary, const Progress& progress, Watcher* watcher) {
   if (!code) return;
-  machine.emplace(evaluator, *contract, *code, alarms)
+  machine.emplace(evaluator, *contract, *code, alarms, vocabulary, watcher)
       .Run(steps, IsWaived(Check::kUnwritten), progress);
   for (uint32_t input = 0; input < spec.inputs.size(); ++input) {
     if (!evaluator.defaults.IsOnlySortedOut(input)) CheckHooksAreCalled(input);
@@ -48,7 +66,8 @@ void SpecTerms::CheckHooksAreCalled(uint32_t input) {
   // A case that gives what would follow from the hooks has the last word on them.
   Bool is_overruled = false;
   for (const Field& other : spec.inputs) {
-    if (evaluator.defaults.Matters(other) && evaluator.defaults.Reads(other, input))
+    if (other.domain.type.kind == Kind::kList && evaluator.defaults.Matters(other) &&
+        evaluator.defaults.Reads(other, input))
       is_overruled |= evaluator.unknowns.IsGiven(other.name);
   }
   for (const Item& hook : evaluator.ListOf(evaluator.Input(input)).items) {

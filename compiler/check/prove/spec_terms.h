@@ -5,6 +5,11 @@
 
 namespace trampc::prove {
 
+// Where a waiver lets stores leave their slots, far more words may hold far more things, and far
+// less is asked. So those cases are proved apart, and may be on another thread.
+enum class Part : uint8_t { kInBounds, kStraying };
+std::vector<Part> PartsOf(const Spec& spec);
+
 class SpecTerms {
  public:
   SpecTerms(const Spec& own, Unknowns& unknowns, TermEvaluator::Policy policy = {})
@@ -13,7 +18,11 @@ class SpecTerms {
   // The steps, in their order. This one gives the cases that the rule does not turn away.
   Bool Admits(const Requirement& rule);
   void Compile();
-  void Run(const Progress& progress);
+  void Run(Vocabulary& vocabulary, const Progress& progress, Watcher* watcher = nullptr);
+
+  // Leaves out the other part's cases. In the straying part, what is waived throughout is not
+  // asked.
+  void KeepTo(Part part);
 
   // The cases in which a waiver's condition holds, and in which some waiver covers a check.
   Bool IsInForce(const Waiver& waiver);

@@ -135,17 +135,16 @@ size_t TermEvaluator::WordsToPlace() {
   return std::min<Integer>(CountWords().high(), unknowns.reach.words);
 }
 
-const PlacementTerms& TermEvaluator::result() {
-  if (result_) return *result_;
-  if (spec.signature.group.empty()) return result_.emplace();
-  return result_.emplace(PlaceResult(unknowns.Argument(spec.inputs[spec.signature.result].name)));
-}
-
-const PlacementTerms& TermEvaluator::arguments() {
-  if (arguments_) return *arguments_;
-  if (spec.signature.group.empty()) return arguments_.emplace();
-  return arguments_.emplace(
-      PlaceArguments(unknowns.solver, GivenArguments(), WordsToPlace(), result().is_in_memory));
+const PlacementTerms& TermEvaluator::Place(AbiFact words) {
+  const auto [known, is_new] = unknowns.placements.try_emplace({spec.signature.group, words});
+  PlacementTerms& placed = known->second;
+  if (!is_new || spec.signature.group.empty()) return placed;
+  if (words == AbiFact::kResultWords)
+    return placed = PlaceResult(unknowns.Argument(spec.inputs[spec.signature.result].name));
+  const std::vector<GivenArgument>& given = GivenArguments();
+  if (words == AbiFact::kPackedWords)
+    return placed = PlaceArgumentsBySize(unknowns.solver, given, WordsToPlace());
+  return placed = PlaceArguments(unknowns.solver, given, WordsToPlace(), result().is_in_memory);
 }
 
 void TermEvaluator::AddWords(List& list, const PlacementTerms& placed,
@@ -188,11 +187,7 @@ Term TermEvaluator::AbiValue(AbiFact fact) {
     std::vector<Term> owners;
     for (const Item& item : given.items) owners.push_back(item.value);
     list.has_more = has_more;
-    AddWords(list,
-             fact == AbiFact::kWords
-                 ? arguments()
-                 : PlaceArgumentsBySize(unknowns.solver, GivenArguments(), WordsToPlace()),
-             owners);
+    AddWords(list, Place(fact), owners);
   };
   return Keep({.count = CountWords(), .unroll = unroll});
 }

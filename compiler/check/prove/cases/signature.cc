@@ -209,7 +209,9 @@ class Placer {
       const Bool rounds = on_stack & is_first & has_step;
       if (rounds.is_false()) continue;
       const Number step = Number::Constant(wide_step);
-      const auto round_up = [&, by = wide_step](Integer words) { return (words + by - 1) / by * by; };
+      const auto round_up = [&, by = wide_step](Integer words) {
+        return (words + by - 1) / by * by;
+      };
       at = If(rounds, Rise(placed_.stack_words, round_up), at);
       placed_.stack_align =
           If(rounds & (placed_.stack_align < 8 * step), 8 * step, placed_.stack_align);
@@ -217,7 +219,8 @@ class Placer {
     // No value is aligned to more than its size, so no gap is longer than the value after it.
     at = Within(at, 0, 2 * count_);
     // Said outright, this follows in one step, whichever way it was rounded.
-    for (int words = 1; words <= at.high(); ++words) Imply(placed_.stack_words >= words, at >= words);
+    for (int words = 1; words <= at.high(); ++words)
+      Imply(placed_.stack_words >= words, at >= words);
     word.stack = If(on_stack, at, 0);
     placed_.stack_words = Within(at + Number::Of(on_stack), 0, 2 * count_);
   }

@@ -55,7 +55,7 @@ Term TermEvaluator::Constant(const Expr& expr) {
   const Kind kind = expr.type.kind;
   if (kind == Kind::kRegister) return Term::Of(Value::Of(expr.reg));
   if (kind == Kind::kLabel) return Term::Of(Value::Of(kind, expr.number));
-  if (kind == Kind::kText || kind == Kind::kEnum)
+  if (kind == Kind::kText || kind == Kind::kEnum || kind == Kind::kToken)
     return Term::Of(kind, unknowns.Intern(spec.names[expr.number]));
   return Term::Of(kind, expr.number);
 }

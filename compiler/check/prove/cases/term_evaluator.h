@@ -88,8 +88,8 @@ class TermEvaluator {
   // Makes an item the value of a loop's variable.
   void Bind(uint8_t level, const List& list, size_t item);
 
-  const PlacementTerms& arguments();
-  const PlacementTerms& result();
+  const PlacementTerms& arguments() { return Place(AbiFact::kWords); }
+  const PlacementTerms& result() { return Place(AbiFact::kResultWords); }
   const std::vector<GivenArgument>& GivenArguments();
   Number CountWords();
 
@@ -142,6 +142,7 @@ class TermEvaluator {
   Term Classes(const ArgumentTerms& argument);
   Term AbiValue(AbiFact fact);
   size_t WordsToPlace();
+  const PlacementTerms& Place(AbiFact words);
   void AddWords(List& list, const PlacementTerms& placed, const std::vector<Term>& owners);
 
   Policy policy_;
@@ -153,8 +154,6 @@ class TermEvaluator {
   std::deque<RecordTerms> records_;
   std::map<uint32_t, Answer> inputs_;
   std::optional<std::vector<GivenArgument>> given_arguments_;
-  std::optional<PlacementTerms> arguments_;
-  std::optional<PlacementTerms> result_;
   std::optional<Number> words_;
 };
 

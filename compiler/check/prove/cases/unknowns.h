@@ -69,6 +69,7 @@ class Unknowns {
   const Reach reach;
   std::set<std::string> cut;  // The lists whose longer values were left out.
   std::map<std::string, Number> lengths;
+  std::map<std::pair<std::string, AbiFact>, PlacementTerms> placements;  // By signature.
 
  private:
   friend class CaseReader;

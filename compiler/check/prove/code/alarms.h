@@ -13,11 +13,16 @@
 
 namespace trampc::prove {
 
+// What an alarm is about, in terms that two specs share: a routine, a row of a view, and a word.
+using Subject = std::tuple<uint32_t, std::string_view, uint32_t>;
+
 struct Alarm {
   Span span;
   std::optional<Check> check;   // None if the model does not know what happens.
   std::string_view unmodelled;  // Then: what it leaves out.
   std::vector<Bool> whens;      // One for each time that it came up.
+
+  std::vector<Subject> subjects;  // For each of those.
 
   Bool when() const {
     return std::accumulate(whens.begin(), whens.end(), Bool(false), std::bit_or());
@@ -51,6 +56,7 @@ class Alarms {
   std::set<Check> ignored;  // The machine need not ask these.
   std::vector<Alarm> all;
   Bool goes_on = true;
+  Subject subject;  // Of those that are added now.
 
  private:
   void Add(const Alarm& alarm, Bool when) {
@@ -60,6 +66,7 @@ class Alarms {
         all.size());
     if (is_new) all.push_back(alarm);
     all[known->second].whens.push_back(when & goes_on);
+    all[known->second].subjects.push_back(subject);
   }
 
   std::map<std::tuple<uint32_t, uint32_t, uint32_t, std::optional<Check>, std::string_view>, size_t>

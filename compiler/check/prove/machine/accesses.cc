@@ -25,6 +25,13 @@ OperandTerms AtRsp(int bytes) { return {machine::Place::Of(isa::Operand::At(kRsp
 
 }  // namespace
 
+WordId TermMachine::Peek(const OperandTerms& operand) {
+  const machine::Place& place = operand.place;
+  if (place.is_memory()) return ReadMemory(operand, Access::kPeek)[0];
+  return words_.Splice(words_.zero, 0, Peek(place.reg), place.is_high,
+                       std::min<int>(place.width, 8));
+}
+
 Number TermMachine::Rsp() {
   Term offsets;
   for (const auto& [when, leaf] : words_.Cases(Peek(kRsp)))

@@ -11,10 +11,13 @@ void TermMachine::CallRoutine(const Routine& routine, int64_t pushed) {
     for (size_t i = 0; routine.offer != nullptr && i < routine.offer->claims.size(); ++i) {
       const ClaimTerms& claim = routine.offer->claims[i];
       span_ = claim.statement->span;
+      get<1>(alarms_.subject) =
+          claim.statement->view_row ? std::string_view(spec_[claim.statement->view_row].name) : "";
       if (claim.place.options.empty()) visit(claim, Option{true});
       for (const Option& place : claim.place.options) visit(claim, place);
     }
     span_ = call;
+    get<1>(alarms_.subject) = "";
   };
   const auto apply_claims = [&](bool of_memory) {
     for_each_claim([&](const ClaimTerms& claim, const Option& place) {
@@ -25,6 +28,12 @@ void TermMachine::CallRoutine(const Routine& routine, int64_t pushed) {
       paths_.When(claim.when & place.when, [&] { ApplyClaim(claim, place); });
     });
   };
+  const bool is_watched = watcher_ != nullptr && !is_body && routine.address;
+  if (is_watched) {
+    watcher_->BeginCall(*this, *routine.address, *step_at_hand_, routine.offer);
+    get<0>(alarms_.subject) = routine.address->base.bits();
+  }
+  const WordId returned = is_watched ? words_.Leaf(watcher_->NameResult()) : words_.foreign;
   if (is_body) {
     Doubt("the unnamed arguments that the caller put on the stack",
           contract_.is_variadic &
@@ -49,8 +58,10 @@ void TermMachine::CallRoutine(const Routine& routine, int64_t pushed) {
   // The memory that the routine writes is found through the registers that it was given.
   apply_claims(true);
   SpoilScratch(routine);
+  paths_.At(kRax) = returned;
   if (is_body) RunBody(rsp);
   apply_claims(false);
+  alarms_.subject = {};
 }
 
 void TermMachine::CheckCalleeIsDue(CalleeId callee) {
@@ -60,8 +71,7 @@ void TermMachine::CheckCalleeIsDue(CalleeId callee) {
 }
 
 void TermMachine::SpoilScratch(const Routine& routine) {
-  for (const Register id : kScratchRegisters)
-    paths_.At(id) = id == kRax ? words_.foreign : words_.spoiled;
+  for (const Register id : kScratchRegisters) paths_.At(id) = words_.spoiled;
   std::fill(&paths_.At(cell::Of(kXmm0)), &paths_.At(cell::Of(kSt0)), words_.spoiled);
   for (const size_t index : {cell::kTested, cell::kTestedRegister})
     paths_.At(index) = paths_.entry.cells[index];
@@ -141,6 +151,12 @@ void TermMachine::ReturnAnew(Tag tag, uint32_t name) {
   for (size_t callee = 0; callee < spec_.callees.size(); ++callee)
     paths_.now.Of(Duty::kGated, callee) &= !was_gate;
   Forget(tag, name);
+  if (watcher_ != nullptr) {
+    paths_.now.Of(Duty::kReturnedZero, Byte(tag, name).bits()) =
+        words_.Test(Peek(kRax), [&](const Word& leaf) {
+          return leaf.is_whole() ? watcher_->IsZero(leaf) : Bool::Unknown();
+        });
+  }
   paths_.At(kRax) = Named(tag, name);
 }
 
@@ -150,7 +166,7 @@ void TermMachine::ApplyClaim(const ClaimTerms& claim, const Option& place) {
   if (action.is(ClaimKind::kWrites)) {
     return ForEachWordOf(claim, place, [&](const OperandTerms& word) {
       word.place.is_memory() || IsGeneral(word.place.reg)
-          ? Store(word, words_.foreign)
+          ? Store(word, watcher_ != nullptr ? words_.Leaf(watcher_->NameResult()) : words_.foreign)
           : Doubt("a routine that writes this register");
     });
   }

@@ -91,10 +91,7 @@ void TermMachine::Judge(const ClaimTerms& claim, const OperandTerms& operand) {
   if (!alarms_.Heeds(check) && statement.b != kNoExpr &&
       spec_.exprs[statement.b].type.kind == Kind::kCallerWord)
     return JudgeValue(claim, claim.value.options[0], operand, words_.zero);
-  const WordId found = place.is_memory()
-                           ? ReadMemory(operand, Access::kPeek)[0]
-                           : words_.Splice(words_.zero, 0, Peek(place.reg), place.is_high,
-                                           std::min<int>(place.width, 8));
+  const WordId found = Peek(operand);
   if (!statement.action.is(ClaimKind::kHolds)) CheckWritten(found, UINT8_MAX);
   if (statement.action.is(ClaimKind::kOwns)) return JudgeOwner(claim, operand);
   for (const Option& value : claim.value.options)

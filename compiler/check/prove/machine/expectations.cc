@@ -4,8 +4,12 @@
 namespace trampc::prove {
 
 void TermMachine::Expect(Check check, Bool when, WordId found, WordId wanted, Number bytes) {
-  if (!when.is_false() && alarms_.Heeds(check))
-    Raise(check, Without(when, words_.Matches(found, wanted, bytes)));
+  if (when.is_false() || !alarms_.Heeds(check)) return;
+  // The address of a slot may differ between two specs, and still be the same subject.
+  get<2>(alarms_.subject) =
+      words_.Has(wanted, machine::BitOf(Tag::kSymbol)) ? 0 : static_cast<uint32_t>(wanted);
+  Raise(check, Without(when, words_.Matches(found, wanted, bytes)));
+  get<2>(alarms_.subject) = 0;
 }
 
 void TermMachine::ExpectUnchanged(Check check, Bool when, SizedRegister reg) {

@@ -34,12 +34,13 @@ enum class Duty : uint8_t {
   kOvershoot,
   kOwed,
   kForbidden,
-  kGated
+  kGated,
+  kReturnedZero  // For a watcher: the token of that name, or the verdict, is zero.
 };
 
 struct PathState {
   Bool& operator[](Duty duty) { return Of(duty, 0); }
-  Bool& Of(Duty duty, size_t callee) { return duties[{duty, callee}]; }
+  Bool& Of(Duty duty, size_t whose) { return duties[{duty, whose}]; }
   Bool is_before_body() { return !((*this)[Duty::kPastBody] | (*this)[Duty::kOverridden]); }
 
   // What a routine returns is an unknown too, so in one case and one run, one path is taken.

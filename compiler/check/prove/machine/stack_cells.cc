@@ -122,7 +122,8 @@ void StackCells::Write(Number offset, int bytes, WordId word) {
     for (const Hit& hit : count > 0 ? Locate(at) : std::vector<Hit>()) {
       const WordId old = paths_.At(hit.cell);
       const WordId stored = words_.Given(word, hit.offset - at);
-      paths_.At(hit.cell) = words_.Choose(hit.when, words_.Splice(old, skew, stored, from, count), old);
+      paths_.At(hit.cell) =
+          words_.Choose(hit.when, words_.Splice(old, skew, stored, from, count), old);
     }
   };
   for (const auto& value : ValuesOf(Modulo(offset, 8))) {

@@ -5,11 +5,15 @@
 namespace trampc::prove {
 
 TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract,
-                         const CodeTerms& code, Alarms& alarms)
+                         const CodeTerms& code, Alarms& alarms, Vocabulary& vocabulary,
+                         Watcher* watcher)
     : evaluator_(evaluator),
       contract_(contract),
       code_(code),
       alarms_(alarms),
+      watcher_(watcher),
+      step_(vocabulary.step),
+      words_(vocabulary.words),
       rules_(step_, words_, paths_,
              {[this](WordId word, uint8_t mask) { return CheckWritten(word, mask); },
               [this](std::optional<Check> check, Bool when) {
@@ -62,6 +66,7 @@ void TermMachine::Follow(const std::vector<Step>& steps) {
 
 void TermMachine::Do(const Step& step) {
   const Action action = step.statement->action;
+  step_at_hand_ = &step;
   span_ = step.statement->span;
   if (progress_ && ++steps_done_ % 64 == 0)
     progress_("running the code on terms", steps_done_, code_.flat.size());

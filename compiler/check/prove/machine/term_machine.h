@@ -6,15 +6,23 @@
 #include "compiler/check/prove/effort.h"
 #include "compiler/check/prove/machine/rules.h"
 #include "compiler/check/prove/machine/stack_cells.h"
+#include "compiler/check/prove/machine/watcher.h"
 
 namespace trampc::prove {
 
 class TermMachine {
  public:
   TermMachine(TermEvaluator& evaluator, const ContractTerms& contract, const CodeTerms& code,
-              Alarms& alarms);
+              Alarms& alarms, Vocabulary& vocabulary, Watcher* watcher);
 
   void Run(const std::vector<Step>& steps, Bool waives_unwritten, const Progress& progress);
+
+  // For a watcher. They ask no question.
+  Paths& paths() { return paths_; }
+  WordId Peek(Register id, size_t lane = 0) { return paths_.Get(cell::Of(id, lane)); }
+  WordId Peek(const OperandTerms& operand);
+  WordId PeekStack(Number offset) { return stack_.Read(offset, 8); }
+  Number Rsp();
 
   // By symbol: some run calls or jumps there.
   std::map<uint32_t, Bool> reached;
@@ -29,6 +37,7 @@ class TermMachine {
   struct Routine {
     machine::Routine::Kind kind = machine::Routine::Kind::kPlain;
     const Step* offer = nullptr;
+    std::optional<SumTerms> address;
   };
 
   // term_machine.cc
@@ -47,8 +56,6 @@ class TermMachine {
   Bool Is(WordId word, const Word& wanted);
 
   // accesses.cc
-  WordId Peek(Register id, size_t lane = 0) { return paths_.Get(cell::Of(id, lane)); }
-  Number Rsp();
   void ForEachRsp(const std::function<void()>& work);
   WordId Load(const OperandTerms& operand);
   void Store(const OperandTerms& operand, WordId word);
@@ -67,6 +74,7 @@ class TermMachine {
 
   // transfers.cc
   void JumpIf(const Step& step, const Variant& variant);
+  Bool ChooseWay(const isa::Condition& condition);
   void LearnOfTested(Bool is_zero, Bool is_not_zero);
   void Transfer(const Step& step, const Variant& variant, bool calls);
   void GoToAddress(const Step& step, const SumTerms& address, bool calls);
@@ -115,12 +123,14 @@ class TermMachine {
   const CodeTerms& code_;
   Alarms& alarms_;
 
-  machine::SingleStep step_;
-  Words words_{step_.sums(), evaluator_.unknowns};
+  Watcher* watcher_;
+  machine::SingleStep& step_;
+  Words& words_;
   Paths paths_{words_};
   StackCells stack_{spec_, frame_, contract_.patch_site, words_, paths_, solver_};
   Rules rules_;
 
+  const Step* step_at_hand_ = nullptr;
   Span span_;
   Bool waives_unwritten_;
   Progress progress_;

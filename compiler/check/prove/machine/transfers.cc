@@ -42,12 +42,32 @@ void TermMachine::JumpIf(const Step& step, const Variant& variant) {
   const Bool may_jump = may_go(true);
   const Bool may_stay = may_go(false);
   paths_.Split(
-      may_jump & (Bool::Unknown() | !may_stay), may_jump, may_stay,
+      may_jump & (ChooseWay(condition) | !may_stay), may_jump, may_stay,
       [&] {
         learn(true);
         Transfer(step, variant, false);
       },
       [&] { learn(false); });
+}
+
+// Whether a jump that the flags leave open is taken. Runs that are compared must agree on it.
+Bool TermMachine::ChooseWay(const isa::Condition& condition) {
+  const Bool either = Bool::Unknown();
+  if (watcher_ == nullptr || condition.reads() != isa::kZero) return either;
+  const auto lasts = [](Byte byte) {
+    return byte.has_identity() && byte.tag() != Tag::kSum && byte.tag() != Tag::kSignOf &&
+           byte.tag() != Tag::kShared;
+  };
+  return words_.Test(paths_.Get(cell::kTested), [&](const Word& leaf) {
+    const auto latest = paths_.now.duties.find({Duty::kReturnedZero, leaf.front().bits()});
+    const auto is_renamed = [&](Byte byte) {
+      return paths_.now.duties.contains({Duty::kReturnedZero, byte.Part(0).bits()});
+    };
+    if (leaf.is_whole() && latest != paths_.now.duties.end())
+      return latest->second ^ condition.is_negated;
+    if (!std::ranges::all_of(leaf, lasts) || std::ranges::any_of(leaf, is_renamed)) return either;
+    return watcher_->IsZero(leaf) ^ condition.is_negated;
+  });
 }
 
 void TermMachine::LearnOfTested(Bool is_zero, Bool is_not_zero) {
@@ -165,6 +185,7 @@ void TermMachine::GoToRoutine(const Step& naming, const SumTerms& address, bool 
         spec_.exprs[statement.operands()[statement.callee_operand]].op == Op::kDisplace;
     if (is_moved && routine.kind == RoutineKind::kClaimed) Doubt("an offset from a routine");
   }
+  routine.address = address;
   if (!address.is_number()) {
     const Unknowns& unknowns = evaluator_.unknowns;
     if (!statement.is_offer() &&

@@ -105,7 +105,8 @@ WordId Words::CallerStackWord(Number index) {
 }
 
 WordId Words::Given(WordId word, Number nothing) {
-  const std::optional<Number> words = nothing.stride() != 0 ? DivideExactly(nothing, 8) : std::nullopt;
+  const std::optional<Number> words =
+      nothing.stride() != 0 ? DivideExactly(nothing, 8) : std::nullopt;
   const auto settle = [&](const Word& leaf) {
     if (!leaf.is(Tag::kCallerStack) || leaf.front().name() < kFirstTerm) return Leaf(leaf);
     const Number index = terms_[leaf.front().name() - kFirstTerm].number + *words;

@@ -19,8 +19,10 @@ Division DivideByTable(Number dividend, Number divisor) {
   Valuation remainders;
   for (const auto& [when, b] : ValuesOf(divisor)) {
     const Integer magnitude = std::max<Integer>({b, -b, 1});
-    quotient = If(when, (b < 0 ? -1 : 1) * Rise(dividend, [&](Integer a) { return a / magnitude; }), quotient);
-    for (const auto& [also, a] : ValuesOf(dividend)) remainders.emplace_back(when & also, a % magnitude);
+    quotient = If(when, (b < 0 ? -1 : 1) * Rise(dividend, [&](Integer a) { return a / magnitude; }),
+                  quotient);
+    for (const auto& [also, a] : ValuesOf(dividend))
+      remainders.emplace_back(when & also, a % magnitude);
   }
   return {quotient, Tabulate(remainders)};
 }

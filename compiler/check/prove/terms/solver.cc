@@ -50,7 +50,8 @@ struct Solver::Engine : CaDiCaL::Learner {
   int64_t conflicts_left = 0;
 };
 
-Solver::Solver(int64_t conflicts, const Circuit& circuit) : circuit_(circuit), engine_(std::make_unique<Engine>()) {
+Solver::Solver(int64_t conflicts, const Circuit& circuit)
+    : circuit_(circuit), engine_(std::make_unique<Engine>()) {
   engine_->conflicts_left = conflicts;
   engine_->sat.set("quiet", 1);
   engine_->sat.set("phase", 0);  // Short lists and small numbers first.

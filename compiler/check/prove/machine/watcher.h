@@ -1,0 +1,33 @@
+// Follows a run on terms, in order to compare it with another.
+#pragma once
+
+#include "compiler/check/prove/code/steps.h"
+#include "compiler/check/prove/machine/words.h"
+#include "compiler/machine/single_step.h"
+
+namespace trampc::prove {
+
+// Runs that share one mean the same by each word.
+struct Vocabulary {
+  explicit Vocabulary(const Unknowns& unknowns) : words(step.sums(), unknowns) {}
+
+  machine::SingleStep step;
+  Words words;
+};
+
+class TermMachine;
+
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+
+  // Before `call` goes to any routine but the body. `offer` has its claims, and may be null.
+  virtual void BeginCall(TermMachine& machine, const SumTerms& address, const Step& call,
+                         const Step* offer) = 0;
+  // A name of its own for what the latest call returns, and then for each word that it writes.
+  virtual Word NameResult() = 0;
+  // Whether a word that always means one value is zero. The answer is the same in every run.
+  virtual Bool IsZero(const Word& word) = 0;
+};
+
+}  // namespace trampc::prove

@@ -1,0 +1,241 @@
+#include "compiler/diff/prove/call_watcher.h"
+
+#include "compiler/diff/prove/likeness.h"
+
+namespace trampc::prove {
+namespace {
+
+constexpr uint32_t kFirstResultName = 1 << 21;  // Past any token of a spec.
+constexpr Integer kMostPointeeBytes = 4096;
+
+std::span<const ClaimTerms> ClaimsOf(const Step* offer) {
+  return offer != nullptr ? std::span(offer->claims) : std::span<const ClaimTerms>();
+}
+
+std::vector<Register> ArgumentRegisters() {
+  std::vector<Register> all(kArgumentRegisters.begin(), kArgumentRegisters.end());
+  for (int number = 0; number < kVectorArgumentRegisters; ++number)
+    all.push_back(VectorRegister(number));
+  return all;
+}
+
+std::optional<Number> StackOffsetIn(Words& words, const Word& leaf) {
+  const std::optional<SumTerms> sum =
+      leaf.has(Tag::kSymbol) || leaf.has(Tag::kSum) ? words.Split(leaf) : std::nullopt;
+  return sum && sum->is_in_stack() ? std::optional(sum->number) : std::nullopt;
+}
+
+}  // namespace
+
+CallWatcher::CallWatcher(SpecTerms& before, SpecTerms& after, Words& words)
+    : before_(before), after_(after), words_(words) {
+  SetRegisters set;
+  for (const Step* step : before.code->flat) {
+    for (const Variant& variant : step->variants) {
+      if (variant.row == nullptr) continue;
+      const Bool is_there = step->is_there & variant.when;
+      const bool writes = variant.row->writes_first() && !variant.operands.empty() &&
+                          variant.operands[0].place.is_register();
+      for (const OperandTerms& operand : std::span(variant.operands).subspan(writes ? 1 : 0)) {
+        for (const Register id : {operand.place.reg, operand.place.index}) set[id] &= !is_there;
+      }
+      if (writes) set[variant.operands[0].place.reg] |= is_there;
+      if (!step->statement->action.is_branch() || step->label != kNoIndex) continue;
+      set_[step] = set;
+      for (auto& [id, is_set] : set)
+        is_set &= !(is_there & step->statement->action.is(isa::Operation::kCall));
+    }
+  }
+}
+
+void CallWatcher::TurnToNewCode() { runs_new_code_ = true; }
+
+Word CallWatcher::NameResult() {
+  const uint32_t index =
+      result_names_.try_emplace(next_result_, result_names_.size()).first->second;
+  ++get<2>(next_result_);
+  return Word::Named(Tag::kToken, kFirstResultName + index);
+}
+
+Bool CallWatcher::IsZero(const Word& word) {
+  const auto [known, is_new] = is_zero_.try_emplace(word);
+  return is_new ? known->second = Bool::Unknown() : known->second;
+}
+
+// What the routine reads, though no claim says which value that is. Fields are promised one by one.
+std::vector<CallWatcher::Argument> CallWatcher::ReadsOf(TermMachine& machine, const Spec& spec,
+                                                        const Step* offer) {
+  std::vector<Argument> reads;
+  std::map<std::string_view, size_t> counts;
+  for (const ClaimTerms& claim : ClaimsOf(offer)) {
+    const ViewRow* row = claim.statement->view_row ? &spec[claim.statement->view_row] : nullptr;
+    const bool is_read = claim.statement->action.is(ClaimKind::kReads);
+    if (row != nullptr ? row->bits != kNoIndex || row->field != kNoIndex : !is_read) continue;
+    for (const Option& place : claim.place.options) {
+      if (place.shape.kind != Kind::kSlot) continue;
+      const std::string_view name = row != nullptr ? row->name : spec.slots[place.shape.slot].name;
+      const size_t index = counts[name]++;
+      if (!is_read && !wanted_reads_.contains(name)) continue;
+      wanted_reads_.insert(name);
+      machine.paths().Under(claim.when & place.when, [&] {
+        reads.push_back({claim.when & place.when,
+                         machine.Peek(OperandOf(place.shape, place.number)),
+                         kNoRegister,
+                         {},
+                         {name, index}});
+      });
+    }
+  }
+  return reads;
+}
+
+// An address in the frame is the same if the slot that it points into is.
+void CallWatcher::AddPointee(TermMachine& machine, const Argument& pointer,
+                             std::vector<Argument>& arguments) {
+  const std::optional<Number> rbp =
+      StackOffsetIn(words_, words_.Cases(machine.Peek(kRbp))[0].second);
+  const std::vector<Bool>& context = machine.paths().context;
+  for (const auto& [when, leaf] : words_.Cases(pointer.word)) {
+    const std::optional<Number> offset = StackOffsetIn(words_, leaf);
+    if (!offset || !solver_.May(pointer.when & when, context)) continue;
+    // Of two slots that meet there, the one that it was plainly worked out from.
+    const auto slot = std::ranges::find_if(before_.frame.slots, [&](const SlotTerms& it) {
+      const Number into = *offset - rbp.value_or(0) - it.offset;
+      return into.stride() == 0 && into.low() >= 0 && into.low() < it.size.high();
+    });
+    const bool is_followed = rbp && words_.Cases(machine.Peek(kRbp)).size() == 1 &&
+                             slot != before_.frame.slots.end() &&
+                             slot->size.high() <= kMostPointeeBytes;
+    if (!is_followed) arguments.push_back({pointer.when & when, words_.opaque, pointer.reg});
+    for (int at = 0; is_followed && at < slot->size.high(); at += 8) {
+      const Number place = *rbp + slot->offset + at;
+      machine.paths().Under(pointer.when & when & (slot->size > at), [&] {
+        arguments.push_back(
+            {machine.paths().looks_under, machine.PeekStack(place), pointer.reg, place - *offset});
+      });
+    }
+  }
+}
+
+std::vector<CallWatcher::Argument> CallWatcher::ArgumentsOf(TermMachine& machine, const Step& call,
+                                                            const Step* offer) {
+  std::vector<Argument> arguments = ReadsOf(machine, before_.spec, offer);
+  const ContractTerms& contract = *before_.contract;
+  SetRegisters& set = set_[&call];
+  Bool has_extern = false;
+  SetRegisters is_promised;
+  for (const ClaimTerms& claim : ClaimsOf(offer)) {
+    has_extern |= claim.when;
+    for (const Option& place : claim.place.options) {
+      if (!place.shape.is_register()) continue;
+      // An extern that names an address in the frame says what lies there only if that is a view.
+      const bool is_whole_truth =
+          claim.statement->action.is(ClaimKind::kHolds) &&
+          std::ranges::all_of(claim.value.options, [&](const Option& it) {
+            return it.shape.kind != Kind::kSlotAddress ||
+                   std::ranges::count(before_.spec.views, it.shape.slot, &View::base) > 0;
+          });
+      (is_whole_truth ? is_promised : set)[place.shape.reg] |= claim.when & place.when;
+    }
+  }
+  const std::vector<Register> registers = ArgumentRegisters();
+  Bool sets_none = true;
+  for (const Register id : registers) sets_none &= !set[id];
+  Bool is_below_one_set = false;
+  for (size_t i = registers.size(); i-- > 0;) {
+    const Register id = registers[i];
+    is_below_one_set |= set[id] & IsGeneral(id);
+    Bool carries =
+        IsGeneral(id) ? contract.arguments.general > i : contract.arguments.vector > NumberOf(id);
+    for (const Option& passed : contract.passes) carries |= passed.when & (passed.shape.reg == id);
+    const Argument argument{
+        Without(set[id] | Without(is_below_one_set | (sets_none & carries), has_extern),
+                is_promised[id]),
+        machine.Peek(id), id};
+    if (argument.when.is_false()) continue;
+    arguments.push_back(argument);
+    AddPointee(machine, argument, arguments);
+  }
+  // There may be more on the stack, which is not followed.
+  const Bool may_push = Without(set[kArgumentRegisters.back()], has_extern);
+  if (!may_push.is_false() && machine.PeekStack(machine.Rsp()) != words_.unwritten)
+    arguments.push_back({may_push, words_.opaque, kRdi});
+  return arguments;
+}
+
+Bool CallWatcher::Gives(TermMachine& machine, const Argument& argument,
+                        const std::vector<Argument>& reads) {
+  WordId now = words_.unwritten;
+  if (argument.reg == kNoRegister) {
+    if (const auto read = std::ranges::find(reads, argument.read, &Argument::read);
+        read != reads.end())
+      now = read->word;
+  } else if (!argument.distance) {
+    now = machine.Peek(argument.reg);
+  } else {
+    for (const auto& one : words_.Cases(machine.Peek(argument.reg))) {
+      const std::optional<Number> offset = StackOffsetIn(words_, one.second);
+      if (offset)
+        machine.paths().Under(argument.when & one.first, [&] {
+          now = words_.Choose(one.first, machine.PeekStack(*offset + *argument.distance), now);
+        });
+    }
+  }
+  const auto is_pointer = [&](const Word& leaf) { return StackOffsetIn(words_, leaf).has_value(); };
+  return words_.Test(argument.word, [&](const Word& was) -> Bool {
+    if (is_pointer(was))
+      return argument.reg != kNoRegister && !argument.distance ? words_.Test(now, is_pointer)
+                                                               : false;
+    int bytes = 8;
+    while (bytes > 0 && was[bytes - 1].is_missing()) --bytes;
+    if (!std::all_of(was.begin(), was.begin() + bytes,
+                     [](Byte byte) { return byte.has_identity(); }))
+      return false;
+    return bytes == 0 || now == argument.word ? true : words_.Matches(now, words_.Leaf(was), bytes);
+  });
+}
+
+void CallWatcher::BeginCall(TermMachine& machine, const SumTerms& address, const Step& call,
+                            const Step* offer) {
+  PathState& path = machine.paths().now;
+  const RoutineKey key(address.base, address.number.id());
+  Calls& calls = calls_[key];
+  next_result_ = {key, runs_new_code_ ? calls.seen_anew++ : calls.old.size(), 0};
+  Number& taken = calls.taken[runs_new_code_ ? 1 : 0];
+  const Number earlier = std::exchange(taken, Counter(taken + Number::Of(path.is_taken)));
+  if (!runs_new_code_) {
+    calls.old.push_back({&call, offer, path.is_taken, path.is_possible, path[Duty::kPastBody],
+                         earlier, ArgumentsOf(machine, call, offer)});
+    return;
+  }
+  const std::vector<Argument> reads = ReadsOf(machine, after_.spec, offer);
+  for (Call& was : calls.old) {
+    const Bool keeps_promises = KeepsPromises(before_, was.offer, after_, offer);
+    was.is_promised |= path.is_possible & keeps_promises;
+    Bool is_alike = Without(path.is_taken & keeps_promises & Equal(was.earlier, earlier),
+                            was.follows_body ^ path[Duty::kPastBody]);
+    for (const Argument& argument : was.arguments) {
+      if (!is_alike.is_false()) is_alike &= Gives(machine, argument, reads) | !argument.when;
+    }
+    was.is_matched |= is_alike;
+  }
+}
+
+std::vector<Alarm> CallWatcher::Shortfalls(bool only_reach) const {
+  std::map<const Statement*, Alarm> by_line;
+  for (const auto& [key, calls] : calls_) {
+    for (const Call& was : calls.old) {
+      Alarm& alarm =
+          by_line.try_emplace(was.step->statement, Alarm{was.step->statement->span}).first->second;
+      // A call that is made more often may be one that a result no longer decides.
+      alarm.whens.push_back(only_reach ? Without(was.is_possible, was.is_promised)
+                                       : If(was.is_taken, !was.is_matched,
+                                            was.is_possible & (calls.taken[1] > calls.taken[0])));
+    }
+  }
+  std::vector<Alarm> alarms;
+  for (auto& [statement, alarm] : by_line) alarms.push_back(std::move(alarm));
+  return alarms;
+}
+
+}  // namespace trampc::prove

@@ -1,0 +1,73 @@
+// Notes what the old code gives each routine, and then asks whether the new code gives it the same.
+#pragma once
+
+#include "compiler/check/prove/spec_terms.h"
+
+namespace trampc::prove {
+
+class CallWatcher : public Watcher {
+ public:
+  CallWatcher(SpecTerms& before, SpecTerms& after, Words& words);
+
+  // Between the run of the old code and that of the new.
+  void TurnToNewCode();
+  // For each old call, the cases in which the new code may fall short of it. With `only_reach` it
+  // need only be possible.
+  std::vector<Alarm> Shortfalls(bool only_reach) const;
+
+  void BeginCall(TermMachine& machine, const SumTerms& address, const Step& call,
+                 const Step* offer) override;
+  Word NameResult() override;
+  Bool IsZero(const Word& word) override;
+
+ private:
+  using RoutineKey = std::pair<Byte, uint32_t>;  // An address.
+  // For each argument register: the code has written it since its last call, and not read it.
+  using SetRegisters = std::map<Register, Bool>;
+
+  // A word that a routine gets: in a register, or at a distance from where that points; or else in
+  // the place of a claim.
+  struct Argument {
+    Bool when;
+    WordId word;
+    Register reg = kNoRegister;
+    std::optional<Number> distance;
+    std::pair<std::string_view, size_t> read;  // The name of a row or slot, and which of that name.
+  };
+  struct Call {
+    const Step* step;
+    const Step* offer;
+    Bool is_taken;
+    Bool is_possible;
+    Bool follows_body;
+    Number earlier;  // Calls of that routine, on this path.
+    std::vector<Argument> arguments;
+    Bool is_matched;   // Some new call is like it.
+    Bool is_promised;  // Some new call is possible, and makes its promises.
+  };
+  struct Calls {
+    std::vector<Call> old;
+    std::array<Number, 2> taken;  // By the old code and by the new.
+    size_t seen_anew = 0;
+  };
+
+  std::vector<Argument> ArgumentsOf(TermMachine& machine, const Step& call, const Step* offer);
+  void AddPointee(TermMachine& machine, const Argument& pointer, std::vector<Argument>& arguments);
+  std::vector<Argument> ReadsOf(TermMachine& machine, const Spec& spec, const Step* offer);
+  Bool Gives(TermMachine& machine, const Argument& argument, const std::vector<Argument>& reads);
+
+  SpecTerms& before_;
+  SpecTerms& after_;
+  Words& words_;
+  Solver& solver_ = before_.evaluator.unknowns.solver;
+  bool runs_new_code_ = false;
+  std::map<const Step*, SetRegisters> set_;
+  std::map<RoutineKey, Calls> calls_;
+  std::tuple<RoutineKey, size_t, size_t>
+      next_result_;  // Which call of which routine, and which word.
+  std::map<decltype(next_result_), uint32_t> result_names_;
+  std::map<Word, Bool> is_zero_;
+  std::set<std::string_view> wanted_reads_;  // A row that was read may now hold a value.
+};
+
+}  // namespace trampc::prove

@@ -1,0 +1,18 @@
+// When two compiled specs are alike, on terms. Each answer errs toward "not alike".
+#pragma once
+
+#include "compiler/check/prove/spec_terms.h"
+
+namespace trampc::prove {
+
+Bool HaveSameFrame(const SpecTerms& a, const SpecTerms& b);
+Bool HaveSameCaller(const SpecTerms& a, const SpecTerms& b);
+// The same instructions, with the same routines and claims.
+Bool HaveSameCode(const SpecTerms& a, const SpecTerms& b);
+Bool AreEqual(const Term& a, const Term& b);
+
+// `now` makes every promise that `was` makes. Either may be null, for a routine with no extern.
+Bool KeepsPromises(const SpecTerms& before, const Step* was, const SpecTerms& after,
+                   const Step* now);
+
+}  // namespace trampc::prove
