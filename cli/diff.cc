@@ -30,8 +30,9 @@ Review ReviewPair(const Arguments& arguments) {
     review.diffs.push_back(DiffCases(std::move(before), std::move(after), cases));
   } else {
     ProgressLine line(names[1]);
-    review.diffs.push_back(DiffSpecs(std::move(before), std::move(after),
-                                     {.is_quick = arguments.Has("--quick"), .progress = line.Reporter()}));
+    review.diffs.push_back(
+        DiffSpecs(std::move(before), std::move(after),
+                  {.is_quick = arguments.Has("--quick"), .progress = line.Reporter()}));
   }
   review.diffs[0].before_name = names[0];
   review.diffs[0].after_name = names[1];
@@ -46,8 +47,11 @@ Review ReviewPair(const Arguments& arguments) {
 Review ReviewRepository(const Arguments& arguments) {
   if (GivesCase(arguments)) throw UsageError("a case needs OLD and NEW, not --against");
   GitRevision revision(arguments.One("--against"));
-  Review review = ReviewRevision(revision, arguments.All("SPEC"), BundledSources(),
-                                 {.is_quick = arguments.Has("--quick")});
+  Review review = [&] {
+    ProgressLine line("diff");
+    return ReviewRevision(revision, arguments.All("SPEC"), BundledSources(),
+                          {.is_quick = arguments.Has("--quick"), .progress = line.Reporter()});
+  }();
   for (const std::string& reason : review.left_out)
     fmt::print(stderr, "trampc: note: {}\n", reason);
   const std::string usual = std::filesystem::proximate(revision.root() + "/.trampc-accepted");

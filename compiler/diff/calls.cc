@@ -209,7 +209,11 @@ class CallComparison {
     if (was.name.empty() || was.meaning == now.meaning) return;
     const bool is_stronger =
         was.meaning.claim == ClaimKind::kReads && now.meaning.claim == ClaimKind::kHolds;
-    add(is_stronger ? "promise strengthened" : "promise changed",
+    const bool has_owner =
+        was.meaning.claim == ClaimKind::kOwns && now.meaning.claim == ClaimKind::kOwns;
+    add(is_stronger ? "promise strengthened"
+        : has_owner ? kOwnerTopic
+                    : "promise changed",
         is_stronger ? Impact::kCompatible : Impact::kBreaking, [&] {
           return fmt::format("`{}`, at {}, holds {} instead of {}", subject, WhereExactly(now),
                              Describe(now.meaning, new_.input()),

@@ -6,6 +6,9 @@
 
 namespace trampc::diff {
 
+// A word still has an owner, but another.
+inline constexpr const char* kOwnerTopic = "owner changed";
+
 // By what the two specs say. `frames` must have found its causes.
 void ComparePromises(const Side& before, const Side& after, const FrameComparison& frames,
                      Differences& differences);

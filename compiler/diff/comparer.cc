@@ -41,6 +41,8 @@ void Comparer::CompareWithNewInputs(Comparison& comparison) {
     before.Excuse(after.UsersOfOwnInputs());
     after.Excuse(after.UsersOfOwnInputs());
     CompareInstances(comparison);
+    std::erase_if(comparison.differences.all,
+                  [](const Difference& it) { return it.topic == kOwnerTopic; });
   }
   for (Difference& effect : comparison.differences.all) {
     if (effect.cause.empty()) effect.cause = inputs.all[0].key();

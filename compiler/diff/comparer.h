@@ -30,7 +30,8 @@
 // 5. Inputs and fields that only the new spec has are left out for the old. What they make the new
 //    spec refuse is no break, and the calls for hooks that set such a field are not compared. So
 //    too for hooks that the old spec cannot take at all; as the others then have new company, only
-//    faults, promises that move and calls that go are breaks.
+//    faults, promises that move and calls that go are breaks. Beside a new input, owners may have
+//    other numbers.
 #pragma once
 
 #include <vector>

@@ -67,9 +67,12 @@ std::string Tally(const Diff& diff) {
   std::string tally = fmt::format("{}.", fmt::join(parts, ", "));
   if (diff.is_of_given_cases) {
     tally += fmt::format(" Compared only the {} given.", Count(diff.configurations, "case"));
-  } else if (diff.configurations > 1) {
-    tally += fmt::format(" Compared {}{}.", Count(diff.configurations, "configuration"),
-                         diff.bounds.empty() ? ", which stand for all" : "");
+  } else if (diff.bounds.empty() && diff.configurations > 1) {
+    tally += diff.method == Method::kProof
+                 ? " Proved for every configuration."
+                 : fmt::format(" Compared all {} configurations.", diff.configurations);
+  } else if (diff.method != Method::kSearch && diff.configurations > 1) {
+    tally += fmt::format(" Compared {} configurations.", diff.configurations);
   }
   if (!diff.bounds.empty())
     tally += fmt::format(" Not exhaustive: {}.", fmt::join(diff.bounds, "; "));

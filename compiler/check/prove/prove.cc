@@ -1,5 +1,7 @@
 #include "compiler/check/prove/prove.h"
 
+#include <ranges>
+
 #include "compiler/check/prove/sizes.h"
 #include "compiler/check/prove/spec_terms.h"
 
@@ -19,7 +21,8 @@ void FireWaivers(Attempt& attempt, SpecTerms& terms, const Examination& examinat
   const std::vector<Waiver>& waivers = terms.spec.waivers;
   for (size_t i = 0; i < waivers.size(); ++i) {
     for (const Check check : waivers[i].checks) {
-      if (examination.has_fired(i, check)) continue;
+      // What a stray store hits depends on the whole frame, so no more is asked of its waiver.
+      if (examination.has_fired(i, check) || examination.has_fired(i, Check::kBounds)) continue;
       Bool fails = !terms.alarms.Heeds(check);
       for (const Alarm& alarm : terms.alarms.all)
         fails |= alarm.check == check ? alarm.when() : false;
@@ -40,6 +43,12 @@ void ProveWithin(Attempt& attempt, Part part, const Examination& examination, Sp
     return true;
   });
   terms.KeepTo(part);
+  // Until a store has strayed, the waiver that lets it may be unused.
+  for (size_t i = 0; i < terms.spec.waivers.size(); ++i) {
+    if (std::ranges::count(terms.spec.waivers[i].checks, Check::kBounds) > 0 &&
+        !examination.has_fired(i, Check::kBounds))
+      terms.alarms.ignored.erase(Check::kBounds);
+  }
   Vocabulary vocabulary(attempt.unknowns);
   // The questions that depend on no case need one for their witness.
   if (attempt.Find(true, examination.examine).has_value()) {
@@ -65,21 +74,30 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
     return follows(field) ? TermEvaluator::Use::kAlways : TermEvaluator::Use::kSometimes;
   });
   TermEvaluator& evaluator = terms.evaluator;
+  if (evaluator.ListOf(evaluator.Input(input)).items.empty()) return;
   attempt.solver.Assume(Equal(evaluator.CountOf(evaluator.Input(input)), 1));
   const uint32_t hook =
       evaluator.ListOf(evaluator.Input(input)).items[0].value.options[0].shape.size;
   Bool is_dropped = true;
   for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
     if (!follows(spec.inputs[i]) || defaults.IsOnlySortedOut(i)) continue;
-    for (const Item& item : evaluator.ListOf(evaluator.Input(i)).items)
-      is_dropped &= !(item.is_present & (item.value.options[0].shape.size == hook));
+    for (const Item& item : evaluator.ListOf(evaluator.Input(i)).items) {
+      for (const Option& option : item.value.options)
+        is_dropped &= !(item.is_present & option.when & (option.shape.size == hook));
+    }
   }
   if (!attempt.solver.May(is_dropped)) return;
   const Bool is_allowed = AdmitsAll(terms, [](Bool admits) { return admits; });
   if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
-  attempt.Settle(
-      {{&spec, {hooks.span, Check::kCallee, "", {is_dropped}}, terms.IsWaived(Check::kCallee)}},
-      examination.examine, {});
+  // A waiver that depends on the hooks may hold of one, and yet not of more.
+  Bool is_waived = false;
+  for (const Waiver& waiver : spec.waivers | std::views::take(64)) {
+    if (std::ranges::count(waiver.checks, Check::kCallee) > 0 &&
+        !defaults.Reads(waiver.condition, input))
+      is_waived |= terms.IsInForce(waiver);
+  }
+  attempt.Settle({{&spec, {hooks.span, Check::kCallee, "", {is_dropped}}, is_waived}},
+                 examination.examine, {});
 }
 
 }  // namespace

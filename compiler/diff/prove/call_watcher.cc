@@ -12,6 +12,17 @@ std::span<const ClaimTerms> ClaimsOf(const Step* offer) {
   return offer != nullptr ? std::span(offer->claims) : std::span<const ClaimTerms>();
 }
 
+// What an earlier call left in such a word is no argument.
+Bool IsOnlyWritten(const Step* offer, Number offset) {
+  std::map<ClaimKind, Bool> names_it;
+  for (const ClaimTerms& claim : ClaimsOf(offer)) {
+    for (const auto& [when, shape, number] : claim.place.options)
+      names_it[claim.statement->action.claim] |=
+          claim.when & when & (shape.kind == Kind::kSlot && shape.width == 8 && number == offset);
+  }
+  return Without(names_it[ClaimKind::kWrites], names_it[ClaimKind::kReads]);
+}
+
 std::vector<Register> ArgumentRegisters() {
   std::vector<Register> all(kArgumentRegisters.begin(), kArgumentRegisters.end());
   for (int number = 0; number < kVectorArgumentRegisters; ++number)
@@ -48,7 +59,10 @@ CallWatcher::CallWatcher(SpecTerms& before, SpecTerms& after, Words& words)
   }
 }
 
-void CallWatcher::TurnToNewCode() { runs_new_code_ = true; }
+void CallWatcher::TurnToNewCode(Bool uses_new_inputs) {
+  runs_new_code_ = true;
+  uses_new_inputs_ = uses_new_inputs;
+}
 
 Word CallWatcher::NameResult() {
   const uint32_t index =
@@ -90,7 +104,7 @@ std::vector<CallWatcher::Argument> CallWatcher::ReadsOf(TermMachine& machine, co
 }
 
 // An address in the frame is the same if the slot that it points into is.
-void CallWatcher::AddPointee(TermMachine& machine, const Argument& pointer,
+void CallWatcher::AddPointee(TermMachine& machine, const Argument& pointer, const Step* offer,
                              std::vector<Argument>& arguments) {
   const std::optional<Number> rbp =
       StackOffsetIn(words_, words_.Cases(machine.Peek(kRbp))[0].second);
@@ -109,10 +123,12 @@ void CallWatcher::AddPointee(TermMachine& machine, const Argument& pointer,
     if (!is_followed) arguments.push_back({pointer.when & when, words_.opaque, pointer.reg});
     for (int at = 0; is_followed && at < slot->size.high(); at += 8) {
       const Number place = *rbp + slot->offset + at;
-      machine.paths().Under(pointer.when & when & (slot->size > at), [&] {
-        arguments.push_back(
-            {machine.paths().looks_under, machine.PeekStack(place), pointer.reg, place - *offset});
-      });
+      machine.paths().Under(
+          Without(pointer.when & when & (slot->size > at), IsOnlyWritten(offer, slot->offset + at)),
+          [&] {
+            arguments.push_back({machine.paths().looks_under, machine.PeekStack(place), pointer.reg,
+                                 place - *offset});
+          });
     }
   }
 }
@@ -154,7 +170,7 @@ std::vector<CallWatcher::Argument> CallWatcher::ArgumentsOf(TermMachine& machine
         machine.Peek(id), id};
     if (argument.when.is_false()) continue;
     arguments.push_back(argument);
-    AddPointee(machine, argument, arguments);
+    AddPointee(machine, argument, offer, arguments);
   }
   // There may be more on the stack, which is not followed.
   const Bool may_push = Without(set[kArgumentRegisters.back()], has_extern);
@@ -210,7 +226,7 @@ void CallWatcher::BeginCall(TermMachine& machine, const SumTerms& address, const
   }
   const std::vector<Argument> reads = ReadsOf(machine, after_.spec, offer);
   for (Call& was : calls.old) {
-    const Bool keeps_promises = KeepsPromises(before_, was.offer, after_, offer);
+    const Bool keeps_promises = KeepsPromises(before_, was.offer, after_, offer, uses_new_inputs_);
     was.is_promised |= path.is_possible & keeps_promises;
     Bool is_alike = Without(path.is_taken & keeps_promises & Equal(was.earlier, earlier),
                             was.follows_body ^ path[Duty::kPastBody]);

@@ -10,7 +10,7 @@ class CallWatcher : public Watcher {
   CallWatcher(SpecTerms& before, SpecTerms& after, Words& words);
 
   // Between the run of the old code and that of the new.
-  void TurnToNewCode();
+  void TurnToNewCode(Bool uses_new_inputs);
   // For each old call, the cases in which the new code may fall short of it. With `only_reach` it
   // need only be possible.
   std::vector<Alarm> Shortfalls(bool only_reach) const;
@@ -52,7 +52,8 @@ class CallWatcher : public Watcher {
   };
 
   std::vector<Argument> ArgumentsOf(TermMachine& machine, const Step& call, const Step* offer);
-  void AddPointee(TermMachine& machine, const Argument& pointer, std::vector<Argument>& arguments);
+  void AddPointee(TermMachine& machine, const Argument& pointer, const Step* offer,
+                  std::vector<Argument>& arguments);
   std::vector<Argument> ReadsOf(TermMachine& machine, const Spec& spec, const Step* offer);
   Bool Gives(TermMachine& machine, const Argument& argument, const std::vector<Argument>& reads);
 
@@ -61,6 +62,7 @@ class CallWatcher : public Watcher {
   Words& words_;
   Solver& solver_ = before_.evaluator.unknowns.solver;
   bool runs_new_code_ = false;
+  Bool uses_new_inputs_;
   std::map<const Step*, SetRegisters> set_;
   std::map<RoutineKey, Calls> calls_;
   std::tuple<RoutineKey, size_t, size_t>

@@ -121,21 +121,25 @@ Bool HaveSameFrame(const SpecTerms& a, const SpecTerms& b) {
   return same;
 }
 
-Bool HaveSameCaller(const SpecTerms& a, const SpecTerms& b) {
-  const ContractTerms& x = *a.contract;
-  const ContractTerms& y = *b.contract;
-  Bool same = Without(Equal(x.call_alignment, y.call_alignment) & Equal(x.red_zone, y.red_zone) &
-                          Equal(x.passed_stack_words, y.passed_stack_words) &
-                          (a.spec.signature.group == b.spec.signature.group),
-                      (x.patch_site ^ y.patch_site) | (x.has_body ^ y.has_body));
-  for (const auto& [ones, others] : {std::pair(&x.passes, &y.passes),
-                                     {&y.passes, &x.passes},
-                                     {&x.shares, &y.shares},
-                                     {&y.shares, &x.shares}}) {
-    for (const Option& one : *ones)
-      same &= AreEqual(Term::Of(one.shape, one.number), {*others}) | !one.when;
+Bool KeepsDuties(const SpecTerms& before, const SpecTerms& after) {
+  const ContractTerms& was = *before.contract;
+  const ContractTerms& now = *after.contract;
+  Bool keeps = Without(Equal(was.call_alignment, now.call_alignment) &
+                           (was.passed_stack_words <= now.passed_stack_words) &
+                           (before.spec.signature.group == after.spec.signature.group),
+                       was.has_body ^ now.has_body);
+  for (const auto& [olds, news] :
+       {std::pair(&was.passes, &now.passes), {&was.shares, &now.shares}}) {
+    for (const Option& old : *olds)
+      keeps &= AreEqual(Term::Of(old.shape, old.number), {*news}) | !old.when;
   }
-  return same;
+  return keeps;
+}
+
+Bool HaveSameCaller(const SpecTerms& a, const SpecTerms& b) {
+  return Without(
+      KeepsDuties(a, b) & KeepsDuties(b, a) & Equal(a.contract->red_zone, b.contract->red_zone),
+      a.contract->patch_site ^ b.contract->patch_site);
 }
 
 Bool HaveSameCode(const SpecTerms& a, const SpecTerms& b) {
@@ -174,7 +178,7 @@ Bool HaveSameCode(const SpecTerms& a, const SpecTerms& b) {
 }
 
 Bool KeepsPromises(const SpecTerms& before, const Step* was, const SpecTerms& after,
-                   const Step* now) {
+                   const Step* now, Bool may_renumber_owners) {
   const auto in_frame = [&](const Option& x, const Option& y) {
     if (NameOfSlot(before.spec, x.shape.slot, after.spec) !=
         NameOfSlot(after.spec, y.shape.slot, before.spec))
@@ -191,7 +195,10 @@ Bool KeepsPromises(const SpecTerms& before, const Step* was, const SpecTerms& af
         (a.view_row && before.spec[a.view_row].name != after.spec[b.view_row].name) ||
         (a.callee && before.spec[a.callee].name != after.spec[b.callee].name))
       return false;
-    const Bool is_same_value = is_stronger ? true : AreEqual(x.value, y.value, in_frame);
+    const Bool is_same_value = is_stronger
+                                   ? true
+                                   : AreEqual(x.value, y.value, in_frame) |
+                                         (may_renumber_owners & a.action.is(ClaimKind::kOwns));
     if (is_same_value.is_false() || (a.view_row && !ReadsAlike(before.spec, before.spec[a.view_row],
                                                                after.spec, after.spec[b.view_row])))
       return false;

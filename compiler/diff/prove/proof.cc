@@ -96,7 +96,8 @@ bool ShowStillAccepted(PairTerms& terms, Part /*part*/) {
   // A refusal that only a new feature brings about is no break.
   const Bool is_excused = inputs.UseNewInputs(attempt.unknowns);
   for (const Field* field : inputs.narrower)
-    attempt.bounds.insert("`" + field->name + "` no longer takes all that it took; such cases were only searched");
+    attempt.bounds.insert("`" + field->name +
+                          "` no longer takes all that it took; such cases were only searched");
   for (size_t i = 0; i < admits.size(); ++i)
     terms.Ask(after.spec, after.spec.requirements[i].span, "this rule is met",
               !(admits[i] | is_excused));
@@ -158,12 +159,12 @@ bool ShowNoBreak(PairTerms& terms, Part part) {
   after.Compile();
   solver.Assume(before.alarms.goes_on & after.alarms.goes_on);
 
-  const Bool has_same_caller = HaveSameCaller(before, after);
   const Bool has_same_frame = HaveSameFrame(before, after);
-  const Bool is_same = has_same_caller & has_same_frame & HaveSameCode(before, after);
+  const Bool is_same = HaveSameCaller(before, after) & has_same_frame & HaveSameCode(before, after);
   if (!terms.MayHave(!is_same)) return false;
   terms.MayHave(!has_same_frame);
-  terms.Ask(after.spec, {}, "a change to `caller` takes nothing from anyone", !has_same_caller);
+  terms.Ask(after.spec, {}, "a change to `caller` takes nothing from anyone",
+            !KeepsDuties(before, after));
   if (!before.code || !after.code) {
     terms.Ask(after.spec, {}, "the code is not missed", before.code.has_value());
     terms.Settle();
@@ -174,7 +175,7 @@ bool ShowNoBreak(PairTerms& terms, Part part) {
   Vocabulary vocabulary(attempt.unknowns);
   CallWatcher watcher(before, after, vocabulary.words);
   before.Run(vocabulary, pair.progress, &watcher);
-  watcher.TurnToNewCode();
+  watcher.TurnToNewCode(inputs.UseNewInputs(attempt.unknowns));
   after.Run(vocabulary, pair.progress, &watcher);
   AskOfNewFaults(terms, first_new, is_same);
   for (const Alarm& alarm : watcher.Shortfalls(part == Part::kStraying))

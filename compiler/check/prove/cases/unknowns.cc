@@ -6,7 +6,7 @@
 namespace trampc::prove {
 namespace {
 
-// Text is only compared, so so many different ones stand for all.
+// Text is only compared, and no case holds as many different ones as this.
 constexpr Integer kTexts = 1 << 20;
 
 Number AnyWord() { return Number::Unknown(INT64_MIN, INT64_MAX); }
