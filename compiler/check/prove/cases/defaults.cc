@@ -36,14 +36,19 @@ Defaults::Defaults(const Spec& spec) : spec_(spec), is_read_(spec.inputs.size())
                            expr.op == Op::kEarlier);
   }
   std::vector<ExprId> roots = RootsOf(spec);
+  std::vector<ExprId> tests;
   for (const Field& input : spec.inputs) {
     if (input.fallback == kNoExpr) continue;
     std::vector<uint32_t> sources;
-    if (input.domain.type.element != Kind::kRecord || !AddSources(input.fallback, sources, roots))
+    if (input.domain.type.element != Kind::kRecord || !AddSources(input.fallback, sources, tests))
       roots.push_back(input.fallback);
     for (const uint32_t source : sources) is_read_[source] = true;
   }
   is_read_whole_ = InputsReadBy(std::move(roots), false);
+  // Where one element goes then depends on the others, even if only through another default.
+  const std::vector<bool> is_tested = InputsReadBy(std::move(tests), true);
+  for (size_t i = 0; i < is_tested.size(); ++i)
+    is_read_whole_[i] = is_read_whole_[i] || is_tested[i];
 }
 
 bool Defaults::Faults(const Expr& expr) const {
@@ -93,9 +98,7 @@ std::vector<bool> Defaults::InputsReadBy(std::vector<ExprId> roots, bool follows
   return inputs;
 }
 
-bool Defaults::Reads(const Field& field, uint32_t input) const {
-  return InputsReadBy({field.fallback}, true)[input];
-}
+bool Defaults::Reads(ExprId id, uint32_t input) const { return InputsReadBy({id}, true)[input]; }
 
 bool Defaults::Matters(const Field& field) const {
   if (field.fallback == kNoExpr) return false;

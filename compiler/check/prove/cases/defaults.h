@@ -18,7 +18,8 @@ class Defaults {
   // where any goes.
   bool IsOnlySortedOut(uint32_t input) const { return is_read_[input] && !is_read_whole_[input]; }
   // Does the default of `field` read the input, perhaps through other defaults?
-  bool Reads(const Field& field, uint32_t input) const;
+  bool Reads(const Field& field, uint32_t input) const { return Reads(field.fallback, input); }
+  bool Reads(ExprId id, uint32_t input) const;
 
  private:
   bool Faults(const Expr& expr) const;

@@ -79,7 +79,8 @@ class BandTable {
     };
     for (const Band& first : bands_[0]) {
       for (const Band& second : bands_[1]) {
-        const Encoded& low = cells.emplace_back(encode(first.first, second.first));
+        Encoded& low = cells.emplace_back(encode(first.first, second.first));
+        low.has_scaled_displacement &= first.first != first.second;
         if (first.first == first.second && second.first == second.second) continue;
         const Encoded high = encode(first.second, second.second);
         is_even &=
@@ -213,6 +214,28 @@ CodeTerms::Size CodeTerms::EncodeDirective(Step& step) {
           }};
 }
 
+// The encoder works out a distance itself where an address has the symbol of the origin, or neither
+// has one. That holds of code that never runs, too.
+void CodeTerms::DoubtDistances(const Step& step) {
+  const Action action = step.statement->action;
+  const bool is_relative = action.is_branch() || action.form == Form::kVia;
+  for (const Term& operand : step.operands) {
+    for (const auto& [when, shape, number] : operand.options) {
+      if (!(shape.kind == Kind::kMemory ? shape.reg == kRip
+                                        : shape.kind == Kind::kWord && is_relative))
+        continue;
+      for (const Option& origin : encoding.origin.options) {
+        if (origin.shape.kind != Kind::kWord || origin.shape.symbol != shape.symbol) continue;
+        const Number distance = number - origin.number;
+        const Number farthest = Max(distance, limits::kCodeBytes - distance);
+        alarms_.AddUnmodelled(step.statement->span, "the distance to this address",
+                              step.is_there & when & origin.when &
+                                  ((farthest > encoding.max_distance) | (farthest > INT32_MAX)));
+      }
+    }
+  }
+}
+
 CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
   const Statement& statement = *step.statement;
   const Instruction blank{statement.action, StatementId(&statement - spec_.code.data())};
@@ -240,6 +263,7 @@ CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
       }
     }
   };
+  DoubtDistances(step);
   const Term none = Term::Of(Value());
   const auto options_of = [&](size_t i) -> const std::vector<Option>& {
     return statement.operands()[i] == kNoExpr ? none.options : step.operands[i].options;

@@ -40,6 +40,7 @@ class CodeTerms {
   };
 
   Size EncodeDirective(Step& step);
+  void DoubtDistances(const Step& step);
   Size EncodeInstruction(Step& step);
   Size EncodeJump(size_t index);
   Number SizeOf(size_t index);

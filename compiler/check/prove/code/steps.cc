@@ -30,9 +30,7 @@ class Unroller {
           step.operands[i] = evaluator_.Evaluate(statement.operands()[i]);
       });
       switch (statement.kind) {
-        case Statement::Kind::kClaims:
-          AddClaims(Run(id + 1, statement.end.index, is_there), true);
-          continue;
+        case Statement::Kind::kClaims: RunClaims(id, is_there, steps); continue;
         case Statement::Kind::kFor: RunLoop(id, step, steps); continue;
         case Statement::Kind::kIf:
           step.condition = step.operands[0].truth();
@@ -50,6 +48,14 @@ class Unroller {
   }
 
  private:
+  // What `bytes` spoil is spoiled where it stands. Any other claim waits for an offer.
+  void RunClaims(uint32_t id, Bool is_there, std::vector<Step>& steps) {
+    std::vector<Step> claims = Run(id + 1, spec_.code[id].end.index, is_there);
+    if (claims.empty() || !claims[0].statement->action.is(ClaimKind::kSpoils))
+      return AddClaims(claims, true);
+    std::ranges::move(claims, std::back_inserter(steps));
+  }
+
   void AddClaims(const std::vector<Step>& steps, Bool when) {
     for (const Step& step : steps) {
       if (!step.is_choice())

@@ -122,13 +122,14 @@ void TermMachine::JudgeValue(const ClaimTerms& claim, const Option& value,
     found = CheckWritten(found, UINT8_MAX, bytes);
     Raise(Check::kEvaluation, !Between(value.number, 0, limits::kArgumentWords - 1));
     Expect(check, is_early, found, words_.zero, width);
-    if (is_early.is_true()) return;
+    if (is_early.is_true() || !alarms_.Heeds(check)) return;
     const Bool is_override =
         Equal(value.number, 0) & words_.Matches(found, Named(Tag::kOverride), bytes);
     return Expect(check, !(is_early | is_override), found, NamedAny(Tag::kResult, value.number),
                   bytes);
   }
   found = CheckWritten(found, UINT8_MAX);
+  if (!alarms_.Heeds(check) && !alarms_.Heeds(Check::kCallee)) return;
   if (statement.view_row && spec_[statement.view_row].is_bit_field()) {
     return Raise(check, !words_.Test(found, [&](const Word& leaf) {
       const std::optional<Number> bits =
@@ -154,6 +155,7 @@ void TermMachine::JudgeValue(const ClaimTerms& claim, const Option& value,
 
 void TermMachine::JudgeOwner(const ClaimTerms& claim, const OperandTerms& place) {
   constexpr Integer kMostOwners = 300;
+  const size_t of_earlier_claims = owned_now_.size();
   for (const auto& [when, sum] : PointersOf(place, Access::kPeek)) {
     if (!sum || !sum->is_in_stack()) continue;
     Doubt("an owner's word that is not aligned", when & (Modulo(sum->number, 8) > 0));
@@ -175,7 +177,10 @@ void TermMachine::JudgeOwner(const ClaimTerms& claim, const OperandTerms& place)
         const Bool is_other = !words_.Test(found, [&](const Word& leaf) {
           return words_.Matches(leaf, Word::Constant(0), 8) | (leaf == mine);
         });
-        Raise(Check::kOwnership, here & (is_lost | is_other));
+        Bool has_two = false;
+        for (const auto& [there, cell, whose] : std::span(owned_now_).first(of_earlier_claims))
+          has_two |= there & (whose == number && cell != hit.cell);
+        Raise(Check::kOwnership, here & (is_lost | is_other | has_two));
         owned_now_.emplace_back(paths_.looks_under & here, hit.cell, number);
       }
     }

@@ -35,6 +35,11 @@ enum class Duty : uint8_t {
   kOwed,
   kForbidden,
   kGated,
+  // The rules know nothing of a number with many values, which each case does know. So a word or
+  // the flags may be unknown only here, and then no run of the case need come this way.
+  kVagueWord,
+  kVagueFlags,
+  kVagueWay,
   kReturnedZero  // For a watcher: the token of that name, or the verdict, is zero.
 };
 

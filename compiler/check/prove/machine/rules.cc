@@ -13,6 +13,7 @@ using Operation = isa::Operation;
 
 constexpr size_t kMostCombinations = 4096;
 constexpr Integer kMostNumbers = 64;  // A number with more values stays a symbol.
+constexpr Integer kMostNarrowed = 1 << 24;
 
 Word StandIn(size_t cell) { return Word::Named(Tag::kSymbol, Words::kFirstFreeSymbol + cell); }
 
@@ -37,6 +38,12 @@ bool Adds(const isa::Row& row) {
   using enum Operation;
   return row.writes_first() && row.flags.reads == 0 &&
          std::ranges::count(std::array{kAdd, kSubtract, kIncrement, kDecrement}, row.operation) > 0;
+}
+
+bool Compares(const isa::Row& row) {
+  using enum Operation;
+  return !row.writes_first() &&
+         std::ranges::count(std::array{kSubtract, kAnd, kTestBit}, row.operation) > 0;
 }
 
 std::vector<size_t> CellsOf(const isa::Row& row, const std::vector<Place>& operands) {
@@ -154,8 +161,14 @@ const Rules::Plan& Rules::PlanFor(const isa::Row& row, const std::vector<Place>&
 std::vector<std::pair<Bool, Word>> Rules::CasesOf(size_t index, bool wants_numbers) {
   std::vector<std::pair<Bool, Word>> cases;
   for (const auto& [when, word] : words_.Cases(paths_.Get(index))) {
-    const std::optional<SumTerms> sum =
+    std::optional<SumTerms> sum =
         wants_numbers && word.has(Tag::kSymbol) ? words_.Split(word) : std::nullopt;
+    // Its range may be far wider than its values.
+    if (sum && sum->is_number() && sum->number.count_of_values() > kMostNumbers &&
+        sum->number.count_of_values() <= kMostNarrowed) {
+      const Integer least = -ask_.most(0 - sum->number);
+      sum->number = Within(sum->number, least, std::max(ask_.most(sum->number), least));
+    }
     if (!sum || !sum->is_number() || sum->number.count_of_values() > kMostNumbers) {
       cases.emplace_back(when, word);
       continue;
@@ -213,6 +226,15 @@ WordId Rules::Substitute(const Word& word) {
   });
 }
 
+Bool Rules::IsVague(const isa::Row& row, const Values& given) {
+  Bool is_vague = paths_.now[Duty::kVagueFlags] & (row.flags.reads != 0);
+  for (const auto& [index, word] : given) {
+    is_vague |= words_.Varies(word);
+    is_vague |= paths_.now[Duty::kVagueWord] & !std::ranges::all_of(word, &Byte::has_identity);
+  }
+  return is_vague;
+}
+
 void Rules::Apply(const isa::Row& row, const std::vector<Place>& operands) {
   const Plan& plan = PlanFor(row, operands);
   std::vector<size_t> split;
@@ -242,17 +264,27 @@ void Rules::Apply(const isa::Row& row, const std::vector<Place>& operands) {
   }
   std::map<size_t, std::vector<Word>> outcomes;
   std::set<size_t> changed;
+  Bool vague_flags = false;
+  Bool vague_word = false;
   for (const auto& [when, given] : combinations) {
     Faults faults;
     Values values = Run(row, operands, plan, given, faults);
     for (const Fault& fault : faults.found) ask_.raise(fault.check, when);
     if (!faults.bounds.empty()) ask_.raise(std::nullopt, when);
-    if (const std::optional<Word> sum = Calculate(row, operands, given))
-      values[CellOf(operands[0])] = *sum;
+    const std::optional<Word> sum = Calculate(row, operands, given);
+    if (sum) values[CellOf(operands[0])] = *sum;
+    const Bool is_vague = when & IsVague(row, given);
+    vague_flags |= is_vague;
+    vague_word |= is_vague & (!sum && !Compares(row));
     for (const auto& [index, word] : values) {
       outcomes[index].push_back(word);
       if (word != (given.contains(index) ? given.at(index) : StandIn(index))) changed.insert(index);
     }
+  }
+  paths_.now[Duty::kVagueWord] |= vague_word;
+  if (const isa::FlagSet set = row.flags.writes | row.flags.spoils; set != 0) {
+    Bool& were_vague = paths_.now[Duty::kVagueFlags];
+    were_vague = vague_flags | (were_vague & ((isa::kStatusFlags & ~set) != 0));
   }
   for (const size_t index : changed) {
     const std::vector<Word>& values = outcomes[index];

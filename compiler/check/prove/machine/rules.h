@@ -20,6 +20,8 @@ class Rules {
     std::function<void(std::optional<Check> check, Bool when)> raise;
     // The address in the stack `offset`, modulo a power of two.
     std::function<Number(Number offset, int64_t modulus)> misalignment;
+    // The most that the number is on these paths.
+    std::function<Integer(Number)> most;
   };
 
   Rules(machine::SingleStep& step, Words& words, Paths& paths, Questions questions)
@@ -47,6 +49,8 @@ class Rules {
   std::vector<std::pair<Bool, Word>> CasesOf(size_t cell, bool wants_numbers);
   std::optional<Word> Calculate(const isa::Row& row, const std::vector<machine::Place>& operands,
                                 const Values& given);
+  // Might the rule know more in a single case?
+  Bool IsVague(const isa::Row& row, const Values& given);
   WordId Substitute(const Word& word);
 
   machine::SingleStep& step_;

@@ -19,7 +19,8 @@ TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract
               [this](std::optional<Check> check, Bool when) {
                 check ? Raise(*check, when) : Doubt("what this instruction does", when);
               },
-              [this](Number offset, int64_t modulus) { return Misalignment(offset, modulus); }}) {
+              [this](Number offset, int64_t modulus) { return Misalignment(offset, modulus); },
+              [this](Number number) { return solver_.Most(number, paths_.context); }}) {
   std::vector<WordId>& cells = paths_.entry.cells;
   cells.assign(cell::kFixed, words_.unwritten);
   for (auto id = kRax; id < kSt0; id = Register(id + 1)) {
@@ -118,8 +119,10 @@ void TermMachine::Do(const Step& step, const Variant& variant) {
       return;
     case kAddress: {
       WordId address = words_.opaque;
-      for (const auto& [when, sum] : PointersOf(operands[1], Access::kLoad))
+      for (const auto& [when, sum] : PointersOf(operands[1], Access::kLoad)) {
         address = words_.Choose(when, sum ? words_.Of(*sum) : words_.opaque, address);
+        paths_.now[Duty::kVagueWord] |= when & !sum.has_value();
+      }
       return Store(operands[0], address);
     }
     case kPush: return Push(Load(operands[0]), operands[0].place.width);

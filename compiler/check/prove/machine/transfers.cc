@@ -41,6 +41,7 @@ void TermMachine::JumpIf(const Step& step, const Variant& variant) {
   };
   const Bool may_jump = may_go(true);
   const Bool may_stay = may_go(false);
+  paths_.now[Duty::kVagueWay] |= may_jump & may_stay & paths_.now[Duty::kVagueFlags];
   paths_.Split(
       may_jump & (ChooseWay(condition) | !may_stay), may_jump, may_stay,
       [&] {
@@ -155,6 +156,8 @@ void TermMachine::Transfer(const Step& step, const Variant& variant, bool calls)
 
 // The routine is as the nearest instruction before this that names its address says.
 void TermMachine::GoToAddress(const Step& step, const SumTerms& address, bool calls) {
+  for (const Option& origin : code_.encoding.origin.options)
+    Doubt("a way into the code itself", origin.when & (origin.shape.symbol == address.base.name()));
   const std::vector<const Step*>& namings = namings_[address.base.name()];
   Bool is_open = true;
   for (auto naming = namings.rbegin(); naming != namings.rend() && May(is_open); ++naming) {
@@ -191,8 +194,8 @@ void TermMachine::GoToRoutine(const Step& naming, const SumTerms& address, bool 
     if (!statement.is_offer() &&
         unknowns.FieldAt(unknowns.PathOf(address.base.name()))->domain.callee)
       Doubt("a routine under another name");
-    reached[address.base.name()] |=
-        paths_.now.is_possible & Between(address.number, 0, machine::kFarthestEntry - 1);
+    reached[address.base.name()] |= Without(paths_.now.is_possible, paths_.now[Duty::kVagueWay]) &
+                                    Between(address.number, 0, machine::kFarthestEntry - 1);
   }
   if (calls && routine.kind == RoutineKind::kBody)
     return ForEachRsp([&] { CallRoutine(routine, 0); });

@@ -147,6 +147,13 @@ const SumTerms* Words::TermNamedBy(Byte byte) const {
   return is_term ? &terms_[byte.name() - kFirstTerm] : nullptr;
 }
 
+bool Words::Varies(const Word& word) const {
+  return std::ranges::any_of(word, [&](Byte byte) {
+    const bool is_derived = byte.tag() == Tag::kSum || byte.tag() == Tag::kSignOf;
+    return TermNamedBy(is_derived ? sums.SourceOf(byte).base : byte) != nullptr;
+  });
+}
+
 std::optional<SumTerms> Words::Split(const Word& word) const {
   if (const std::optional<machine::Sum> sum = sums.Split(word)) {
     const SumTerms* term = TermNamedBy(sum->base);

@@ -2,10 +2,10 @@
 // are the machine's own words. Equal trees are one.
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <map>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "compiler/check/prove/cases/unknowns.h"
@@ -66,6 +66,7 @@ class Words {
   // A sum that varies is a symbol to the machine's rules, and these two translate.
   Word Name(const SumTerms& sum);
   std::optional<SumTerms> Split(const Word& word) const;
+  bool Varies(const Word& word) const;
   WordId Of(const SumTerms& sum) { return Leaf(Name(sum)); }
 
   // Word `index` of the caller's stack arguments. If that varies, it stays one leaf all the same.
@@ -97,19 +98,34 @@ class Words {
   template <typename T>
   T Fold(WordId root, uint32_t tags, const auto& of_leaf, const auto& of_untagged,
          const auto& choose) {
-    std::unordered_map<WordId, T> done;
-    const auto visit = [&](const auto& self, WordId word) -> T {
+    if (notes_.size() == folds_open_) notes_.emplace_back();
+    std::vector<Note>& notes = notes_[folds_open_++];
+    notes.resize(nodes_.size());
+    const auto visit = [&, fold = ++folds_](const auto& self, WordId word) -> T {
       const Node& node = NodeOf(word);
+      Note& note = notes[static_cast<size_t>(word)];
       if ((node.tags & tags) == 0) return of_untagged(word);
-      if (word == root && node.condition.is_false()) return of_leaf(node.leaf);
-      if (const auto known = done.find(word); known != done.end()) return known->second;
-      if (node.condition.is_false()) return done[word] = of_leaf(node.leaf);
-      const T then = self(self, node.then);
-      const T result = choose(node.condition, then, self(self, node.otherwise));
-      return done[word] = result;
+      if (note.fold == fold) return std::bit_cast<T>(note.result);
+      const T then = node.condition.is_false() ? T(of_leaf(node.leaf)) : self(self, node.then);
+      const T result = node.condition.is_false()
+                           ? then
+                           : choose(node.condition, then, self(self, node.otherwise));
+      note = {fold, std::bit_cast<uint32_t>(result)};
+      return result;
     };
-    return visit(visit, root);
+    const T result = visit(visit, root);
+    --folds_open_;
+    return result;
   }
+
+  // What a fold made of a node. One may run inside another, so each depth has its own notes.
+  struct Note {
+    uint32_t fold = 0;
+    uint32_t result = 0;
+  };
+  std::deque<std::vector<Note>> notes_;
+  size_t folds_open_ = 0;
+  uint32_t folds_ = 0;
 
   const Unknowns& unknowns_;
   std::deque<Node> nodes_;

@@ -1,0 +1,121 @@
+// Specs that are right in all but a few cases, where the model is most easily kinder than the
+// bytes.
+#include <doctest/doctest.h>
+
+#include "tests/prove/trials.h"
+#include "tests/prove/verdicts.h"
+
+namespace trampc::testing {
+namespace {
+
+Spec Stub(const std::string& declarations, const std::string& code) {
+  return Resolve(Fill(
+      "$\ncaller { has_body: false }\nblock main {\npush rbp; mov rbp, rsp\n$\nleave; ret\n}\n",
+      {declarations, code}));
+}
+
+void CheckIsProved(const Spec& spec) {
+  CHECK(BruteForce(spec).example == "");
+  CHECK(ProofAlone(spec).proves());
+}
+
+void CheckIsNotProved(const Spec& spec, std::set<Check> failing) {
+  const BruteForce all(spec);
+  CHECK(!all.is_clean());
+  CHECK(all.checks == failing);
+  CHECK(!ProofAlone(spec).proves());
+}
+
+const std::string kHooks = R"(
+record Hook { kind: enum(early, late) spelled "KIND"; handler: code(hook) spelled "=SYMBOL" }
+extern hook { reads rsp }
+input hooks: list(Hook, 2)
+)";
+
+TEST_CASE("bytes spoil the registers that they name") {
+  for (const char* code : {"if n == 2 { bytes \"90\", rcx }; mov rax, rcx",
+                           "if n == 2 { bytes \"90\", rdx, xmm1 }; movq rax, xmm1",
+                           "if n == 2 { bytes \"90\", k1 }; kmovq rax, k1"})
+    CheckIsNotProved(Stub("input n: 0..3", code), {Check::kSpoiled});
+  CheckIsProved(Stub("input n: 0..3", "bytes \"90\", rcx; mov ecx, n; mov rax, rcx"));
+}
+
+TEST_CASE("one hook does not show where two go if their lists depend on each other") {
+  const std::string lates = kHooks + "input lates: list(Hook, 2) = hooks where .kind == late\n";
+  const std::string earlies = "input earlies: list(Hook, 2) = hooks where .kind == early";
+  const std::string code = "for h in earlies + lates { call h.handler }";
+  CheckIsProved(Stub(lates + earlies, code));
+  CheckIsNotProved(Stub(lates + earlies + " and not any(lates)", code), {Check::kCallee});
+  CheckIsNotProved(Stub(lates + "waive alone: callee if not any(lates) \"none runs\"",
+                        "for h in lates { call h.handler }"),
+                   {Check::kCallee});
+}
+
+TEST_CASE("a hook is not called where a number with many values decides against it") {
+  const auto skipping = [](const char* test) {
+    return Stub(kHooks + "input n: 0..200",
+                Fill("$; je skip\nfor h in hooks { call h.handler }\nskip:", {test}));
+  };
+  CheckIsNotProved(skipping("mov eax, n; cmp eax, 77"), {Check::kCallee});
+  CheckIsNotProved(skipping("mov eax, n; shr eax, 1; mov rcx, rax; cmp ecx, 77"), {Check::kCallee});
+  CheckIsNotProved(skipping("mov eax, n; sub rax, 77; sete cl; cmp cl, 1"), {Check::kCallee});
+  CheckIsProved(skipping("mov eax, n; add rax, 1; rdtsc; test eax, eax"));
+}
+
+TEST_CASE("an owner has one word") {
+  const auto owning = [](const char* owner) {
+    return Stub(Fill(R"(input n: 0..3
+                        input hook: code(observer)
+                        frame { words: u64[2] }
+                        view ctx at words { first: [0] owner 0; second: [1] owner $ }
+                        extern observer { rdi holds ctx })",
+                     {owner}),
+                "push 0; push 0; call hook(&words)");
+  };
+  CheckIsProved(owning("n + 1"));
+  CheckIsNotProved(owning("n == 2 ? 0 : 1"), {Check::kOwnership});
+}
+
+TEST_CASE("a distance that the encoder works out must be within reach") {
+  const std::string near = "input n: 0..3\ninput image: address\nencoding { origin: image";
+  CheckIsProved(Stub(near + " }", "lea rax, mem[rip + image + 60 * n]"));
+  CheckIsNotProved(Stub(near + "; max_distance: 100 }", "lea rax, mem[rip + image + 60 * n]"),
+                   {Check::kJumpRange});
+  CheckIsNotProved(Stub("input n: 0..3\nencoding { origin: 0x1000 }",
+                        "lea rax, mem[rip + (n == 2 ? 0x100000000 : 0x2000)]"),
+                   {Check::kJumpRange});
+  CheckIsNotProved(Stub(near + " }", "jmp over; call image + (n == 2 ? 0x100000000 : 0)\nover:"),
+                   {Check::kJumpRange});
+}
+
+TEST_CASE("a call through a register may go into the code itself") {
+  CheckIsNotProved(
+      Stub("input n: 0..3\ninput image: address\ninput other: address\nencoding { origin: image }",
+           "mov r11, n == 2 ? image : other; call r11"),
+      {});
+}
+
+TEST_CASE("a waiver of stray stores is shown to be unused") {
+  const Spec spec = Stub("input n: 0..3\nwaive strays: bounds if n == 2 \"none does\"", "nop n");
+  const ProofAlone proof(spec);
+  CHECK(proof.proves());
+  CHECK(proof.may_fire.empty());
+}
+
+// The concrete machine joins the two paths, and forgets that `is_set` says whether `value` is.
+TEST_CASE("the prover keeps paths apart where a run of one case raises a false alarm") {
+  const Spec spec = Stub("input n: 0..3\nframe { value: u64; is_set: u64 }", R"(
+      sub rsp, 16; mov is_set, 0; rdtsc
+      if n != 2 { mov value, 0 }
+      test eax, eax; je skip
+      mov value, 1; mov is_set, 1
+    skip:
+      cmp is_set, 0; je done
+      mov rax, value
+    done:)");
+  CHECK(BruteForce(spec).checks == std::set{Check::kUnwritten});
+  CHECK(ProofAlone(spec).proves());
+}
+
+}  // namespace
+}  // namespace trampc::testing
