@@ -38,8 +38,8 @@ std::optional<Number> StackOffsetIn(Words& words, const Word& leaf) {
 
 }  // namespace
 
-CallWatcher::CallWatcher(SpecTerms& before, SpecTerms& after, Words& words)
-    : before_(before), after_(after), words_(words) {
+CallWatcher::CallWatcher(SpecTerms& before, SpecTerms& after, Words& words, bool only_reach)
+    : before_(before), after_(after), words_(words), only_reach_(only_reach) {
   SetRegisters set;
   for (const Step* step : before.code->flat) {
     for (const Variant& variant : step->variants) {
@@ -220,8 +220,9 @@ void CallWatcher::BeginCall(TermMachine& machine, const SumTerms& address, const
   Number& taken = calls.taken[runs_new_code_ ? 1 : 0];
   const Number earlier = std::exchange(taken, Counter(taken + Number::Of(path.is_taken)));
   if (!runs_new_code_) {
-    calls.old.push_back({&call, offer, path.is_taken, path.is_possible, path[Duty::kPastBody],
-                         earlier, ArgumentsOf(machine, call, offer)});
+    calls.old.push_back(
+        {&call, offer, path.is_taken, path.is_possible, path[Duty::kPastBody], earlier,
+         only_reach_ ? std::vector<Argument>() : ArgumentsOf(machine, call, offer)});
     return;
   }
   const std::vector<Argument> reads = ReadsOf(machine, after_.spec, offer);
@@ -237,16 +238,16 @@ void CallWatcher::BeginCall(TermMachine& machine, const SumTerms& address, const
   }
 }
 
-std::vector<Alarm> CallWatcher::Shortfalls(bool only_reach) const {
+std::vector<Alarm> CallWatcher::Shortfalls() const {
   std::map<const Statement*, Alarm> by_line;
   for (const auto& [key, calls] : calls_) {
     for (const Call& was : calls.old) {
       Alarm& alarm =
           by_line.try_emplace(was.step->statement, Alarm{was.step->statement->span}).first->second;
       // A call that is made more often may be one that a result no longer decides.
-      alarm.whens.push_back(only_reach ? Without(was.is_possible, was.is_promised)
-                                       : If(was.is_taken, !was.is_matched,
-                                            was.is_possible & (calls.taken[1] > calls.taken[0])));
+      alarm.whens.push_back(only_reach_ ? Without(was.is_possible, was.is_promised)
+                                        : If(was.is_taken, !was.is_matched,
+                                             was.is_possible & (calls.taken[1] > calls.taken[0])));
     }
   }
   std::vector<Alarm> alarms;

@@ -7,13 +7,13 @@ namespace trampc::prove {
 
 class CallWatcher : public Watcher {
  public:
-  CallWatcher(SpecTerms& before, SpecTerms& after, Words& words);
+  // With `only_reach`, a call need only stay possible, with its promises.
+  CallWatcher(SpecTerms& before, SpecTerms& after, Words& words, bool only_reach);
 
   // Between the run of the old code and that of the new.
   void TurnToNewCode(Bool uses_new_inputs);
-  // For each old call, the cases in which the new code may fall short of it. With `only_reach` it
-  // need only be possible.
-  std::vector<Alarm> Shortfalls(bool only_reach) const;
+  // For each old call, the cases in which the new code may fall short of it.
+  std::vector<Alarm> Shortfalls() const;
 
   void BeginCall(TermMachine& machine, const SumTerms& address, const Step& call,
                  const Step* offer) override;
@@ -60,6 +60,7 @@ class CallWatcher : public Watcher {
   SpecTerms& before_;
   SpecTerms& after_;
   Words& words_;
+  bool only_reach_;
   Solver& solver_ = before_.evaluator.unknowns.solver;
   bool runs_new_code_ = false;
   Bool uses_new_inputs_;

@@ -173,12 +173,12 @@ bool ShowNoBreak(PairTerms& terms, Part part) {
 
   const size_t first_new = after.alarms.all.size();
   Vocabulary vocabulary(attempt.unknowns);
-  CallWatcher watcher(before, after, vocabulary.words);
+  CallWatcher watcher(before, after, vocabulary.words, part == Part::kStraying);
   before.Run(vocabulary, pair.progress, &watcher);
   watcher.TurnToNewCode(inputs.UseNewInputs(attempt.unknowns));
   after.Run(vocabulary, pair.progress, &watcher);
   AskOfNewFaults(terms, first_new, is_same);
-  for (const Alarm& alarm : watcher.Shortfalls(part == Part::kStraying))
+  for (const Alarm& alarm : watcher.Shortfalls())
     questions.push_back({&before.spec, alarm, is_same, "this call is still made as it was"});
   if (part == Part::kStraying) {
     Bool strays = false;

@@ -56,6 +56,7 @@ Solver::Solver(int64_t conflicts, const Circuit& circuit)
   engine_->sat.set("quiet", 1);
   engine_->sat.set("phase", 0);  // Short lists and small numbers first.
   engine_->sat.set("lucky", 0);
+  engine_->sat.set("profile", 0);
   engine_->sat.connect_learner(engine_.get());
 }
 
