@@ -18,6 +18,8 @@ using WaivedChecks = std::set<std::pair<size_t, Check>>;
 bool Prove(const Spec& spec, const CheckOptions& options, Evidence& evidence,
            WaivedChecks& may_fire) {
   const std::vector<prove::Part> parts = prove::PartsOf(spec);
+  // A spec that fails anyway is not kept waiting.
+  const bool has_failed = evidence.HasUnwaivedFault();
   std::deque<Evidence> found;
   while (found.size() < parts.size()) found.emplace_back(spec);
   std::vector<prove::SpecProof> proofs(parts.size());
@@ -29,10 +31,12 @@ bool Prove(const Spec& spec, const CheckOptions& options, Evidence& evidence,
            return evidence.HasFired(waiver, check) || found[i].HasFired(waiver, check);
          },
          options.progress},
-        options.proof_effort);
+        has_failed ? prove::kBriefEffort : options.proof_effort);
   });
   for (size_t i = 0; i < parts.size(); ++i) {
     evidence.Absorb(found[i]);
+    if (has_failed && !proofs[i].is_complete)
+      proofs[i].bounds = {"the proof waits until the findings are mended"};
     evidence.bounds.merge(proofs[i].bounds);
     may_fire.merge(proofs[i].may_fire);
   }

@@ -11,9 +11,18 @@ trampc_test(
     size = "large",
     srcs = [
         "coverage_test.cc",
-        "quirks_test.cc",
         "spec_text.h",
         "warnings_test.cc",
+    ],
+    deps = DEPS,
+)
+
+trampc_test(
+    name = "quirks",
+    size = "large",
+    srcs = [
+        "quirks_test.cc",
+        "spec_text.h",
     ],
     deps = DEPS,
 )

@@ -133,7 +133,7 @@ TEST_CASE("every mutant that misbehaves is rejected") {
     }
     const std::string misbehaviour = FindMisbehaviour(*spec);
     if (misbehaviour.empty()) continue;
-    const CheckReport report = CheckQuickly(*spec);
+    const CheckReport report = CheckToFirstFinding(*spec);
     // A waiver that no longer fires would be a rejection by luck.
     const bool is_caught = std::ranges::any_of(report.findings, [](const Finding& finding) {
       return !finding.is_waived && finding.check != Check::kUnusedWaiver;

@@ -1,4 +1,4 @@
-// The bundled Linux specs: covered in full, with each known quirk in just the versions that have
+// The bundled Linux specs: proved in full, with each known quirk in just the versions that have
 // it.
 #include <doctest/doctest.h>
 
@@ -55,8 +55,9 @@ TEST_CASE("each Linux spec has its kernel's quirks, and nothing else") {
     if (IsShortRun() && name != "linux-6.1" && name != "linux-7.3.6") continue;
     CAPTURE(name);
     const Spec spec = FindBundledSpec(name).value();
-    const CheckReport report = CheckSpec(spec);
-    CHECK(report.is_exhaustive());
+    const CheckReport report = CheckSpec(spec, {.is_quick = IsShortRun()});
+    CHECK(report.method == (IsShortRun() ? Method::kSearch : Method::kProof));
+    CHECK(report.is_exhaustive() != IsShortRun());
     REQUIRE(report.passes());
     Names found;
     for (const Finding& finding : report.findings) {

@@ -5,6 +5,7 @@
 #include "compiler/check/check.h"
 #include "compiler/resolve/resolve.h"
 #include "specs/bundled.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 
@@ -16,8 +17,8 @@ inline Spec ResolveText(const std::string& text,
   return ResolveSpec("test.tramp", {read, std::move(bundled)});
 }
 
-inline CheckReport CheckQuickly(const Spec& spec) {
-  return CheckSpec(spec, {.stops_at_first = true});
+inline CheckReport CheckToFirstFinding(const Spec& spec) {
+  return CheckSpec(spec, {.stops_at_first = true, .is_quick = IsShortRun()});
 }
 
 }  // namespace trampc::testing

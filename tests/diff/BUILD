@@ -25,6 +25,7 @@ trampc_test(
 
 trampc_test(
     name = "rules_test",
+    timeout = "long",
     srcs = [
         "against_test.cc",
         "rules_test.cc",

@@ -344,7 +344,8 @@ TEST_CASE("the witnesses between Linux releases are real") {
                                  {"linux-7.3.6", "linux-6.1"}}) {
     if (testing::IsShortRun() && std::string_view(from) != "linux-7.3") continue;
     const Diff diff =
-        DiffSpecs(FindBundledSpec(from).value_or(Spec{}), FindBundledSpec(to).value_or(Spec{}));
+        DiffSpecs(FindBundledSpec(from).value_or(Spec{}), FindBundledSpec(to).value_or(Spec{}),
+                  {.is_quick = testing::IsShortRun()});
     CHECK_FALSE(diff.changes.empty());
     CheckWitnesses(diff, diff.changes);
   }

@@ -22,6 +22,7 @@ trampc_test(
 
 trampc_test(
     name = "emit_test",
+    timeout = "long",
     tags = ["no_sanitizers"],
     srcs = ["emit_test.cc"],
     data = PROGRAMS + ["//specs:files"],

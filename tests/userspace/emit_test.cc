@@ -320,14 +320,18 @@ TEST_CASE("where versions of clang differ, plain `clang` means the older, with a
 }
 
 TEST_CASE("the runtime's spec passes `check`") {
-  CHECK(
-      Contains(Succeed(Scratch(), "trampc check $ROOT/specs/userspace/runtime.tramp --no-waivers"),
-               "no findings"));
+  CHECK(Contains(
+      Succeed(Scratch(), "trampc check $ROOT/specs/userspace/runtime.tramp --no-waivers --quick"),
+      "no findings"));
 }
 
 TEST_CASE("the spec passes `check`, which would notice a lost errno or unnamed argument") {
   const Scratch scratch;
-  CHECK(Contains(Succeed(scratch, "trampc check userspace --no-waivers"), "no findings"));
+  const std::string report = Succeed(scratch, "trampc check userspace --no-waivers");
+  CHECK(Contains(report, "no findings"));
+  CHECK_MESSAGE(Contains(report, "proved up to 8 items in each of"), report);
+  CHECK_MESSAGE(Contains(report, "and 16 words of arguments"), report);
+  CHECK_FALSE_MESSAGE(Contains(report, "could not be proved"), report);
   for (const auto& [edit, finding] :
        {std::pair("replace block restore_errno {}", "thread-local word"),
         std::pair("replace let unnamed_places = 1..0", "its stack word")}) {

@@ -14,6 +14,8 @@ struct Effort {
   int64_t conflicts = 400'000;
 };
 
+inline constexpr Effort kBriefEffort = {.gates = 60'000, .conflicts = 5000};
+
 // Says what a proof is at, and how far. It may be empty.
 using Progress = std::function<void(std::string_view what, size_t done, size_t all)>;
 
