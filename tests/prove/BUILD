@@ -33,3 +33,20 @@ trampc_test(
         "@trampc_deps//:nlohmann",
     ],
 )
+
+trampc_test(
+    name = "terms",
+    srcs = [
+        "bands_test.cc",
+        "dice.h",
+        "number_test.cc",
+        "signature_test.cc",
+    ],
+    deps = [
+        "//backend_x86:encoder",
+        "//compiler/cases",
+        "//compiler/check/prove/code",
+        "//compiler/check/search",
+        "//compiler/resolve",
+    ],
+)

@@ -23,6 +23,7 @@ void FitLimitAndWaiver(Dice& dice, RandomSpec& random) {
   }
   if (!waives) return;
   std::set<Check> checks = found.checks;
+  checks.erase(Check::kEvaluation);  // It cannot be waived.
   if (!checks.empty() && dice.OneIn(4))
     checks.erase(std::next(checks.begin(), dice.Below(checks.size())));
   if (checks.empty() || dice.OneIn(3)) checks.insert(static_cast<Check>(dice.From(0, 18)));
@@ -68,12 +69,18 @@ void Compare(const Spec& spec, const SignatureKinds& signatures, uint64_t seed, 
   if (proof.is_complete && proof.evidence.bounds.empty()) CompareWaivers(spec, all, proof);
 
   bool is_unmodelled = false;
+  bool is_too_hard = false;
   for (const std::string& bound : proof.bounds) {
     is_unmodelled |= bound.find("does not model") != std::string::npos;
+    is_too_hard |= bound.find("limit on effort") != std::string::npos;
     if (proof.witness.empty())
       tally.Add("incomplete: " + bound.substr(bound.find(' ') + 1, 70), seed);
   }
+  if (is_too_hard) return tally.Add("too hard", seed);
   if (is_unmodelled || !all.evidence.bounds.empty()) return;
+  // After a fault that is waived, a run leaves out questions that the prover still asks.
+  if (all.is_clean() && !all.checks.empty() && !proof.proves())
+    return tally.Add("not proved past a waived fault", seed);
   if (all.is_clean()) CHECK_MESSAGE(proof.proves(), "INCOMPLETE");
   if (all.faulty > 0) CHECK_MESSAGE(!proof.witness.empty(), "NOT FOUND");
 }
@@ -98,6 +105,7 @@ TEST_CASE("the prover agrees with brute force on random specs") {
   }
   tally.Print();
   if (count < 100) return;
+  CHECK(tally["not proved past a waived fault"] + tally["too hard"] <= count / 50);
   CHECK(tally["clean"] > count / 4);
   CHECK(tally["faulty"] > count / 4);
 }

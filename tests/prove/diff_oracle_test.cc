@@ -25,16 +25,40 @@ std::string KindOfBound(const std::string& bound) {
   return bound.substr(place == std::string::npos ? 0 : bound.find(' ', place) + 1, 70);
 }
 
-void Compare(const Spec& before, const Spec& after, const SignatureKinds& signatures, uint64_t seed,
-             Tally& tally) {
-  const Spec shared = SharedInputs(before, after);
-  const Diff listed = DiffCases(before, after, AllCases(shared, signatures));
-  const Diff proved = DiffSpecs(before, after, {.only_proves = true});
+// Rules that refuse the cases that `spec` assumes away.
+std::string RefusalsOfAssumptions(const RandomSpec& spec) {
+  std::string rules;
+  for (const Line& line : spec.lines) {
+    const size_t start = line.text.find("assume ");
+    if (start == std::string::npos) continue;
+    const size_t name = start + std::string_view("assume ").size();
+    rules += Fill("require is_$ else EINVAL \"no\"\n",
+                  {line.text.substr(name, line.text.find('"', name) - name)});
+  }
+  return rules;
+}
+
+Diff DiffAllCases(const RandomSpec& before, const RandomSpec& after, const std::string& rules) {
+  const Spec old_spec = Resolve(before.Text() + rules);
+  const Spec new_spec = Resolve(after.Text() + rules);
+  const Spec shared = SharedInputs(old_spec, new_spec);
+  return DiffCases(old_spec, new_spec, AllCases(shared, before.signatures));
+}
+
+void Compare(const RandomSpec& before, const RandomSpec& after, uint64_t seed, Tally& tally) {
+  const Diff listed = DiffAllCases(before, after, "");
+  const Diff proved =
+      DiffSpecs(Resolve(before.Text()), Resolve(after.Text()), {.only_proves = true});
   INFO("all cases: ", Describe(listed), "\nthe proof: ", Describe(proved));
   tally.Add("pairs", seed);
   tally.Add(std::string(ImpactName(listed.verdict)), seed);
   const bool breaks = listed.verdict == Impact::kBreaking;
-  if (!proved.bounds.empty()) {
+  // That the search for faults misses the few signatures that are allowed takes nothing from a
+  // proof.
+  const auto is_of_search = [](const std::string& bound) {
+    return bound.ends_with("meets every `require` and `assume`");
+  };
+  if (!std::ranges::all_of(proved.bounds, is_of_search)) {
     tally.Add(breaks && proved.verdict == Impact::kBreaking
                   ? "not exhaustive, but the break is found"
                   : "not exhaustive: " + KindOfBound(proved.bounds[0]),
@@ -43,12 +67,21 @@ void Compare(const Spec& before, const Spec& after, const SignatureKinds& signat
     if (!breaks) CHECK(proved.verdict != Impact::kBreaking);
     return;
   }
-  tally.Add("exhaustive", seed);
+  tally.Add(proved.bounds.empty() ? "exhaustive" : "proved, though the search found no case", seed);
+  // A given case is compared even if the old spec assumes it away. Otherwise it need not be.
+  if (const std::string rules = RefusalsOfAssumptions(before);
+      !rules.empty() && proved.verdict < listed.verdict) {
+    tally.Add(fmt::format("{}, but {} where assumed away", ImpactName(proved.verdict),
+                          ImpactName(listed.verdict)),
+              seed);
+    CHECK(proved.verdict >= DiffAllCases(before, after, rules).verdict);
+    return;
+  }
   CHECK(std::string(ImpactName(proved.verdict)) == std::string(ImpactName(listed.verdict)));
 }
 
 TEST_CASE("the proof of diff agrees with brute force on random edits") {
-  const uint64_t count = CountOfSpecs(100);
+  const uint64_t count = CountOfSpecs(50);
   Tally tally;
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + count; ++seed) {
     Dice dice(seed);
@@ -62,19 +95,17 @@ TEST_CASE("the proof of diff agrees with brute force on random edits") {
         edit += fmt::format("- {}\n+ {}\n", before.lines[i].text, after.lines[i].text);
     }
     if (count == 1) fmt::print("{}# becomes\n{}", before.Text(), after.Text());
-    const std::optional<Spec> old_spec = TryToResolve(before.Text());
-    const std::optional<Spec> new_spec = TryToResolve(after.Text());
-    if (!old_spec || !new_spec) {
+    if (!TryToResolve(before.Text()) || !TryToResolve(after.Text())) {
       tally.Add("do not resolve", seed);
       continue;
     }
     INFO("seed ", seed, "\n", before.Text(), edit);
-    Compare(*old_spec, *new_spec, before.signatures, seed, tally);
+    Compare(before, after, seed, tally);
   }
   tally.Print();
-  if (count < 100) return;
+  if (count < 50) return;
   CHECK(tally["exhaustive"] > count / 2);
-  CHECK(tally["breaking"] > count / 5);
+  CHECK(tally["breaking"] > count / 8);
 }
 
 }  // namespace

@@ -192,8 +192,19 @@ std::string RandomTerms::Bool(int depth) {
 }
 
 std::string RandomTerms::Rare() {
-  const std::string exact = Comparison(static_cast<int>(dice_.Below(2)), "==");
-  return dice_.OneIn(2) ? exact : Fill("($ and $)", {exact, Bool(1)});
+  // A compound term often never takes the value that is asked of it, so most of these are plain.
+  const auto pin = [&]() -> std::string {
+    const size_t names = scope.ints.size() + scope.bools.size() + scope.lists.size();
+    if (names == 0 || dice_.OneIn(6)) return Comparison(1, "==");
+    size_t at = dice_.Below(names);
+    if (at < scope.bools.size()) return Fill(dice_.Word({"$", "(not $)"}), {scope.bools[at]});
+    if ((at -= scope.bools.size()) < scope.lists.size())
+      return Fill("(count($) == $)", {scope.lists[at].text, dice_.From(0, 2)});
+    const IntText& number = scope.ints[at - scope.lists.size()];
+    const int64_t low = std::clamp<int64_t>(0, number.low, number.high);
+    return Fill("($ == $)", {number.text, dice_.From(low, std::min(number.high, low + 2))});
+  };
+  return dice_.OneIn(2) ? Fill("($ and $)", {pin(), pin()}) : pin();
 }
 
 }  // namespace trampc::testing

@@ -111,8 +111,10 @@ Bool HaveSameFrame(const SpecTerms& a, const SpecTerms& b) {
     for (const SlotTerms& slot : one->frame.slots) {
       Bool has_twin = slot.size <= 0;
       for (const SlotTerms& twin : other->frame.slots) {
-        if (twin.offset == slot.offset ||
-            &twin - other->frame.slots.data() == &slot - one->frame.slots.data())
+        const size_t index = &slot - one->frame.slots.data();
+        const size_t twins = &twin - other->frame.slots.data();
+        if (twin.offset == slot.offset || twins == index ||
+            other->spec.slots[twins].name == one->spec.slots[index].name)
           has_twin |= Equal(twin.offset, slot.offset) & Equal(twin.size, slot.size);
       }
       same &= has_twin;

@@ -123,8 +123,8 @@ std::vector<TermMachine::Pointer> TermMachine::PointersOf(const OperandTerms& me
   return pointers;
 }
 
-// Calls `visit(when, cell, part, at)` for each byte of a shared word that may be byte `at` of the
-// memory. Returns when there is one.
+// Calls `visit(when, cell, part, at, count)` for the bytes of a shared word, from `part` on, that
+// may lie in one word of the memory, from byte `at` on. Returns when there are any.
 Bool TermMachine::ForEachShare(const OperandTerms& memory, const SumTerms& at, const auto& visit) {
   Bool is_shared = false;
   for (size_t i = 0; i < contract_.shares.size(); ++i) {
@@ -140,10 +140,9 @@ Bool TermMachine::ForEachShare(const OperandTerms& memory, const SumTerms& at, c
     for (int distance = 1 - width; distance < memory.place.width; ++distance) {
       const Bool when = share.when & Equal(share.number - at.number, distance);
       if (!May(when)) continue;
-      for (int part = 0; part < width; ++part) {
-        if (distance + part >= 0 && distance + part < memory.place.width)
-          visit(when, cell::kFixed + i, part, distance + part);
-      }
+      const int end = std::min<int>(distance + width, memory.place.width);
+      for (int from = std::max(distance, 0); from < end; from = from / 8 * 8 + 8)
+        visit(when, cell::kFixed + i, from - distance, from, std::min(end - from, 8 - from % 8));
       is_shared |= when;
     }
   }
@@ -172,7 +171,7 @@ void TermMachine::CheckAccess(const OperandTerms& memory, const Pointer& pointer
     return;
   }
   Bool is_known = false;
-  if (at) is_known = ForEachShare(memory, *at, [](Bool, size_t, int, int) {});
+  if (at) is_known = ForEachShare(memory, *at, [](Bool, size_t, int, int, int) {});
   if (at && at->base.tag() == Tag::kSymbol) {
     const bool is_stored_to = place.segment == Segment::kNone && access == Access::kStore;
     const uint32_t symbol = at->base.name();
@@ -203,10 +202,12 @@ std::vector<WordId> TermMachine::ReadMemory(const OperandTerms& memory, Access a
                                     : words_.Low(words_.foreign, BytesOfWord(memory, at)));
       }
       if (pointer.sum) {
-        ForEachShare(memory, *pointer.sum, [&](Bool when, size_t share, int part, int at) {
-          WordId& word = words[at / 8];
-          word = words_.Choose(when, words_.Splice(word, at % 8, paths_.Get(share), part, 1), word);
-        });
+        ForEachShare(memory, *pointer.sum,
+                     [&](Bool when, size_t share, int part, int at, int count) {
+                       WordId& word = words[at / 8];
+                       word = words_.Choose(
+                           when, words_.Splice(word, at % 8, paths_.Get(share), part, count), word);
+                     });
       }
       for (size_t i = 0; i < all.size(); ++i)
         all[i] = words_.Choose(pointer.when, words[i], all[i]);
@@ -228,10 +229,10 @@ void TermMachine::WriteMemory(const OperandTerms& memory, const std::vector<Word
     paths_.When(pointer.when, [&] {
       CheckAccess(memory, pointer, Access::kStore);
       if (!pointer.sum) return;
-      ForEachShare(memory, *pointer.sum, [&](Bool when, size_t share, int part, int at) {
+      ForEachShare(memory, *pointer.sum, [&](Bool when, size_t share, int part, int at, int count) {
         const WordId old = paths_.At(share);
         paths_.At(share) =
-            words_.Choose(when, words_.Splice(old, part, words[at / 8], at % 8, 1), old);
+            words_.Choose(when, words_.Splice(old, part, words[at / 8], at % 8, count), old);
       });
       for (int at = 0; pointer.sum->is_in_stack() && at < memory.place.width; at += 8)
         stack_.Write(pointer.sum->number + at, BytesOfWord(memory, at), words[at / 8]);

@@ -13,7 +13,7 @@ using Operation = isa::Operation;
 
 constexpr size_t kMostCombinations = 4096;
 constexpr Integer kMostNumbers = 64;  // A number with more values stays a symbol.
-constexpr Integer kMostNarrowed = 1 << 24;
+constexpr Integer kMostNarrowed = Integer{1} << 32;
 
 Word StandIn(size_t cell) { return Word::Named(Tag::kSymbol, Words::kFirstFreeSymbol + cell); }
 
@@ -252,8 +252,8 @@ void Rules::Apply(const isa::Row& row, const std::vector<Place>& operands) {
 
   std::vector<std::pair<Bool, Values>> combinations = {{true, {}}};
   for (const size_t index : split) {
-    const std::vector<std::pair<Bool, Word>> cases =
-        CasesOf(index, !Adds(row) || operands[0].width != 8);
+    std::vector<std::pair<Bool, Word>> cases = CasesOf(index, !Adds(row) || operands[0].width != 8);
+    if (cases.size() * combinations.size() > kMostCombinations) cases = CasesOf(index, false);
     if (cases.size() * combinations.size() > kMostCombinations) throw OutOfEffort();
     for (const auto& [when, values] : std::exchange(combinations, {})) {
       for (const auto& [also, word] : cases) {
