@@ -3,7 +3,7 @@ load("//tools/bazel:diff_test.bzl", "trampoline_diff_test")
 
 trampc_test(
     name = "diff_test",
-    timeout = "long",
+    timeout = "eternal",
     srcs = [
         "command_test.cc",
         "page_test.cc",

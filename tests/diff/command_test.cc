@@ -44,12 +44,13 @@ struct Edit {
   const char* subject = nullptr;  // One that has the verdict's class.
 };
 
-void CheckEdits(const std::string& base, const std::vector<Edit>& edits) {
+void CheckEdits(const std::string& base, const std::vector<Edit>& edits,
+                const std::string& options = "") {
   const Scratch scratch;
   scratch.Write("toy.tramp", ReadText("tests/diff/toy.tramp"));
   for (const Edit& edit : edits) {
     scratch.Write("new.tramp", "extends \"" + base + "\"\n" + edit.text + "\n");
-    const Json diff = DiffJson(scratch, base + " new.tramp");
+    const Json diff = DiffJson(scratch, base + " new.tramp" + options);
     INFO(std::string(edit.text), "\n", diff.dump(1).substr(0, 3000));
     CHECK(diff["verdict"] == edit.verdict);
     if (edit.subject != nullptr) CHECK(Subjects(diff, edit.verdict).contains(edit.subject));
@@ -153,18 +154,17 @@ TEST_CASE("code that only some arguments get is seen to move") {
 
 TEST_CASE("edits of a Linux spec that only rare cases show" * doctest::skip(IsShortRun())) {
   CheckEdits("linux-7.0",
-             {
-                 {"amend frame { odd: u64 if n == 11 and cookie_count == 3 below ret }", "breaking",
-                  "ret"},
-                 {"replace let wants_ip = false", "breaking", "ip"},
-                 {"replace let max_programs = 37", "breaking", "few_programs"},
-                 {"replace block run(p, keep_result) { nop 40; super }", "bytes-only", "code"},
-                 {"replace block save_word(w) { super; if w.index == 9 and w.argument.size == 2 { "
-                  "nop 1 } }",
-                  "bytes-only", "code"},
-                 {"replace block select_cookie(p) { if p.jited or session(p) != 7 { super } }",
-                  "breaking"},
-             });
+             {{"replace let wants_ip = false", "breaking", "ip"},
+              {"replace let max_programs = 37", "breaking", "few_programs"},
+              {"replace block run(p, keep_result) { nop 40; super }", "bytes-only", "code"}},
+             " --quick");
+  CheckEdits(
+      "linux-7.0",
+      {{"amend frame { odd: u64 if n == 11 and cookie_count == 3 below ret }", "breaking", "ret"},
+       {"replace block save_word(w) { super; if w.index == 9 and w.argument.size == 2 { "
+        "nop 1 } }",
+        "bytes-only", "code"},
+       {"replace block select_cookie(p) { if p.jited or session(p) != 7 { super } }", "breaking"}});
 }
 
 TEST_CASE("specs of different families are told apart by a sample" * doctest::skip(IsShortRun())) {

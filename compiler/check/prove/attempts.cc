@@ -51,7 +51,6 @@ void Attempt::Settle(const std::vector<Question>& questions, const Replay& repla
     size_t question;
     std::span<const Bool> goals;
     bool may_hold = true;
-    int64_t conflicts = 0;
   };
   std::vector<std::vector<Bool>> goals(questions.size());
   std::vector<Task> hard;
@@ -70,11 +69,16 @@ void Attempt::Settle(const std::vector<Question>& questions, const Replay& repla
       hard.push_back({i, rest.first(std::min(rest.size(), kMostGoalsOfTask))});
   }
   std::atomic<size_t> done = 0;
+  std::atomic<int64_t> spent = 0;
   ShareTasks(hard.size(), [&](size_t i) {
-    hard[i].may_hold = solver.AskApart(hard[i].goals, hard[i].conflicts);
+    // Whether all together pass the limit does not depend on their order.
+    if (spent > solver.conflicts_left()) return;
+    int64_t conflicts = 0;
+    hard[i].may_hold = solver.AskApart(hard[i].goals, conflicts);
+    spent += conflicts;
     if (progress) progress("proving", ++done, hard.size());
   });
-  for (const Task& task : hard) solver.Spend(task.conflicts);
+  solver.Spend(spent);
   for (const Task& task : hard) {
     if (task.may_hold)
       Exclude(questions[task.question], {task.goals.begin(), task.goals.end()}, replay);

@@ -50,6 +50,11 @@ DiffProof Try(const SpecPair& pair, const Spec& lead, const Spec& other, bool he
   } catch (const OutOfEffort&) {
     return {{false, {"an input changed its type, so nothing was proved"}}, true};
   }
+  if (inputs->narrower != nullptr)
+    return {{false,
+             {"`" + inputs->narrower->name +
+              "` no longer takes all that it took, so nothing was proved"}},
+            true};
   DiffProof proof;
   static_cast<Proof&>(proof) = TryToProve(
       inputs->spec,
@@ -64,7 +69,7 @@ DiffProof Try(const SpecPair& pair, const Spec& lead, const Spec& other, bool he
 
 // Like all of these, it returns whether the two may differ.
 bool FindRefusals(PairTerms& terms, Part /*part*/) {
-  Bool is_refused = !terms.inputs.narrower.empty();
+  Bool is_refused = false;
   for (const Requirement& rule : terms.after.spec.requirements)
     is_refused |= !terms.after.Admits(rule);
   return terms.MayHave(is_refused | !terms.after.alarms.goes_on);
@@ -89,15 +94,16 @@ void AskOfLimits(PairTerms& terms, Bool is_excused) {
 bool ShowStillAccepted(PairTerms& terms, Part /*part*/) {
   auto& [pair, inputs, attempt, before, after, questions] = terms;
   before.Compile();
-  attempt.solver.Assume(before.alarms.goes_on);
   std::vector<Bool> admits;
   for (const Requirement& rule : after.spec.requirements) admits.push_back(after.Admits(rule));
   after.Compile();
+  Bool is_mended = Without(after.alarms.goes_on, before.alarms.goes_on);
+  for (const Bool is_met : admits) is_mended &= is_met;
+  const bool compiles_more = terms.MayHave(is_mended);
+  attempt.solver.Assume(before.alarms.goes_on);
   // A refusal that only a new feature brings about is no break.
   const Bool is_excused = inputs.UseNewInputs(attempt.unknowns);
-  for (const Field* field : inputs.narrower)
-    attempt.bounds.insert("`" + field->name +
-                          "` no longer takes all that it took; such cases were only searched");
+
   for (size_t i = 0; i < admits.size(); ++i)
     terms.Ask(after.spec, after.spec.requirements[i].span, "this rule is met",
               !(admits[i] | is_excused));
@@ -116,7 +122,7 @@ bool ShowStillAccepted(PairTerms& terms, Part /*part*/) {
   for (const Field* field : inputs.wider)
     attempt.bounds.insert("cases in which old hooks are beside a new value of `" + field->name +
                           "` were only searched");
-  return terms.MayHave(!after.alarms.goes_on) ||
+  return terms.MayHave(!after.alarms.goes_on) || compiles_more ||
          (after.code && before.code &&
           terms.MayHave(!Equal(before.code->encoding.max_size, after.code->encoding.max_size)));
 }

@@ -37,8 +37,7 @@ void SharedInputs::Pair(std::vector<Field>& fields, const std::vector<Field>& le
     if (was == nullptr || now == nullptr) {
       const bool is_needed = now != nullptr && now->fallback == kNoExpr && !now->is_offset &&
                              !(now->domain.is_address && now->domain.type.kind == Kind::kWord);
-      if (is_needed || (was != nullptr && was->in_set))
-        narrower.push_back(is_needed ? now : was);
+      if (is_needed || (was != nullptr && was->in_set)) narrower = is_needed ? now : was;
       // So that the machine knows the address for a routine's.
       if (now != nullptr) field.domain.callee = now->domain.callee;
       continue;
@@ -67,7 +66,7 @@ void SharedInputs::CompareRanges(const Field& was, const Field& now, bool is_rec
       was.domain.type.kind == Kind::kBool && !was.spelling.empty() && was.spelling != now.spelling;
   const bool is_now_needed = was.fallback != kNoExpr && now.fallback == kNoExpr;
   if (is_respelled || is_now_needed || !Includes(other_, now.domain, lead_, was.domain, is_record))
-    narrower.push_back(&now);
+    narrower = &now;
   if (is_record && !Includes(lead_, was.domain, other_, now.domain, true)) wider.push_back(&now);
 }
 

@@ -19,7 +19,7 @@ class SharedInputs {
   Bool UseNewInputs(Unknowns& unknowns) const;
 
   Spec spec;
-  std::vector<const Field*> narrower;  // `other` refuses some value of it, or needs one.
+  const Field* narrower = nullptr;  // One of which `other` refuses some value, or needs one.
   std::vector<const Field*> wider;  // Fields of its records that take more values than in `lead`.
 
  private:

@@ -105,6 +105,7 @@ class Words {
       const Node& node = NodeOf(word);
       Note& note = notes[static_cast<size_t>(word)];
       if ((node.tags & tags) == 0) return of_untagged(word);
+      Circuit::Current().Charge(1);
       if (note.fold == fold) return std::bit_cast<T>(note.result);
       const T then = node.condition.is_false() ? T(of_leaf(node.leaf)) : self(self, node.then);
       const T result = node.condition.is_false()

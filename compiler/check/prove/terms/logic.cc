@@ -47,6 +47,7 @@ uint32_t& Circuit::BucketOf(const Gate& gate) {
 }
 
 Bool Circuit::Add(const Gate& gate) {
+  Charge(1);
   if (2 * gates_.size() > buckets_.size()) {
     buckets_.assign(4 * buckets_.size(), 0);
     for (uint32_t i = 1; i < gates_.size(); ++i) {

@@ -68,12 +68,19 @@ class Circuit {
 
   // Throws OutOfEffort.
   Bool Add(const Gate& gate);
+  // Counts work that may make no gate, such as a look at one that is there. Throws OutOfEffort.
+  void Charge(size_t steps) {
+    if ((steps_ += steps) > kStepsForAGate * most_gates_) throw OutOfEffort();
+  }
   const Gate& operator[](uint32_t gate) const { return gates_[gate]; }
   size_t size() const { return gates_.size(); }
 
  private:
+  static constexpr size_t kStepsForAGate = 16;
+
   uint32_t& BucketOf(const Gate& gate);
 
+  size_t steps_ = 0;
   size_t most_gates_;
   Circuit* outer_;
   std::vector<Gate> gates_{1};

@@ -152,15 +152,19 @@ bool Solver::AskApart(std::span<const Bool> goals, int64_t& conflicts_used) cons
   Answer answer = Answer::kNo;
   // Each small answer helps with the next.
   for (auto goal = goals.begin(); goal != goals.end() && answer == Answer::kNo; ++goal) {
-    answer = apart.Ask({&*goal, 1}, apart.engine_->conflicts_left);
+    answer =
+        apart.conflicts_left() > 0 ? apart.Ask({&*goal, 1}, apart.conflicts_left()) : Answer::kNone;
     apart.Assume(!*goal);
   }
-  if (answer == Answer::kNone) throw OutOfEffort();
-  conflicts_used += engine_->conflicts_left - apart.engine_->conflicts_left;
-  return answer == Answer::kYes;
+  conflicts_used += conflicts_left() - (answer == Answer::kNone ? -1 : apart.conflicts_left());
+  return answer != Answer::kNo;
 }
 
-void Solver::Spend(int64_t conflicts) { engine_->conflicts_left -= conflicts; }
+int64_t Solver::conflicts_left() const { return engine_->conflicts_left; }
+
+void Solver::Spend(int64_t conflicts) {
+  if ((engine_->conflicts_left -= conflicts) < 0) throw OutOfEffort();
+}
 
 bool Solver::May(Bool goal, std::span<const Bool> context) {
   if (goal.is_false() || goal.is_true()) return goal.is_true();

@@ -39,8 +39,10 @@ class Solver {
   std::optional<bool> AskBriefly(Bool goal);
   // Can any of the goals hold? A new solver is asked, which has only the gates that they and the
   // facts read, and so is quicker at each step. This may be called on any thread, while no gate is
-  // added. It adds to `conflicts_used`, and throws OutOfEffort.
+  // added. It adds to `conflicts_used`, which the caller must Spend().
   bool AskApart(std::span<const Bool> goals, int64_t& conflicts_used) const;
+  int64_t conflicts_left() const;
+  // Throws OutOfEffort.
   void Spend(int64_t conflicts);
 
   // These only simplify terms, so they give up early, and then say what is safe. False means that
