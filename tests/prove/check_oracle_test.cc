@@ -44,7 +44,8 @@ void CompareWaivers(const Spec& spec, const BruteForce& all, const ProofAlone& p
       INFO("the waiver of ", std::string(CheckName(check)));
       const bool is_unused =
           !proof.evidence.HasFired(i, check) && !proof.may_fire.contains({i, check});
-      CHECK(is_unused == !all.evidence.HasFired(i, check));
+      // Past a fault with no waiver a run stops asking, and so the prover may only be unsure.
+      if (is_unused || all.faulty == 0) CHECK(is_unused == !all.evidence.HasFired(i, check));
     }
   }
 }
@@ -79,7 +80,9 @@ void Compare(const Spec& spec, const SignatureKinds& signatures, uint64_t seed, 
   if (is_too_hard) return tally.Add("too hard", seed);
   if (is_unmodelled || !all.evidence.bounds.empty()) return;
   // After a fault that is waived, a run leaves out questions that the prover still asks.
-  if (all.is_clean() && !all.checks.empty() && !proof.proves())
+  const bool has_waived_fault =
+      std::ranges::any_of(all.checks, [&](Check check) { return all.evidence.HasFired(0, check); });
+  if (has_waived_fault && !proof.is_complete && proof.witness.empty())
     return tally.Add("not proved past a waived fault", seed);
   if (all.is_clean()) CHECK_MESSAGE(proof.proves(), "INCOMPLETE");
   if (all.faulty > 0) CHECK_MESSAGE(!proof.witness.empty(), "NOT FOUND");

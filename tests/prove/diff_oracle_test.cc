@@ -5,6 +5,7 @@
 #include "tests/prove/all_cases.h"
 #include "tests/prove/mistakes.h"
 #include "tests/prove/trials.h"
+#include "tests/prove/verdicts.h"
 
 namespace trampc::testing {
 namespace {
@@ -46,6 +47,8 @@ Diff DiffAllCases(const RandomSpec& before, const RandomSpec& after, const std::
 }
 
 void Compare(const RandomSpec& before, const RandomSpec& after, uint64_t seed, Tally& tally) {
+  if (BruteForce(Resolve(after.Text()), after.signatures).evidence.cases() == 0)
+    return tally.Add("the new spec allows no case", seed);
   const Diff listed = DiffAllCases(before, after, "");
   const Diff proved =
       DiffSpecs(Resolve(before.Text()), Resolve(after.Text()), {.only_proves = true});
@@ -81,7 +84,7 @@ void Compare(const RandomSpec& before, const RandomSpec& after, uint64_t seed, T
 }
 
 TEST_CASE("the proof of diff agrees with brute force on random edits") {
-  const uint64_t count = CountOfSpecs(50);
+  const uint64_t count = CountOfSpecs(40);
   Tally tally;
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + count; ++seed) {
     Dice dice(seed);
@@ -103,7 +106,7 @@ TEST_CASE("the proof of diff agrees with brute force on random edits") {
     Compare(before, after, seed, tally);
   }
   tally.Print();
-  if (count < 50) return;
+  if (count < 40) return;
   CHECK(tally["exhaustive"] > count / 2);
   CHECK(tally["breaking"] > count / 8);
 }

@@ -102,6 +102,20 @@ TEST_CASE("a waiver of stray stores is shown to be unused") {
   CHECK(proof.may_fire.empty());
 }
 
+TEST_CASE("the prover lets an owner's word differ between paths that never meet") {
+  const Spec spec = Stub(R"(input n: 0..3
+                            input one: code(first)
+                            input other: code(second)
+                            frame { words: u64[2] }
+                            view ctx(i) at words { own: [i] owner 0 }
+                            extern first { rdi holds ctx(0) }
+                            extern second { rdi holds ctx(n == 2 ? 1 : 0) })",
+                         "push 0; push 0; rdtsc; test eax, eax; je apart\n"
+                         "call one(&words); leave; ret\napart:\ncall other(&words)");
+  CHECK(BruteForce(spec).checks == std::set{Check::kOwnership});
+  CHECK(ProofAlone(spec).proves());
+}
+
 // The concrete machine joins the two paths, and forgets that `is_set` says whether `value` is.
 TEST_CASE("the prover keeps paths apart where a run of one case raises a false alarm") {
   const Spec spec = Stub("input n: 0..3\nframe { value: u64; is_set: u64 }", R"(
