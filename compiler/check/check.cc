@@ -31,7 +31,7 @@ bool Prove(const Spec& spec, const CheckOptions& options, Evidence& evidence,
            return evidence.HasFired(waiver, check) || found[i].HasFired(waiver, check);
          },
          options.progress},
-        has_failed ? prove::kBriefEffort : options.proof_effort);
+        has_failed ? prove::kBriefEffort : prove::Effort{.stops_at_first = options.stops_at_first});
   });
   for (size_t i = 0; i < parts.size(); ++i) {
     evidence.Absorb(found[i]);

@@ -46,7 +46,6 @@ struct CheckOptions {
   const TypeFile* types = nullptr;  // To compare a view at a struct with.
   bool is_quick = false;            // Only search.
   size_t search_effort = search::kFullEffort;
-  prove::Effort proof_effort;
   prove::Progress progress;  // It may be called from any thread.
 };
 

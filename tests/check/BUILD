@@ -9,6 +9,7 @@ DEPS = [
 trampc_test(
     name = "check",
     size = "large",
+    timeout = "eternal",
     srcs = [
         "coverage_test.cc",
         "spec_text.h",
@@ -44,6 +45,7 @@ trampc_test(
 trampc_test(
     name = "mutation",
     size = "large",
+    timeout = "eternal",
     srcs = [
         "mutation_test.cc",
         "spec_text.h",

@@ -11,7 +11,7 @@
 namespace trampc::testing {
 namespace {
 
-TEST_CASE("each planted bug is found in its case and by search, and its twin is clean") {
+TEST_CASE("each planted bug is found in its case and by search, and its twin is proved") {
   const std::map<std::string, std::string> checks = {
       {"call_via_register", "callee"},
       {"claim_arg_and_hook", "view"},
@@ -59,6 +59,12 @@ TEST_CASE("each planted bug is found in its case and by search, and its twin is 
     };
     CHECK(Contains(search("wrong.tramp").out, "witness: "));
     CHECK(search("right.tramp").status == 0);
+    // The others extend a bundled spec, whose proofs have tests of their own.
+    if (entry.first.starts_with("linux_") || entry.first.starts_with("user_")) continue;
+    CHECK(scratch
+              .Run(fmt::format("trampc check --strict $ROOT/tests/check/faults/{}/right.tramp",
+                               entry.first))
+              .status == 0);
   }
 }
 

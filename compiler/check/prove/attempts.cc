@@ -8,6 +8,8 @@
 namespace trampc::prove {
 namespace {
 
+struct FoundOne {};
+
 constexpr size_t kMostGoalsAtOnce = 200;
 constexpr size_t kMostGoalsOfTask = 1000;
 
@@ -92,6 +94,7 @@ void Attempt::Exclude(const Question& question, const std::vector<Bool>& goals,
   std::optional<bool> is_real;
   for (const Bool goal : goals) {
     if (!is_real) is_real = Find(goal, replay);
+    if (is_real == true && stops_at_first_) throw FoundOne();
     solver.Assume(!goal);
   }
   const bool is_modelled = alarm.unmodelled.empty();
@@ -119,6 +122,8 @@ Proof TryToProve(const Spec& inputs, const std::function<Sizes()>& measure, cons
       prove(attempt);
       if (!attempt.unknowns.cut.empty()) attempt.bounds.insert(DescribeCut(attempt.unknowns));
       return {attempt.bounds.empty(), std::move(attempt.bounds)};
+    } catch (const FoundOne&) {
+      return {false, {"the proof stopped at its first finding"}};
     } catch (const OutOfEffort&) {
       continue;
     }

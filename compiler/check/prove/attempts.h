@@ -29,7 +29,10 @@ struct Question {
 class Attempt {
  public:
   Attempt(const Spec& inputs, const Sizes& sizes, Reach reach, const Effort& effort)
-      : circuit_(effort.gates), solver(effort.conflicts), unknowns(inputs, solver, sizes, reach) {}
+      : stops_at_first_(effort.stops_at_first),
+        circuit_(effort.gates),
+        solver(effort.conflicts),
+        unknowns(inputs, solver, sizes, reach) {}
 
   // Is there a case with `goal` for which `replay` holds? Nothing if no case has `goal`.
   std::optional<bool> Find(Bool goal, const Replay& replay);
@@ -41,6 +44,7 @@ class Attempt {
  private:
   void Exclude(const Question& question, const std::vector<Bool>& goals, const Replay& replay);
 
+  bool stops_at_first_;
   Circuit circuit_;
   NumberTable numbers_;
 

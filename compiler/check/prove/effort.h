@@ -12,6 +12,7 @@ namespace trampc::prove {
 struct Effort {
   size_t gates = 4'000'000;
   int64_t conflicts = 400'000;
+  bool stops_at_first = false;  // At the first case that replays.
 };
 
 inline constexpr Effort kBriefEffort = {.gates = 60'000, .conflicts = 5000};

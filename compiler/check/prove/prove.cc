@@ -1,7 +1,5 @@
 #include "compiler/check/prove/prove.h"
 
-#include <ranges>
-
 #include "compiler/check/prove/sizes.h"
 #include "compiler/check/prove/spec_terms.h"
 
@@ -91,7 +89,8 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
   if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
   // A waiver that depends on the hooks may hold of one, and yet not of more.
   Bool is_waived = false;
-  for (const Waiver& waiver : spec.waivers | std::views::take(64)) {
+  for (const Waiver& waiver :
+       std::span(spec.waivers).first(std::min<size_t>(spec.waivers.size(), 64))) {
     if (std::ranges::count(waiver.checks, Check::kCallee) > 0 &&
         !defaults.Reads(waiver.condition, input))
       is_waived |= terms.IsInForce(waiver);

@@ -251,6 +251,7 @@ std::vector<Alarm> CallWatcher::Shortfalls() const {
     }
   }
   std::vector<Alarm> alarms;
+  alarms.reserve(by_line.size());
   for (auto& [statement, alarm] : by_line) alarms.push_back(std::move(alarm));
   return alarms;
 }

@@ -31,7 +31,10 @@ WordId Paths::Excuse(WordId word, WordId other, Bool has_other) {
       words_.Choose(Without(has_other, lacks_it),
                     words_.Leaf(Word::Filled(Byte(Tag::kReported).Missing())), words_.unwritten);
   return words_.Map(
-      word, [&](const Word& leaf) { return leaf == Word() ? excused : words_.Leaf(leaf); },
+      word,
+      [&](const Word& leaf) {
+        return words_.Leaf(leaf) == words_.unwritten ? excused : words_.Leaf(leaf);
+      },
       kUnwritten);
 }
 

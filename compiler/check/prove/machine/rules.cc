@@ -35,13 +35,13 @@ bool UsesFlags(const isa::Row& row) {
 }
 
 bool Adds(const isa::Row& row) {
-  using enum Operation;
+  using enum isa::Operation;
   return row.writes_first() && row.flags.reads == 0 &&
          std::ranges::count(std::array{kAdd, kSubtract, kIncrement, kDecrement}, row.operation) > 0;
 }
 
 bool Compares(const isa::Row& row) {
-  using enum Operation;
+  using enum isa::Operation;
   return !row.writes_first() &&
          std::ranges::count(std::array{kSubtract, kAnd, kTestBit}, row.operation) > 0;
 }

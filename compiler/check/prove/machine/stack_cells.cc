@@ -1,7 +1,5 @@
 #include "compiler/check/prove/machine/stack_cells.h"
 
-#include <ranges>
-
 #include "compiler/check/prove/terms/division.h"
 
 namespace trampc::prove {
@@ -58,7 +56,8 @@ std::vector<StackCells::Hit> StackCells::Locate(Number offset) {
     likeliest_first.insert({distance.count_of_values(), {&region, distance}});
   }
   std::vector<Hit> hits;
-  for (const auto& [region, distance] : likeliest_first | std::views::values) {
+  for (const auto& [values, candidate] : likeliest_first) {
+    const auto& [region, distance] = candidate;
     const Bool is_inside = (distance >= 0) & (region->size ? distance < *region->size : true);
     if (!May(is_inside)) continue;
     const bool is_certain = !May(!is_inside);
