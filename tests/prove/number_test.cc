@@ -45,7 +45,8 @@ class Calculation {
     std::optional<prove::Model> model = solver_.Find(pins_);
     REQUIRE(model.has_value());
     for (const auto& [term, value, text] : samples_) {
-      INFO(text);
+      const std::string& shown = text;  // Clang 14 cannot capture a binding.
+      INFO(shown);
       REQUIRE(model->ValueOf(term) == static_cast<int64_t>(value));
       REQUIRE((term.low() <= value && value <= term.high()));
       REQUIRE((term.stride() == 0 || (value - term.low()) % term.stride() == 0));

@@ -262,12 +262,12 @@ class Writer {
   // The pieces below leave every register but rbp and rsp undefined, and the frame as it was.
 
   std::string NewSlot(const std::string& type, const std::string& condition = "") {
-    const std::string name = terms_.NewName("s");
+    std::string name = terms_.NewName("s");
     Slot(condition.empty() ? "$: $" : "$: $ if $^", {name, type, condition});
     return name;
   }
   std::string NewCallee(std::string_view claims, Pieces pieces) {
-    const std::string name = terms_.NewName("routine");
+    std::string name = terms_.NewName("routine");
     Declare("input $1: code(of_$1)", {name});
     Declare(Fill("extern of_$ { $ }", {name, Fill(claims, pieces)}));
     return name;

@@ -74,7 +74,7 @@ ListText RandomTerms::List(int depth) {
     }
     case 7:
     case 8: {
-      const ListText a = List(depth - 1);
+      ListText a = List(depth - 1);
       const ListText b = List(depth - 1);
       if (a.element != b.element) return a;
       return {dice_.OneIn(2) ? Fill("($ + $)", {a.text, b.text})
@@ -136,7 +136,7 @@ IntText RandomTerms::IntOfList(int depth) {
 
 IntText RandomTerms::Int(int depth) {
   if (depth > 0 && !dice_.OneIn(4)) {
-    const IntText number = dice_.OneIn(4) ? IntOfList(depth) : Arithmetic(depth);
+    IntText number = dice_.OneIn(4) ? IntOfList(depth) : Arithmetic(depth);
     if (Magnitude(number) <= kLargest) return number;
   }
   if (scope.ints.empty() || dice_.OneIn(5)) {
