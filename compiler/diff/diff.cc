@@ -191,7 +191,7 @@ Diff CompareAll(Diff result, const DiffOptions& options) {
     result.bounds.push_back(
         fmt::format("the type of `{}` changed, so only values of the old type were tried", name));
   for (const std::string& bound : new_report.bounds) {
-    if (bound != SearchBound(new_report.configurations))
+    if (result.method != Method::kProof && bound != SearchBound(new_report.configurations))
       result.bounds.push_back("the check of the new spec has a bound: " + bound);
   }
   if (may_differ || !joint.new_types.empty() || search.differs_where_assumed_away())

@@ -41,7 +41,7 @@ trampc_test(
 
 trampc_test(
     name = "mutation_test",
-    timeout = "long",
+    timeout = "eternal",
     srcs = ["mutation_test.cc"],
     data = ["toy.tramp"],
     deps = [

@@ -143,7 +143,7 @@ local function test_typing()
   -- The witness is a command. The saved file still has the store, so there the case passes.
   local witness = finding.message:match("witness: (.*)")
   expect_part(witness, "trampc check ")
-  expect_part(vim.fn.system(witness), "no findings; bounded, by 1 case")
+  expect_part(vim.fn.system(witness), "no findings in 1 given case")
 end
 
 -- Returns a list that gains the name of each file for which diagnostics arrive from now on.

@@ -11,7 +11,7 @@ namespace trampc::prove {
 // For one attempt. docs/reference/limits.md lists these.
 struct Effort {
   size_t gates = 4'000'000;
-  int64_t conflicts = 400'000;
+  int64_t conflicts = 1'000'000;
   bool stops_at_first = false;  // At the first case that replays.
 };
 

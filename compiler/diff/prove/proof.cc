@@ -122,7 +122,11 @@ bool ShowStillAccepted(PairTerms& terms, Part /*part*/) {
   for (const Field* field : inputs.wider)
     attempt.bounds.insert("cases in which old hooks are beside a new value of `" + field->name +
                           "` were only searched");
-  return terms.MayHave(!after.alarms.goes_on) || compiles_more ||
+  // No break is looked for in the cases that the old spec assumes away, but they may differ.
+  const bool may_hide_change =
+      !before.spec.assumptions.empty() &&
+      terms.MayHave(!(HaveSameFrame(before, after) & HaveSameCode(before, after)));
+  return terms.MayHave(!after.alarms.goes_on) || compiles_more || may_hide_change ||
          (after.code && before.code &&
           terms.MayHave(!Equal(before.code->encoding.max_size, after.code->encoding.max_size)));
 }
