@@ -55,8 +55,13 @@ bool ReadsAlike(const Spec& a, const ViewRow& was, const Spec& b, const ViewRow&
            (has_value ? old.width <= other.width : old.width == other.width);
   };
   for (uint32_t field = 0; field < a.bit_fields.size(); ++field) {
+    // Such a field is promised only along with that row, but its bits must not go to another.
+    const bool has_own_row = std::ranges::any_of(
+        a.code, [&](const Statement& it) { return it.view_row && a[it.view_row].field == field; });
+    const BitField& old = a.bit_fields[field];
     const auto keeps_it = [&](const BitField& it) {
-      return it.bits == now.bits && is_kept(field, it);
+      return it.bits == now.bits &&
+             (has_own_row ? it.name == old.name && it.width >= old.width : is_kept(field, it));
     };
     if (a.bit_fields[field].bits == was.bits && std::ranges::none_of(b.bit_fields, keeps_it))
       return false;
