@@ -143,6 +143,7 @@ bool Prove(const diff::Joint& joint, diff::DifferenceSearch& search, const DiffO
   std::set<std::string> bounds;
   for (size_t i = 0; i < proofs.size(); ++i) {
     for (const Case& input : witnesses[i]) search.Take(input);
+    result.has_cases_set_aside |= proofs[i].has_cases_set_aside;
     bounds.merge(proofs[i].bounds);
   }
   result.bounds.assign(bounds.begin(), bounds.end());

@@ -72,6 +72,8 @@ struct Diff {
   size_t configurations = 0;
   Method method = Method::kProof;  // Equal specs need no case.
   bool is_of_given_cases = false;
+  // The proof stopped asking about cases whose code has a break. They may have others.
+  bool has_cases_set_aside = false;
   std::vector<std::string> bounds;  // What was not covered.
   std::vector<Change> changes;      // The worst first.
   std::vector<std::string> notes;   // What fits no class, and growth past a size limit.

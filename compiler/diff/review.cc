@@ -60,6 +60,12 @@ void Review::Accept(const std::vector<AcceptedBreak>& accepted, bool saw_every_s
     }
     if (compared && !used) stale.push_back(line);
   }
+  // One break settles a verdict, but once it is accepted, any other would matter.
+  for (Diff& diff : diffs) {
+    if (diff.has_cases_set_aside && std::ranges::none_of(diff.changes, IsOpenBreak))
+      diff.bounds.emplace_back(
+          "cases that fail where an accepted break does were only searched for other breaks");
+  }
 }
 
 Impact Review::Verdict() const {

@@ -68,9 +68,10 @@ std::string Tally(const Diff& diff) {
   if (diff.is_of_given_cases) {
     tally += fmt::format(" Compared only the {} given.", Count(diff.configurations, "case"));
   } else if (diff.bounds.empty() && diff.configurations > 1) {
-    tally += diff.method == Method::kProof
-                 ? " Proved for every configuration."
-                 : fmt::format(" Compared all {} configurations.", diff.configurations);
+    tally += diff.method != Method::kProof
+                 ? fmt::format(" Compared all {} configurations.", diff.configurations)
+             : diff.has_cases_set_aside ? " Proved, but for the cases that break there."
+                                        : " Proved for every configuration.";
   } else if (diff.method != Method::kSearch && diff.configurations > 1) {
     tally += fmt::format(" Compared {} configurations.", diff.configurations);
   }

@@ -107,13 +107,18 @@ std::string DescribeCoverage(const CheckReport& report) {
   const uint64_t count = report.configurations;
   const char* const plural = count == 1 ? "" : "s";
   const char* const doubt = report.is_exhaustive() ? "" : "; not exhaustive";
+  const auto sets_cases_aside = [](const Finding& it) {
+    return it.waiver == kNoIndex && it.check != Check::kUnusedWaiver;
+  };
   switch (report.method) {
     case Method::kEnumeration:
       return count == 1 ? fmt::format("; the only case was run{}", doubt)
                         : fmt::format("; all {} cases were run{}", count, doubt);
     case Method::kProof:
-      return report.is_exhaustive() ? "; proved for every configuration"
-                                    : "; proved in part; not exhaustive";
+      if (!report.is_exhaustive()) return "; proved in part; not exhaustive";
+      return std::ranges::any_of(report.findings, sets_cases_aside)
+                 ? "; proved, but for the cases that fail there"
+                 : "; proved for every configuration";
     case Method::kSearch: return fmt::format(" in {} searched case{}{}", count, plural, doubt);
     case Method::kGiven: return fmt::format(" in {} given case{}{}", count, plural, doubt);
   }

@@ -244,6 +244,27 @@ TEST_CASE("an old hook that shares a trampoline with a new feature keeps all tha
                  {"", kind + stamp + "ip }", kHarmless}});
 }
 
+TEST_CASE("accepting a break claims nothing of the cases that the proof set aside for it") {
+  const Scratch scratch;
+  scratch.Write("around.tramp", ReadText("tests/diff/around.tramp"));
+  const std::string base = "extends \"around\"\n";
+  scratch.Write("old.tramp", base + Early("call first(1)"));
+  scratch.Write("changed.tramp", base + Early("call first(2)"));
+  scratch.Write("refuses.tramp", base + Early("call first(1)") +
+                                     "require few: count(function.words) < 6 else EINVAL \"no\"\n");
+  scratch.Write("accepted", "changed first: meant\nrefuses few: meant\n");
+  const auto diff = [&](const std::string& arguments) {
+    return scratch.Run("trampc diff old.tramp " + arguments + " | tr '\\n' ' '").out;
+  };
+  CHECK(Contains(diff("changed.tramp"), "Proved, but for the cases that break there"));
+  CHECK(Contains(diff("changed.tramp --accepted accepted"), "only searched for other breaks"));
+  CHECK(scratch.Run("trampc diff old.tramp changed.tramp --accepted accepted").status == 0);
+  CHECK(scratch.Run("trampc diff old.tramp changed.tramp --accepted accepted --strict").status ==
+        1);
+  CHECK(scratch.Run("trampc diff old.tramp refuses.tramp --accepted accepted --strict").status ==
+        0);
+}
+
 TEST_CASE("a context field whose source narrows is a break") {
   CheckRewrites(
       "perf-event-4.9", "",

@@ -215,7 +215,16 @@ DiffProof ProveStillAccepted(const SpecPair& pair) {
 }
 
 DiffProof ProveNoBreak(const SpecPair& pair, Part part) {
-  return Try(pair, pair.before, pair.after, true, ShowNoBreak, part);
+  bool has_break = false;
+  SpecPair watched = pair;
+  watched.breaks = [&](const Case& input) {
+    const bool breaks = pair.breaks(input);
+    has_break |= breaks;
+    return breaks;
+  };
+  DiffProof proof = Try(watched, pair.before, pair.after, true, ShowNoBreak, part);
+  proof.has_cases_set_aside = has_break;
+  return proof;
 }
 
 }  // namespace trampc::prove

@@ -17,7 +17,8 @@ struct SpecPair {
 };
 
 struct DiffProof : Proof {
-  bool may_differ = false;  // In some way, if only in bytes.
+  bool may_differ = false;           // In some way, if only in bytes.
+  bool has_cases_set_aside = false;  // Some that have code, and a break.
 };
 
 // The new spec accepts and compiles every case that the old one does.
