@@ -48,8 +48,11 @@ Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Ca
 bool SaysTheSame(const Finding& a, const Finding& b) {
   if (a.check != b.check || a.waiver != b.waiver) return false;
   if (a.waiver != kNoIndex || a.explanation.message == b.explanation.message) return true;
-  const bool is_about_a_slot = a.check == Check::kBounds || a.check == Check::kUnwritten;
-  return is_about_a_slot && !a.explanation.remarks.empty() && !b.explanation.remarks.empty() &&
+  const auto names_a_slot = [](const Finding& it) {
+    return (it.check == Check::kBounds || it.check == Check::kUnwritten) &&
+           !it.explanation.remarks.empty() && !it.explanation.notes.empty();
+  };
+  return names_a_slot(a) && names_a_slot(b) &&
          a.explanation.notes[0].first == b.explanation.notes[0].first;
 }
 

@@ -40,17 +40,6 @@ std::optional<Address> AddressNamedBy(const Instruction& instruction) {
   return std::nullopt;
 }
 
-// All of an array or a struct, which `reads` and `writes` mean by its name.
-int64_t SizeOfPlace(const Instance& instance, const Instruction& claim) {
-  const Spec& spec = *instance.spec;
-  const Expr& place = spec.exprs[instance.SourceOf(claim).a];
-  if (place.op == Op::kSlot) return std::max<int64_t>(instance.frame.slots[place.number].size, 8);
-  const bool is_struct =
-      place.type.kind == Kind::kSlot && place.type.detail != kNoIndex && !place.type.is_array;
-  return is_struct && place.op != Op::kResize ? spec.structs[place.type.detail].size
-                                              : claim.a.width;
-}
-
 machine::ViewRow MachineRow(const Spec& spec, const ViewRow& row) {
   const View& view = spec.views[row.view];
   machine::ViewRow made{view.name, row.name, machine::SlotId{view.base}, {}, row.index_sign};
@@ -62,6 +51,16 @@ machine::ViewRow MachineRow(const Spec& spec, const ViewRow& row) {
 }
 
 }  // namespace
+
+int64_t SizeOfPlace(const Instance& instance, const Instruction& claim) {
+  const Spec& spec = *instance.spec;
+  const Expr& place = spec.exprs[instance.SourceOf(claim).a];
+  if (place.op == Op::kSlot) return std::max<int64_t>(instance.frame.slots[place.number].size, 8);
+  const bool is_struct =
+      place.type.kind == Kind::kSlot && place.type.detail != kNoIndex && !place.type.is_array;
+  return is_struct && place.op != Op::kResize ? spec.structs[place.type.detail].size
+                                              : claim.a.width;
+}
 
 bool NeedsEarlyClaims(const Spec& spec) {
   return std::ranges::any_of(spec.code, [&](const Statement& statement) {

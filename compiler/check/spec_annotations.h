@@ -10,6 +10,9 @@
 
 namespace trampc {
 
+// All of an array or a struct, which `reads` and `writes` mean by its name.
+int64_t SizeOfPlace(const Instance& instance, const Instruction& claim);
+
 // Can the code reach a callee other than by a `call` that names it? Then the claims in front of
 // every offer count, and not only those in front of calls.
 bool NeedsEarlyClaims(const Spec& spec);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "compiler/diff/frames.h"
+#include "compiler/diff/prove/likeness.h"
 
 namespace trampc::diff {
 namespace {
@@ -11,63 +12,33 @@ using machine::Byte;
 using machine::Tag;
 using machine::Trace;
 
-constexpr size_t kStackArguments = Trace::kArguments;
-
-bool JumpsBack(const Instance& instance, uint32_t jump) {
-  const Value& target = instance.code[jump].a;
-  return target.kind == Kind::kLabel &&
-         std::ranges::any_of(std::span(instance.code).first(jump), [&](const Instruction& it) {
-           return it.action.is(DirectiveKind::kLabel) && it.a.number == target.number;
-         });
-}
-
-// Those that the code has written since its last call or loop, and has not read since. rsp stands
-// for the word that it points at.
-std::set<Register> RegistersSetFor(const Instance& instance, const Trace::Call& made) {
-  using enum isa::Operation;
-  const uint32_t call = made.part.id;
-  std::set<Register> set;
-  std::set<Register> read;
-  for (uint32_t i = call + 1; i-- > 0;) {
-    const auto& [action, statement, a, b, c] = instance.code[i];
-    if (!action.is_machine()) continue;
-    const bool leaves = action.is(kReturn) || (action.is(kJump) && a.kind != Kind::kLabel);
-    if (i < call && (action.is(kCall) || leaves || JumpsBack(instance, i))) break;
-    const bool writes = a.is_register() && action.row().writes_first();
-    if (writes && a.reg != kRsp && !read.contains(a.reg)) set.insert(a.reg);
-    const bool is_at_rsp = a.kind == Kind::kSlot ? made.rbp + a.number == made.rsp
-                                                 : a.kind == Kind::kMemory && a.reg == kRsp;
-    if (action.is(kPush) || (is_at_rsp && action.row().writes_first())) set.insert(kRsp);
-    for (const Value* operand : {writes ? &b : &a, &b, &c}) {
-      if (operand->is_register() || operand->kind == Kind::kMemory)
-        read.insert({operand->reg, operand->index()});
-    }
-    if (action.is(kCopyString) || action.is(kFillString)) read.insert({kRdi, kRcx});
-    if (action.is(kCopyString)) read.insert(kRsi);
-    if (action.is(kDivide) || action.is(kDivideSigned)) read.insert(kRdx);
-  }
-  return set;
-}
-
 Byte EntryByte(const WordPlace& place) {
   return place.in_register ? machine::EntryWord(place.reg, place.lane).front()
                            : Byte(Tag::kCallerStack, place.stack);
 }
 
-bool HasClaim(const Trace::Call& call, machine::Claim::Kind kind, Register id) {
-  return std::ranges::any_of(call.claims, [&](const machine::Claim& claim) {
-    return claim.kind == kind && claim.place.is_register() && claim.place.reg == id;
-  });
+// The row, slot or other place whose value a routine reads, though no claim says which value that
+// is.
+std::string NameOfRead(const Side& side, const machine::Claim& claim) {
+  const machine::Place& place = claim.place;
+  if (claim.kind != machine::Claim::Kind::kReads) return {};
+  if (place.is_register()) return RegisterName(place.reg, place.width);
+  if (place.slot == machine::SlotId::kNone)
+    return IsGeneral(place.reg) ? fmt::format("mem[{}{:+}]", RegisterName(place.reg), place.number)
+                                : "";
+  if (claim.row == nullptr) return std::string(side.contract().slot(place.slot).name);
+  // Fields are promised one by one, and an index may change along with the frame.
+  return std::string(claim.row->field ? "" : claim.row->name);
 }
 
-// The row or the slot whose value a routine reads, though no claim says which value that is.
-std::string_view NameOfRead(const Side& side, const machine::Claim& claim) {
-  if (claim.kind != machine::Claim::Kind::kReads || claim.place.slot == machine::SlotId::kNone)
-    return {};
-  if (claim.row == nullptr) return side.contract().slot(claim.place.slot).name;
-  // Fields are promised one by one, and an index may change along with the frame.
-  const ViewRow& row = side.spec.rows[IndexOf(side.spec.rows, claim.row->name)];
-  return row.bits == kNoIndex && !claim.row->field ? claim.row->name : std::string_view();
+// Of a word with bit fields, it leaves those that are not promised one by one.
+machine::Word WithoutPromisedBits(const Spec& spec, const machine::Claim& claim,
+                                  const machine::Word& word) {
+  const ViewRow* row =
+      claim.row != nullptr ? &spec.rows[IndexOf(spec.rows, claim.row->name)] : nullptr;
+  if (row == nullptr || row->bits == kNoIndex) return word;
+  const uint64_t mask = prove::BitsWithNoRow(spec, *row);
+  return machine::Word::Computed({word.bits().value & mask, word.bits().unknown & mask}, word);
 }
 
 // An empty slot has the address of its neighbour, and is taken to be meant if the code names it.
@@ -83,7 +54,7 @@ uint32_t SlotPointedAt(const Instance& instance, int64_t from_rbp) {
   return SlotAt(instance.frame, from_rbp);
 }
 
-std::string DescribeValue(const Side& side, const Trace::Call& call, const machine::Word& word) {
+std::string DescribeValue(const Side& side, int64_t rbp, const machine::Word& word) {
   const Trace& trace = side.trace();
   const bool is_narrow = word != machine::Word::Named(word.front()) && !word.constant();
   const machine::Sum sum = trace.sums.Split(is_narrow ? machine::Word::Named(word.front()) : word)
@@ -91,11 +62,12 @@ std::string DescribeValue(const Side& side, const Trace::Call& call, const machi
   const std::string part = is_narrow ? "a part of " : "";
   const std::string plus = sum.number != 0 ? fmt::format("{:+}", sum.number) : "";
   const uint32_t name = sum.base.name();
-  if (word.front().is_missing()) return "nothing";
+  if (std::ranges::all_of(word, &Byte::is_missing)) return "nothing";
+  if (word.front().tag() == Tag::kForeign && word.front().name() != 0) return "a value from memory";
   if (word.constant()) return fmt::format("{:#x}", *word.constant());
   switch (sum.base.tag()) {
     case Tag::kStack: {
-      const uint32_t slot = SlotPointedAt(side.instance(), sum.number - call.rbp);
+      const uint32_t slot = SlotPointedAt(side.instance(), sum.number - rbp);
       if (slot == kNoIndex) return "an address in the stack";
       return fmt::format("{}an address in `{}`", part, side.spec.slots[slot].name);
     }
@@ -126,35 +98,12 @@ ByteName NameOf(Byte byte, const Trace& trace, ResultNames names) {
 }
 
 ArgumentComparison::ArgumentComparison(const Side& before, const Side& after)
-    : old_(before), new_(after) {
-  for (const Call& call : old_.trace().calls) arguments_.push_back(FindArguments(call));
-}
-
-std::vector<size_t> ArgumentComparison::FindArguments(const Call& call) const {
-  using enum machine::Claim::Kind;
-  if (call.is_body()) return {};
-  const std::set<Register> set = RegistersSetFor(old_.instance(), call);
-  const machine::Contract& contract = old_.contract();
-  const bool has_extern = !call.claims.empty();
-  std::vector<size_t> arguments;
-  std::vector<size_t> carried;
-  bool is_below_one_set = false;
-  for (size_t i = Trace::kArguments; i-- > 0;) {
-    const Register id = Trace::ArgumentRegister(i);
-    const Byte held = call.arguments[i].front();
-    const bool is_set = set.contains(id) && !held.is_missing();
-    is_below_one_set |= is_set && IsGeneral(id) && !has_extern;
-    if (is_set || is_below_one_set || HasClaim(call, kReads, id) || HasClaim(call, kHolds, id))
-      arguments.insert(arguments.begin(), i);
-    if (held == machine::EntryWord(id).front() &&
-        std::ranges::count(contract.arguments, id, &WordPlace::reg) +
-                std::ranges::count(contract.passes, id, &SizedRegister::id) >
-            0)
-      carried.insert(carried.begin(), i);
-  }
-  if (!has_extern && set.contains(kArgumentRegisters.back()) && set.contains(kRsp))
-    arguments.push_back(kStackArguments);
-  return arguments.empty() && !has_extern ? carried : arguments;
+    : old_(before),
+      new_(after),
+      has_read_garbage_(std::ranges::any_of(before.trace().faults.found, [](const Fault& it) {
+        return it.check == Check::kUnwritten || it.check == Check::kSpoiled;
+      })) {
+  for (const Call& call : old_.trace().calls) given_.push_back(FindGiven(old_, call));
 }
 
 // Past its size, a word of an argument or of the result holds nothing that a routine can use.
@@ -164,7 +113,7 @@ bool ArgumentComparison::Matters(Byte byte) const {
     if (EntryByte(word) == byte.Part(0)) return byte.part() < word.bytes;
   }
   const std::span<const WordPlace> results = old_.contract().results;
-  return byte.tag() != Tag::kResult ||
+  return byte.tag() != Tag::kResult || old_.spec.signature.group.empty() ||
          (byte.name() < results.size() && byte.part() < results[byte.name()].bytes);
 }
 
@@ -197,6 +146,9 @@ bool ArgumentComparison::Compare(const machine::Word& was, const machine::Word& 
   for (int i = 0; i < std::min<int64_t>(bytes, 8); ++i) {
     if (!Matters(was[i])) continue;
     met_unknown |= !was[i].has_identity();
+    if (!was[i].has_identity() && has_read_garbage_) continue;
+    const bool are_foreign = was[i].tag() == Tag::kForeign && now[i].tag() == Tag::kForeign;
+    if (are_foreign && now[i].is_plain() && (was[i].name() == 0 || now[i].name() == 0)) continue;
     if (NameOf(was[i], old_.trace(), old_names) ==
         NameOf(now[i], side_->trace(), side_ == &old_ ? old_names : new_names))
       continue;
@@ -207,33 +159,45 @@ bool ArgumentComparison::Compare(const machine::Word& was, const machine::Word& 
   return true;
 }
 
+bool ArgumentComparison::CompareRegister(Register id) {
+  if (id == kRsp) return CompareSlots(was_->rsp, now_->rsp);
+  const std::optional<int64_t> address = was_->In(id).stack_offset();
+  const auto is_its_view = [&](const machine::Claim& claim) {
+    return claim.row != nullptr &&
+           was_->rbp + old_.contract().slot(claim.row->base).offset == address;
+  };
+  // An extern that names an address in the frame says what lies there only if that is a view.
+  if (HasClaim(*was_, machine::Claim::Kind::kHolds, id) &&
+      (!address || !now_->In(id).stack_offset() || std::ranges::any_of(was_->claims, is_its_view)))
+    return true;
+  const machine::Word& high = was_->In(id, 1);
+  const bool has_high_word =
+      !IsGeneral(id) && (high.is(Tag::kResult) || std::ranges::count(old_.contract().arguments,
+                                                                     high.front(), EntryByte) > 0);
+  return Compare(was_->In(id), now_->In(id), id == kRax ? 1 : 8) &&
+         (!has_high_word || Compare(high, now_->In(id, 1)));
+}
+
 std::optional<Loss> ArgumentComparison::FindLoss(size_t old_call, const Side& side,
                                                  const Call& now) {
   const Call& was = old_.trace().calls[old_call];
   std::tie(side_, was_, now_) = std::tuple(&side, &was, &now);
   followed_.clear();
-  for (const size_t i : arguments_[old_call]) {
-    loss_ = {i == kStackArguments ? kRsp : Trace::ArgumentRegister(i)};
-    if (i == kStackArguments) {
-      if (!CompareSlots(was.rsp, now.rsp)) return loss_;
-      continue;
-    }
-    const std::optional<int64_t> address = was.arguments[i].stack_offset();
-    const auto is_its_view = [&](const machine::Claim& claim) {
-      return claim.row != nullptr &&
-             was.rbp + old_.contract().slot(claim.row->base).offset == address;
-    };
-    // An extern that names an address in the frame says what lies there only if that is a view.
-    const bool is_promised = HasClaim(was, machine::Claim::Kind::kHolds, loss_.reg) &&
-                             (!address || !now.arguments[i].stack_offset() ||
-                              std::ranges::any_of(was.claims, is_its_view));
-    if (!is_promised && !Compare(was.arguments[i], now.arguments[i])) return loss_;
+  for (const auto [id, may_be_scratch] : given_[old_call]) {
+    loss_ = {id};
+    if ((!may_be_scratch || IsFilled(now, id)) && !CompareRegister(id)) return loss_;
   }
   for (size_t i = 0, twin = 0; i < was.claims.size(); ++i) {
     loss_ = {.name = NameOfRead(old_, was.claims[i])};
     for (size_t j = twin; !loss_.name.empty() && j < now.claims.size(); ++j) {
       if (NameOfRead(side, now.claims[j]) != loss_.name) continue;
-      if (!Compare(was.read[i], now.read[j], was.claims[i].place.width)) return loss_;
+      for (int64_t k = 0; k < std::min(std::ssize(was.read[i]), std::ssize(now.read[j])); ++k) {
+        const auto of = [&](const machine::Word& word) {
+          return WithoutPromisedBits(old_.spec, was.claims[i], word);
+        };
+        if (!Compare(of(was.read[i][k]), of(now.read[j][k]), was.claims[i].place.width - 8 * k))
+          return loss_;
+      }
       twin = j + 1;
       break;
     }
@@ -241,14 +205,25 @@ std::optional<Loss> ArgumentComparison::FindLoss(size_t old_call, const Side& si
   return std::nullopt;
 }
 
-std::string ArgumentComparison::Describe(const Loss& loss, const Call& was, const Call& now) const {
+std::optional<Loss> ArgumentComparison::FindLoss(const Delivery& was, const Delivery& now) {
+  side_ = &new_;
+  loss_ = {kRax};
+  const int bytes = was.rax.stack_offset() ? 0 : CountBytesGiven(old_, was);
+  // Paths that have met may bring several values, of which one is the old.
+  const bool is_unknown = now.rax.front().is_plain() && !now.rax.front().has_identity();
+  met_unknown |= bytes > 0 && is_unknown;
+  return is_unknown || Compare(was.rax, now.rax, bytes) ? std::nullopt : std::optional(loss_);
+}
+
+std::string ArgumentComparison::Describe(const Loss& loss, int64_t old_rbp, int64_t new_rbp) const {
   const std::string place =
       loss.reg != kNoRegister ? RegisterName(loss.reg) : fmt::format("`{}`", loss.name);
-  const std::string old_value = DescribeValue(old_, was, loss.was);
-  const std::string new_value = DescribeValue(new_, now, loss.now);
-  return fmt::format(
-      "{} {}, and got {}", new_value == old_value ? "another value" : new_value,
-      loss.distance ? fmt::format("at [{}{:+}]", place, *loss.distance) : "in " + place, old_value);
+  const std::string old_value = DescribeValue(old_, old_rbp, loss.was);
+  const std::string new_value = DescribeValue(new_, new_rbp, loss.now);
+  const std::string where =
+      loss.distance ? fmt::format("at [{}{:+}]", place, *loss.distance) : "in " + place;
+  return new_value == old_value ? "another value " + where
+                                : fmt::format("{} {}, and got {}", new_value, where, old_value);
 }
 
 }  // namespace trampc::diff

@@ -1,5 +1,5 @@
-// Does a call of the new code give its routine what a call of the old code gave? Rule 4 of
-// comparer.h.
+// Does the new code give a routine, the body or the caller the values that the old code gave? Rule
+// 4 of comparer.h.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,7 @@
 #include <span>
 #include <tuple>
 
-#include "compiler/diff/side.h"
+#include "compiler/diff/given.h"
 
 namespace trampc::diff {
 
@@ -21,7 +21,7 @@ ByteName NameOf(machine::Byte byte, const machine::Trace& trace, ResultNames nam
 
 struct Loss {
   Register reg = kNoRegister;
-  std::string_view name;            // Of a row or a slot that is read, if there is no register.
+  std::string name;                 // Of a place that is read, if there is no register.
   std::optional<int64_t> distance;  // From the address that it holds.
   machine::Word was;
   machine::Word now;
@@ -30,28 +30,31 @@ struct Loss {
 class ArgumentComparison {
  public:
   using Call = machine::Trace::Call;
+  using Delivery = machine::Trace::Delivery;
 
   // Both must have run.
   ArgumentComparison(const Side& before, const Side& after);
 
   // `now` may be a call of either side.
   std::optional<Loss> FindLoss(size_t old_call, const Side& side, const Call& now);
+  std::optional<Loss> FindLoss(const Delivery& was, const Delivery& now);
   // "X in rsi, and got Y".
-  std::string Describe(const Loss& loss, const Call& was, const Call& now) const;
+  std::string Describe(const Loss& loss, int64_t old_rbp = 0, int64_t new_rbp = 0) const;
 
   std::vector<uint32_t> old_names;
   std::vector<uint32_t> new_names;
   bool met_unknown = false;  // Two values were taken to be the same, as nothing is known of either.
 
  private:
-  std::vector<size_t> FindArguments(const Call& call) const;
   bool Matters(machine::Byte byte) const;
   bool Compare(const machine::Word& was, const machine::Word& now, int64_t bytes = 8);
   bool CompareSlots(int64_t was, int64_t now);
+  bool CompareRegister(Register id);
 
   const Side& old_;
   const Side& new_;
-  std::vector<std::vector<size_t>> arguments_;  // Of each old call; they index Call::arguments.
+  const bool has_read_garbage_;  // So any value of the old code that has no name may be that.
+  std::vector<std::vector<Given>> given_;  // For each old call.
   // Of the comparison under way.
   const Side* side_ = nullptr;
   const Call* was_ = nullptr;

@@ -87,7 +87,8 @@ bool Breaches::ExplainOtherCalls() const {
   return std::ranges::any_of(old_, [&](const Breach& breach) {
     const Check check = breach.fault->check;
     return CanChangeCalls(check) &&
-           (left_to_luck_.contains(check) || Outnumbers(breach, old_, new_));
+           (left_to_luck_.contains(check) ||
+            (!IsHarmlessInItself(*breach.fault) && Outnumbers(breach, old_, new_)));
   });
 }
 

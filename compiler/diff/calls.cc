@@ -26,7 +26,8 @@ std::string WhereExactly(const Promise& promise) {
 // "the address of `ctx` in rdi"
 std::string Claim(const Side& side, const Promise& promise) {
   const std::string place = Where(promise);
-  return Describe(promise.meaning, side.input()) + (place.empty() ? "" : " in " + place);
+  return Describe(promise.meaning, side.input()) + (place.empty() ? "" : " in " + place) +
+         (promise.size > 8 ? fmt::format(" ({} bytes)", promise.size) : "");
 }
 
 Difference Narrowed(std::string_view name, const BitField& was, const BitField& now) {

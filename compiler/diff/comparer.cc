@@ -52,22 +52,53 @@ void Comparer::CompareWithNewInputs(Comparison& comparison) {
   comparison.is_visible = true;
 }
 
+// Nothing if the old spec does not take the case in that form.
+std::optional<Comparison> Comparer::CompareOldHooks(const Case& input,
+                                                    std::optional<size_t> stand_in,
+                                                    bool only_reach) {
+  const Users newcomers = before.ObserveWithoutNewHooks(input, stand_in);
+  if (before.obstacle || before.too_large || newcomers.addresses.empty()) return std::nullopt;
+  before.Excuse(newcomers);
+  after.Excuse(newcomers);
+  Comparison comparison;
+  frames.Start(before.instance().frame, after.instance().frame);
+  ComparePromises(before, after, frames, comparison.differences);
+  std::erase_if(comparison.differences.all,
+                [&](const Difference& it) { return only_reach && it.topic != "promise moved"; });
+  CompareRuns(only_reach, comparison);
+  return comparison;
+}
+
+// A value such as a count of hooks changes in any company. So it is a break only if the old spec
+// would not have given it beside hooks of any of its own kinds either.
+std::vector<Difference> Comparer::FindValuesChangedByNewHooks(const Case& input) {
+  constexpr size_t kMostKinds = 16;
+  constexpr auto kTopics = std::to_array<std::string_view>(
+      {"argument", "contract", "promise changed", "promise removed"});
+  std::vector<Difference> changed =
+      CompareOldHooks(input, {}, false).value_or(Comparison{}).differences.all;
+  std::erase_if(changed, [&](const Difference& it) {
+    return std::ranges::count(kTopics, it.topic) == 0 || it.subject == "caller";
+  });
+  for (size_t kind = 0; kind < kMostKinds && !changed.empty(); ++kind) {
+    const std::optional<Comparison> other = CompareOldHooks(input, kind, false);
+    std::erase_if(changed, [&](const Difference& it) {
+      return other && !other->differences.Has(it.topic, it.subject);
+    });
+  }
+  return changed;
+}
+
 // The old spec refuses the case, but the hooks that it knows had their promises from it.
 void Comparer::CompareWithNewHooks(const Case& input, Comparison& comparison) {
-  const Users newcomers = before.ObserveWithoutNewHooks(input);
-  if (!before.obstacle && !before.too_large && !newcomers.addresses.empty()) {
-    after.Excuse(newcomers);
-    Comparison rest;
-    frames.Start(before.instance().frame, after.instance().frame);
-    ComparePromises(before, after, frames, rest.differences);
-    std::erase_if(rest.differences.all,
-                  [](const Difference& it) { return it.topic != "promise moved"; });
-    CompareRuns(true, rest);
-    for (Difference& effect : rest.differences.all) {
+  if (std::optional<Comparison> rest = CompareOldHooks(input, {}, true)) {
+    for (Difference& changed : FindValuesChangedByNewHooks(input))
+      rest->differences.Add(std::move(changed));
+    for (Difference& effect : rest->differences.all) {
       effect.cause = comparison.differences.all[0].key();
       if (effect.impact == Impact::kBreaking) comparison.differences.Add(std::move(effect));
     }
-    comparison.doubt = rest.doubt;
+    comparison.doubt = rest->doubt;
   }
   before.Observe(input);
 }

@@ -17,11 +17,9 @@
 //    that routine or the body, on that side of the body, with those arguments. Or what a routine
 //    returns no longer decides such a call (routines.cc). Tests of one value are one test; where
 //    the values are not known, a call that may be made, or must be, has to stay so.
-// 4. The arguments of a call are the argument registers that the old code wrote for it and did not
-//    read again, and what the routine `reads`. With no extern they include the registers below
-//    those, and after r9 what it put at rsp; or else the registers that still carry the function's
-//    arguments. Each byte that means something must be the same; an address in the frame is, if
-//    its slot is (arguments.cc).
+// 4. What a call is given (given.cc), or what its routine `reads`, holds another value; or the body
+//    is entered elsewhere; or the caller gets another rax. Each byte that means something must be
+//    the same; an address in the frame is, if its slot is (arguments.cc).
 //
 // Where a fault of the old code is mended or left to luck, rules 3 and 4 ask only that each routine
 // is still called on some path. Faults of `stack_alignment`, `callee_saved` and `pairing` change no
@@ -30,7 +28,8 @@
 // 5. Inputs and fields that only the new spec has are left out for the old. What they make the new
 //    spec refuse is no break, and the calls for hooks that set such a field are not compared. So
 //    too for hooks that the old spec cannot take at all; as the others then have new company, only
-//    faults, promises that move and calls that go are breaks. Beside a new input, owners may have
+//    faults, promises that move, calls that go and values that no old company would bring are
+//    breaks. Beside a new input, owners may have
 //    other numbers.
 #pragma once
 
@@ -82,6 +81,9 @@ class Comparer {
   bool FindOwnInputs(Side& side, const Case& input, Differences& differences);
   void CompareWithNewInputs(Comparison& comparison);
   void CompareWithNewHooks(const Case& input, Comparison& comparison);
+  std::optional<Comparison> CompareOldHooks(const Case& input, std::optional<size_t> stand_in,
+                                            bool only_reach);
+  std::vector<Difference> FindValuesChangedByNewHooks(const Case& input);
   void CompareRuns(bool only_reach, Comparison& comparison);
   void CompareOneTaker(bool taker_is_old, Differences& differences);
   void AddWhatOnlyOneHas(bool taker_is_old, const std::string& cause, Differences& differences);

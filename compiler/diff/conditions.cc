@@ -136,14 +136,18 @@ TraitValues TraitList::Measure(Evaluator& evaluator) const {
   return values;
 }
 
-std::string TraitList::Describe(const Bound& bound) const {
+std::string TraitList::Describe(const Bound& bound, bool is_exact) const {
   const Trait& trait = traits_[bound.trait];
   const char* const negation = bound.is_lower ? "" : "not ";
   if (trait.kind == Trait::Kind::kBool) return negation + trait.text;
   const bool is_count = trait.kind == Trait::Kind::kCount;
-  if (is_count && bound.is_yes_or_no()) return fmt::format("{}any({})", negation, trait.text);
+  if (is_count && bound.is_yes_or_no() && !is_exact)
+    return fmt::format("{}any({})", negation, trait.text);
   return fmt::format("{} {} {}", is_count ? "count(" + trait.text + ")" : trait.text,
-                     bound.is_lower ? ">=" : "<=", bound.value);
+                     is_exact         ? "=="
+                     : bound.is_lower ? ">="
+                                      : "<=",
+                     bound.value);
 }
 
 std::string TraitList::Separate(const std::vector<const TraitValues*>& showing,
@@ -199,7 +203,12 @@ std::string TraitList::Separate(const std::vector<const TraitValues*>& showing,
     std::erase_if(needed, [](const Bound& bound) { return !bound.is_lower; });
     needed.resize(std::min<size_t>(needed.size(), 2));
   }
-  for (const Bound& bound : needed) terms.push_back(Describe(bound));
+  for (const Bound& bound : needed) {
+    const bool is_exact = std::ranges::any_of(needed, [&](const Bound& it) {
+      return it.trait == bound.trait && it.value == bound.value && it.is_lower != bound.is_lower;
+    });
+    if (bound.is_lower || !is_exact) terms.push_back(Describe(bound, is_exact));
+  }
   if (terms.empty()) return showing.size() > others.size() ? "in most cases" : "in some cases";
   return fmt::format("{}{}", let_in.empty() ? "" : "in some cases with ",
                      fmt::join(terms, " and "));

@@ -36,7 +36,7 @@ class TraitList {
   void AddScalar(const Spec& spec, uint32_t input);
   void AddList(const Spec& spec, const std::string& name, const std::vector<uint32_t>& inputs);
   void AddSignature(const Spec& spec);
-  std::string Describe(const Bound& bound) const;
+  std::string Describe(const Bound& bound, bool is_exact = false) const;
 
   std::vector<Trait> traits_;
 };

@@ -8,8 +8,10 @@ namespace {
 constexpr size_t kStepsToCompareAnInstruction = 16;
 
 // A value that nothing reads still matters if one of the specs refuses it.
-search::Clues CluesForBoth(const Spec& shared) {
+search::Clues CluesForBoth(const Spec& shared, const Spec& before, const Spec& after) {
   search::Clues clues(shared);
+  clues.address_values_matter =
+      search::Clues(before).address_values_matter || search::Clues(after).address_values_matter;
   const std::span built_in(shared.records[kArgumentRecord].fields.data(),
                            argument_field::kType + 1);
   std::erase_if(clues.unread, [&](const Field* field) {
@@ -104,7 +106,7 @@ class DifferenceSearch::PairJudge : public search::Judge {
 };
 
 DifferenceSearch::DifferenceSearch(const Spec& shared, const Spec& before, const Spec& after)
-    : clues_(CluesForBoth(shared)), search_(clues_, MakeJudges(before, after)) {}
+    : clues_(CluesForBoth(shared, before, after)), search_(clues_, MakeJudges(before, after)) {}
 
 DifferenceSearch::~DifferenceSearch() = default;
 

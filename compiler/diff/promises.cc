@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/check/spec_annotations.h"
 #include "compiler/instantiate/names.h"
 
 namespace trampc::diff {
@@ -148,6 +149,8 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
       ReadRow(instance, source.view_row, promise);
     } else {
       promise.position = PositionOf(instance, claim.a, claims);
+      if (claim.action.is(ClaimKind::kReads) || claim.action.is(ClaimKind::kWrites))
+        promise.size = SizeOfPlace(instance, claim);
       promises_.push_back(promise);
     }
   }

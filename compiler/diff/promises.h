@@ -52,9 +52,12 @@ struct Promise {
   std::optional<int64_t>
       address;  // From rbp, if it is in the frame and known before the code runs.
   bool is_bit_field = false;
+  int64_t size = 0;  // Of all that an extern `reads` or `writes` there.
 
+  // `other` may speak of more bytes.
   bool SaysTheSame(const Promise& other) const {
-    return position == other.position && meaning == other.meaning && name == other.name;
+    return position == other.position && meaning == other.meaning && name == other.name &&
+           size <= other.size;
   }
 };
 

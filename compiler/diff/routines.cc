@@ -6,6 +6,7 @@
 
 #include "compiler/diff/arguments.h"
 #include "compiler/diff/truths.h"
+#include "compiler/machine/limits.h"
 
 namespace trampc::diff {
 namespace {
@@ -19,6 +20,18 @@ bool IsSameRoutine(const TracedCall& a, const TracedCall& b) {
   return (a.is_body() && b.is_body()) || a.routine.address == b.routine.address;
 }
 
+// How much further into the body `now` goes. It is 0 unless both go by the same address.
+int64_t ShiftIntoBody(const TracedCall& was, const TracedCall& now) {
+  const machine::Address from = was.routine.address;
+  const machine::Address to = now.routine.address;
+  const auto shift = static_cast<int64_t>(static_cast<uint64_t>(to.number) - from.number);
+  const bool are_known = from != machine::Address{} && to != machine::Address{};
+  const bool is_near =
+      from.symbol != 0 || (shift > -machine::kFarthestEntry && shift < machine::kFarthestEntry);
+  return was.is_body() && now.is_body() && are_known && from.symbol == to.symbol && is_near ? shift
+                                                                                            : 0;
+}
+
 bool HasName(const machine::Trace::Test& test) {
   return std::ranges::all_of(test.value, &machine::Byte::has_identity);
 }
@@ -26,6 +39,7 @@ bool HasName(const machine::Trace::Test& test) {
 // When one run makes each of its calls.
 struct Reach {
   std::vector<Truth> calls;
+  std::vector<Truth> deliveries;
   Truth ends = Truths::kNever;                // Not always, if a loop is not known to end.
   std::multimap<uint32_t, uint32_t> sources;  // From a test to the results that it looks at.
 };
@@ -57,6 +71,7 @@ class RoutineComparison {
                         Gives(i, new_, now_[twin]);
     }
     for (size_t i = 0; !is_one_for_one && i < was_.size(); ++i) Compare(i);
+    if (!only_reach_) CompareDeliveries();
     for (size_t i = 0; i < now_.size(); ++i) {
       if (arguments_.new_names[i] < was_.size() || now_[i].is_body()) continue;
       const std::string name = new_.NameOf(now_[i]);
@@ -76,6 +91,7 @@ class RoutineComparison {
   bool Gives(size_t old_call, const Side& side, const TracedCall& call) {
     return IsSameRoutine(was_[old_call], call) &&
            (only_reach_ || (was_[old_call].follows_body == call.follows_body &&
+                            ShiftIntoBody(was_[old_call], call) == 0 &&
                             !arguments_.FindLoss(old_call, side, call)));
   }
 
@@ -133,6 +149,8 @@ class RoutineComparison {
       ways.push_back(truths_.And(here, truths_.Not(is_true)));
     }
     for (const TracedCall& call : trace.calls) reach.calls.push_back(by_any(call.ways));
+    for (const machine::Trace::Delivery& it : trace.deliveries)
+      reach.deliveries.push_back(by_any(it.ways));
     reach.ends = by_any(trace.exits);
     return reach;
   }
@@ -196,8 +214,12 @@ class RoutineComparison {
         return Add("call phase", i, "`{}` {} follows the call of the function's body",
                    twin.follows_body ? "now" : "no longer");
       }
+      if (const int64_t shift = ShiftIntoBody(was_[i], twin); shift != 0)
+        return Add("entry", i, "`{}` is entered {} bytes from where it was",
+                   fmt::format("{:+}", shift));
       if (const std::optional<Loss> loss = arguments_.FindLoss(i, new_, twin))
-        return Add("argument", i, "`{}` gets {}", arguments_.Describe(*loss, was_[i], twin));
+        return Add("argument", i, "`{}` gets {}",
+                   arguments_.Describe(*loss, was_[i].rbp, twin.rbp));
     }
     Add("call skipped", first, "`{}` is skipped on a path that called it");
   }
@@ -222,8 +244,24 @@ class RoutineComparison {
     }
   }
 
-  static Span SpanOf(const Side& side, const TracedCall& call) {
-    return side.instance().SourceOf(side.instance().code[call.part.id]).span;
+  void CompareDeliveries() {
+    const std::vector<machine::Trace::Delivery>& olds = old_.trace().deliveries;
+    const std::vector<machine::Trace::Delivery>& news = new_.trace().deliveries;
+    for (size_t i = 0; i < olds.size(); ++i) {
+      for (size_t j = 0; j < news.size(); ++j) {
+        const Truth both = truths_.And(old_reach_.deliveries[i], new_reach_.deliveries[j]);
+        // Tests that are not paired may be the same ones, and then both need never hold.
+        if (both == Truths::kNever || !unpaired_tests_.empty()) continue;
+        if (const std::optional<Loss> loss = arguments_.FindLoss(olds[i], news[j]))
+          return found.Add({"argument", "caller", Impact::kBreaking,
+                            "the caller gets " + arguments_.Describe(*loss),
+                            SpanOf(new_, news[j])});
+      }
+    }
+  }
+
+  static Span SpanOf(const Side& side, const auto& event) {
+    return side.instance().SourceOf(side.instance().code[event.part.id]).span;
   }
 
   void Add(const char* topic, size_t i, const char* format, const std::string& detail = "") {

@@ -95,10 +95,12 @@ void Side::Observe(const Case& input) {
   }
 }
 
-Users Side::ObserveWithoutNewHooks(const Case& input) {
+Users Side::ObserveWithoutNewHooks(const Case& input, std::optional<size_t> stand_in) {
   translator_.drops_hooks = true;
+  translator_.stand_in = stand_in;
   Observe(input);
   translator_.drops_hooks = false;
+  translator_.stand_in.reset();
   return translator_.users;
 }
 
@@ -136,13 +138,13 @@ void Side::Excuse(const Users& users) {
 }
 
 bool Side::IsExcused(const machine::Trace::Call& call) const {
-  const auto is_users = [&](const machine::Word& word) {
-    const std::optional<machine::Address> address = trace_.sums.AddressIn(word);
+  const auto is_users = [&](Register id) {
+    const std::optional<machine::Address> address = trace_.sums.AddressIn(call.In(id));
     return address && excused_.Has(address->symbol, address->number);
   };
   if (excused_.is_everyone || excused_.addresses.empty()) return excused_.is_everyone;
   return excused_.Has(call.routine.address.symbol, call.routine.address.number) ||
-         (!call.is_body() && std::ranges::any_of(call.arguments, is_users));
+         (!call.is_body() && std::ranges::any_of(kArgumentRegisters, is_users));
 }
 
 bool Side::Run(const machine::Contract* old) {

@@ -27,8 +27,9 @@ class Side {
   Side(const Spec& shared, const Spec& own, const Spec& other);
 
   void Observe(const Case& input);
-  // The same, without the hooks that this spec cannot take. Returns them.
-  Users ObserveWithoutNewHooks(const Case& input);
+  // The same, without the hooks that this spec cannot take, or with each as one of the old kind
+  // `stand_in`. Returns them.
+  Users ObserveWithoutNewHooks(const Case& input, std::optional<size_t> stand_in);
 
   // The inputs that only this spec has, and that make a difference to the last case. This observes
   // `input` again.

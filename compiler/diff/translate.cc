@@ -82,8 +82,13 @@ Value Translator::Convert(const Value& value, const Field& source, const Field& 
         Fail(to, owner, fmt::format("is from {} to {}", domain.low, domain.high));
       return value;
     case Kind::kEnum:
-      if (std::ranges::count(domain.members, names_[value.number]) == 0)
-        Fail(to, owner, fmt::format("cannot be {}", from_.names[value.number]));
+      if (std::ranges::count(domain.members, names_[value.number]) > 0)
+        return Value::Of(Kind::kEnum, names_[value.number]);
+      if (!owner.empty() && stand_in.value_or(SIZE_MAX) < domain.members.size()) {
+        has_stood_in_ = true;
+        return Value::Of(Kind::kEnum, domain.members[*stand_in]);
+      }
+      Fail(to, owner, fmt::format("cannot be {}", from_.names[value.number]));
       return Value::Of(Kind::kEnum, names_[value.number]);
     case Kind::kList: {
       if (!owner.empty() && value.size > domain.max_length)
@@ -93,6 +98,7 @@ Value Translator::Convert(const Value& value, const Field& source, const Field& 
       for (const Value& item : value.elements()) {
         const bool may_drop = drops_hooks && !misfit_;
         const Value converted = Convert(item, source, to, owner);
+        if (item.kind == Kind::kRecord && std::exchange(has_stood_in_, false)) AddUser(item, from);
         if (may_drop && misfit_ && AddUser(item, from)) {
           misfit_.reset();
         } else {

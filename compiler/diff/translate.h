@@ -44,6 +44,8 @@ class Translator {
   std::vector<const Field*> ignored;
   Users users;               // Of those that were given, and the hooks that were dropped.
   bool drops_hooks = false;  // Those that do not fit, such as of a kind that `to` lacks.
+  // With `drops_hooks`: such a hook stays, as one of the kind with this index if `to` has so many.
+  std::optional<size_t> stand_in;
 
  private:
   Value Convert(const Value& value, const Field& source, const Field& to, const std::string& owner);
@@ -60,6 +62,7 @@ class Translator {
   std::vector<std::vector<std::vector<uint32_t>>> field_sources_;
   std::deque<std::vector<Value>> items_;
   std::optional<Misfit> misfit_;
+  bool has_stood_in_ = false;
   Case* keeper_ = nullptr;
 };
 

@@ -12,6 +12,14 @@ namespace trampc {
 
 inline constexpr std::array kArgumentRegisters = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
 inline constexpr int kVectorArgumentRegisters = 8;
+inline constexpr auto kAllArgumentRegisters = [] {
+  std::array<Register, kArgumentRegisters.size() + kVectorArgumentRegisters> all = {};
+  size_t count = 0;
+  for (const Register id : kArgumentRegisters) all[count++] = id;
+  for (int number = 0; number < kVectorArgumentRegisters; ++number)
+    all[count++] = VectorRegister(number);
+  return all;
+}();
 inline constexpr std::array kCalleeSavedRegisters = {kRbx, kRbp, kR12, kR13, kR14, kR15};
 // A callee may also change every vector and mask register.
 inline constexpr std::array kScratchRegisters = {kRax, kRcx, kRdx, kRsi, kRdi,

@@ -22,6 +22,9 @@ class Observer {
   virtual void NoteStore(int64_t /*stack_offset*/, const State& /*after*/) {}
   // Likewise. An instruction is about to make flags from operands, of which this is one.
   virtual void NoteCompared(const Word& /*operand*/) {}
+  // Likewise. It may give names to these bytes, which come from outside the stack.
+  virtual void NameLoaded(Segment /*segment*/, const Word& /*pointer*/, std::span<Byte> /*bytes*/) {
+  }
 
   virtual void Pause(uint32_t /*id*/, State& /*state*/) {}
   // Control leaves the program for good. If by `ret`, the address is still on the stack.
@@ -36,6 +39,8 @@ class Observer {
   virtual void BeginCall(State& /*state*/, const Routine& /*routine*/, const Part& /*part*/) {}
   // The routine of the latest BeginCall has returned.
   virtual void Resume(State& /*state*/) {}
+  // The caller gets this in rax, from the code or from the body that the code leaves for.
+  virtual void Deliver(const State& /*state*/, const Word& /*rax*/, const Part& /*part*/) {}
 
   bool visits_instructions = false;
 };

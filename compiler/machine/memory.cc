@@ -64,6 +64,7 @@ bool ReadOutside(Run& run, const Place& place, const Word& pointer, std::span<By
   // What a lost pointer finds may itself be an address in the stack.
   const Byte taint = pointer.taint();
   std::ranges::fill(bytes, taint == Byte::Opaque() ? Byte(Tag::kForeign) : taint);
+  if (run.observer.visits_instructions) run.observer.NameLoaded(place.segment, pointer, bytes);
   if (place.is_in_got && place.number == 0 && bytes.size() <= 8)
     std::copy_n(Word::Named(Tag::kSymbol, place.symbol).begin(), bytes.size(), bytes.begin());
   return !place.is_in_got &&

@@ -8,12 +8,6 @@
 
 namespace trampc::machine {
 
-Register Trace::ArgumentRegister(size_t index) {
-  return index < kArgumentRegisters.size()
-             ? kArgumentRegisters[index]
-             : VectorRegister(static_cast<int>(index - kArgumentRegisters.size()));
-}
-
 bool Trace::Call::returns_verdict() const {
   return std::ranges::any_of(claims, [](const Claim& claim) {
     return claim.kind == Claim::Kind::kReturns && claim.value.kind == Named::Kind::kVerdict;
@@ -35,6 +29,7 @@ void Trace::Start(const Contract& contract) {
   faults = {.explains = true, .repeats = kMostCalls};
   tests.clear();
   calls.clear();
+  deliveries.clear();
   exits.clear();
 }
 
@@ -44,6 +39,7 @@ void Trace::Begin(State& state, const Sums& sums_of_run) {
   state.marks = {0};
   tests.clear();
   calls.clear();
+  deliveries.clear();
   exits.clear();
   sums = {};
   makers_.clear();
@@ -86,6 +82,18 @@ void Trace::NoteCompared(const Word& operand) {
   if (byte.tag() == Tag::kToken) compared_.push_back(byte.name());
 }
 
+// What lies at two addresses may differ. Results are numbered by run, so all count as one base.
+void Trace::NameLoaded(Segment segment, const Word& pointer, std::span<Byte> bytes) {
+  constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+  const std::optional<Sum> address = sums_of_run_->Split(pointer);
+  if (!address || bytes.front() != Byte(Tag::kForeign)) return;
+  const Byte base = Rename(address->base);
+  if (!base.has_identity()) return;
+  const uint64_t start = base.tag() == Tag::kToken ? 1 : base.bits();
+  uint64_t at = (start * kMixer + static_cast<uint64_t>(segment)) * kMixer + address->number;
+  for (Byte& byte : bytes) byte = Byte(Tag::kForeign, 1 + at++ % (Byte::kNames - 1));
+}
+
 void Trace::Branch(State& state, const isa::Condition& condition, bool holds) {
   if (holds) {
     const auto open = static_cast<isa::FlagSet>(condition.reads() & ~state.flags.known);
@@ -93,6 +101,20 @@ void Trace::Branch(State& state, const isa::Condition& condition, bool holds) {
   }
   const bool is_true = holds == condition.HoldsFor(state.flags.set);
   state.marks = {static_cast<uint32_t>(2 * tests.size() - (is_true ? 1 : 0))};
+}
+
+// Nothing, for memory outside the stack.
+std::vector<Word> Trace::Read(const State& state, const Call& call, const Place& place) {
+  const std::optional<int64_t> base =
+      place.is_memory() && IsGeneral(place.reg) && place.index == kNoRegister
+          ? state.General(place.reg).stack_offset()
+          : std::nullopt;
+  std::vector<Word> words;
+  for (int at = 0; at < place.width; at += 8) {
+    if (base) words.push_back(call.StackAt(*base + place.number + at));
+    if (place.is_register()) words.push_back(Rename(WordIn(state.Get(place.reg), at)));
+  }
+  return words;
 }
 
 void Trace::BeginCall(State& state, const Routine& routine, const Part& part) {
@@ -109,9 +131,11 @@ void Trace::BeginCall(State& state, const Routine& routine, const Part& part) {
             .first_fault = faults.found.size(),
             .end_fault = faults.found.size()};
   call.routine.claims = {};
-  for (size_t i = 0; i < kArguments; ++i) {
-    const Register id = ArgumentRegister(i);
-    call.arguments[i] = Rename(IsGeneral(id) ? state.General(id) : state.vectors.Lane(id, 0));
+  for (size_t i = 0; i < call.generals.size(); ++i)
+    call.generals[i] = Rename(state.General(static_cast<Register>(i)));
+  for (int i = 0; i < kVectorArgumentRegisters; ++i) {
+    for (const size_t lane : {0, 1})
+      call.vectors[i][lane] = Rename(state.vectors.Lane(VectorRegister(i), lane));
   }
   int64_t top = 0;
   for (const Slot& slot : contract_->slots) top = std::max(top, call.rbp + slot.end());
@@ -122,11 +146,8 @@ void Trace::BeginCall(State& state, const Routine& routine, const Part& part) {
     call.stack.push_back(Rename(word));
   }
   for (const Claim& claim : call.claims) {
-    const Place& place = claim.place;
-    Word& word = call.read.emplace_back();
-    if (claim.kind != Claim::Kind::kReads) continue;
-    if (place.slot != SlotId::kNone) word = call.StackAt(call.rbp + place.number);
-    if (place.is_register() && IsGeneral(place.reg)) word = Rename(state.General(place.reg));
+    call.read.push_back(claim.kind == Claim::Kind::kReads ? Read(state, call, claim.place)
+                                                          : std::vector<Word>());
   }
   calls.push_back(std::move(call));
 }
@@ -141,6 +162,10 @@ void Trace::Resume(State& state) {
     state.SetGeneral(kRax, Word::Named(name));
   }
   makers_[state.generals[kRax].front()] = calls.size() - 1;
+}
+
+void Trace::Deliver(const State& state, const Word& rax, const Part& part) {
+  deliveries.push_back({state.marks, Rename(rax), part});
 }
 
 void Trace::Leave(const State& state) {

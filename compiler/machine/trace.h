@@ -15,9 +15,6 @@ class Trace : public Observer {
  public:
   static constexpr size_t kMostCalls = 4096;  // Past it, the run throws std::length_error.
   static constexpr size_t kMostStackWords = 4096;
-  // The general argument registers, then the vector ones, of which the low word is kept.
-  static constexpr size_t kArguments = kArgumentRegisters.size() + kVectorArgumentRegisters;
-  static Register ArgumentRegister(size_t index);
 
   // A set of paths: those that came by any of these ways. 0 is the start, and 2N+1 and 2N+2 are the
   // two ways out of tests[N], on which it is true and false.
@@ -34,10 +31,11 @@ class Trace : public Observer {
     Ways ways;
     Routine routine;
     std::vector<Claim> claims;
-    std::vector<Word> read;  // For each claim that a register or a slot is read: its first word.
+    std::vector<std::vector<Word>> read;  // For each claim that a place is read: what it holds.
     Part part;
     bool follows_body = false;
-    std::array<Word, kArguments> arguments;
+    std::array<Word, kGeneralRegisters> generals;
+    std::array<std::array<Word, 2>, kVectorArgumentRegisters> vectors;  // Their low 16 bytes.
     int64_t rsp = 0;  // These two are from the entry rsp.
     int64_t rbp = 0;
     std::vector<Word> stack;  // From rsp up.
@@ -46,7 +44,17 @@ class Trace : public Observer {
 
     bool is_body() const { return routine.kind == Routine::Kind::kBody; }
     bool returns_verdict() const;
+    const Word& In(Register id, size_t lane = 0) const {
+      return IsGeneral(id) ? generals[id] : vectors[NumberOf(id)][lane];
+    }
     Word StackAt(int64_t offset) const;
+  };
+
+  // What the caller gets in rax.
+  struct Delivery {
+    Ways ways;
+    Word rax;
+    Part part;
   };
 
   // Before each run, which must be given `faults`.
@@ -55,18 +63,22 @@ class Trace : public Observer {
   Faults faults;
   std::vector<Test> tests;
   std::vector<Call> calls;
+  std::vector<Delivery> deliveries;
   Ways exits;
   Sums sums;
 
  private:
   void Begin(State& state, const Sums& sums_of_run) override;
   void NoteCompared(const Word& operand) override;
+  void NameLoaded(Segment segment, const Word& pointer, std::span<Byte> bytes) override;
   void Visit(uint32_t offset, const State& before) override;
   void Branch(State& state, const isa::Condition& condition, bool holds) override;
   void BeginCall(State& state, const Routine& routine, const Part& part) override;
   void Resume(State& state) override;
+  void Deliver(const State& state, const Word& rax, const Part& part) override;
   void Leave(const State& state) override;
 
+  std::vector<Word> Read(const State& state, const Call& call, const Place& place);
   Byte Rename(Byte byte);
   Word Rename(Word word);
 

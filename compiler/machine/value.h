@@ -21,6 +21,7 @@ enum class Tag : uint8_t {
   // Written, but with no name. The last two say what the byte was computed from.
   kNumber,   // name: its value, and above that a mask of the bits that are not known.
   kForeign,  // From values that came from outside, but not from an address in the stack.
+             // name: 0, or in a Trace a hash of where it was loaded from.
   kLost,     // From an address in the stack.
 
   kFlags,     // Byte `part` of what pushf stored. name: see flags.h.

@@ -75,6 +75,10 @@ std::string Tally(const Diff& diff) {
   } else if (diff.method != Method::kSearch && diff.configurations > 1) {
     tally += fmt::format(" Compared {} configurations.", diff.configurations);
   }
+  if (diff.bounds.empty() && !diff.is_of_given_cases && diff.configurations > 0) {
+    for (const Requirement& assumption : diff.before->assumptions)
+      tally += fmt::format(" Assumed: `{}`.", assumption.name);
+  }
   if (!diff.bounds.empty())
     tally += fmt::format(" Not exhaustive: {}.", fmt::join(diff.bounds, "; "));
   return tally;

@@ -198,6 +198,80 @@ TEST_CASE("a routine with no extern must get the same arguments") {
       {{Early("call first(&args)"), Early("mov high(args[0]), 0; call first(&args)"), kHarmless}});
 }
 
+TEST_CASE("an argument counts wherever it was set, and whatever else was done with it") {
+  const auto with = [](std::string code, const char* was, const char* now, const char* said) {
+    const size_t at = code.find('$');
+    return Rewrite{Early(std::string(code).replace(at, 1, was)), Early(code.replace(at, 1, now)),
+                   said};
+  };
+  CheckRewrites(
+      "around", kTwoWords,
+      {with("mov rdi, 1; mov rsi, $; mov kept, rsi; call first", "2", "3", "gets 0x3 in rsi"),
+       with("mov rdi, $; cmp args[0], 0; je b; call first; jmp out\nb:\ncall second\nout:", "1",
+            "2", "0x2 in rdi"),
+       with("mov rdi, $; mov ecx, 3\nspin:\ndec ecx; jne spin; call first", "1", "2", "0x2 in rdi"),
+       with("mov eax, $; call first(0)", "1", "0", "gets 0x0 in rax"),
+       with("mov r10, $; call first(0)", "1", "2", "gets 0x2 in r10"),
+       with("mov rax, flag; call first(mem[rax + $])", "0", "8", "gets another value in rdi"),
+       with("mov rdi, $[16]; call first", "fs", "gs", "gets another value in rdi"),
+       with("mov rax, flag; $; call first", "mov rdi, mem[rax + 8]",
+            "add rax, 8; mov rdi, mem[rax]", kHarmless),
+       with("$; call first(&kept)", "mov rsi, 5; mov kept, rsi", "mov kept, 5", kHarmless),
+       with("mov rcx, $; mov other, rcx; call first(0)", "1", "2", kHarmless)});
+  const std::string vector =
+      "remove require simple\nreplace block main { prologue; movups args[0], xmm0; ";
+  CheckRewrites("around", "--signature 'void f(__m128)'",
+                {{vector + "movups xmm0, args[0]; call first; epilogue }",
+                  vector + "movq xmm0, args[0]; call first; epilogue }", "in xmm0"}});
+}
+
+TEST_CASE("the body and the caller get what they got, even where no check asks for it") {
+  const std::string waived = "waive meant: arguments, result \"on purpose\"\n";
+  const std::string entered = "replace block main { jmp target + ";
+  CheckRewrites(
+      "around", kTwoWords,
+      {{entered + "5 }", entered + "0 }", "`target` is entered -5 bytes from where it was"},
+       {waived + Early("mov args[0], 0"), waived + Early("mov args[0], 1"),
+        "`target` gets 0x1 in rdi"},
+       {waived + Late("mov ret[0], 1"), waived + Late("mov ret[0], 2"), "the caller gets 0x2"},
+       {waived + Late("mov ret[0], 1"), Late("nop 1"), kHarmless}});
+
+  const Scratch scratch;
+  const auto verdict = [&](const std::string& was, const std::string& now) {
+    const std::string start =
+        "input hook: code(h)\ninput plain: address\nextern h { returns result }\n"
+        "caller { has_body: false }\nblock main { sub rsp, 8; ";
+    scratch.Write("old.tramp", start + was + "; add rsp, 8; ret }");
+    scratch.Write("new.tramp", start + now + "; add rsp, 8; ret }");
+    return Json::parse(scratch.Run("trampc diff old.tramp new.tramp --format json").out)["verdict"];
+  };
+  CHECK(verdict("call hook", "call hook; xor eax, eax") == "breaking");
+  CHECK(verdict("call plain; mov eax, 1", "call plain; mov eax, 2") == "breaking");
+  CHECK(verdict("call plain", "call plain; call hook") == "compatible");
+}
+
+TEST_CASE("all that an extern reads or writes is compared") {
+  const auto told = [](const std::string& claims, const std::string& code) {
+    return "input hook: code(told)\nextern told { " + claims + " }\n" + Early(code);
+  };
+  const std::string pushes = "; call hook; add rsp, 16";
+  const std::string buffer = told("rdi holds &pair; writes pair", "call hook(&pair)");
+  CheckRewrites("around", kTwoWords,
+                {{told("reads r11", "mov r11, 1; call hook"),
+                  told("reads r11", "mov r11, 2; call hook"), "gets 0x2 in `r11`"},
+                 {told("reads mem[rsp]", "push 0; push 1" + pushes),
+                  told("reads mem[rsp]", "push 0; push 2" + pushes), "gets 0x2 in `mem[rsp+0]`"},
+                 {told("returns ticket", "call hook"),
+                  told("returns ticket", "mov rsi, 0; call hook"), "and got the caller's rsi"},
+                 {buffer + "amend frame { pair: u64[4] }", buffer, "(16 bytes), and was promised"},
+                 {buffer, buffer + "amend frame { pair: u64[4] }", kHarmless}});
+  const std::string field =
+      "amend bits Meta { unsaid: 20 }\nreplace block run(h) { store meta, Meta(count: n";
+  const std::string call = "); call h.handler(&args) }";
+  CheckRewrites("toy", "--signature 'long f(long)' --hooks early",
+                {{field + ", unsaid: 1" + call, field + call, "in `meta`"}});
+}
+
 TEST_CASE("what an extern leaves unsaid must stay the same too") {
   const std::string hook = "input hook: code(told)\nextern told { rdi holds &pair }\n";
   const std::string before = hook + Early("mov pair[0], 1; call hook(&pair, 2)");
@@ -242,6 +316,26 @@ TEST_CASE("an old hook that shares a trampoline with a new feature keeps all tha
   CheckRewrites("toy", options + "odd,early",
                 {{"", kind + stamp + "meta }", "`ip` is no longer kept"},
                  {"", kind + stamp + "ip }", kHarmless}});
+  const auto passing = [](const std::string& value) {
+    return "replace block run(h) { mov rsi, " + value + "; super }";
+  };
+  CheckRewrites(
+      "toy", options + "odd,early",
+      {{passing("1"), kind + passing("any(hooks where .kind == odd) ? 2 : 1"), "gets 0x2 in rsi"},
+       {passing("count(hooks)"), kind + passing("count(hooks)"), kHarmless}});
+}
+
+TEST_CASE("the proof alone finds a break that needs an address to be a number") {
+  const std::string rare =
+      "input a: 0..4000\ninput b: 0..4000\nlet rare = a + 3 * b == 2718 and a % 97 == 41\n"
+      "encoding { zero_with_xor: true }\n";
+  const std::string then = "; je out; call second(0)\nout:";
+  CheckRewrites(
+      "around", "",
+      {{rare + Early("call first(0); mov rcx, flag; test rax, rax" + then),
+        rare + Early("call first(0); test rax, rax; if rare { mov rcx, flag }" + then), "`second`"},
+       {rare + Early("store kept, flag"), rare + Early("if rare { mov kept, flag }"),
+        "`displacement` refuses"}});
 }
 
 TEST_CASE("accepting a break claims nothing of the cases that the proof set aside for it") {

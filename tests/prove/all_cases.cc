@@ -1,6 +1,9 @@
 #include "tests/prove/all_cases.h"
 
 #include <functional>
+#include <set>
+
+#include "compiler/instantiate/instantiate.h"
 
 namespace trampc::testing {
 namespace {
@@ -99,6 +102,30 @@ class Lister {
   Case storage_{spec_};
 };
 
+std::set<uint32_t> SymbolsMovedByGot(Instantiator& instantiator, const Case& input) {
+  std::set<uint32_t> symbols;
+  try {
+    if (instantiator.Instantiate(input)) return {};
+  } catch (const InputError&) {
+    return {};
+  }
+  for (const Instruction& it : instantiator.instance().code) {
+    if (it.action.is(isa::Operation::kMove) && it.action.form == Form::kGot)
+      symbols.insert(it.b.symbol);
+  }
+  return symbols;
+}
+
+Value WithNumbers(const Value& value, const std::set<uint32_t>& symbols, Case& storage) {
+  if (value.kind == Kind::kWord && value.symbol != 0 && symbols.contains(value.symbol))
+    return Value::Of(Kind::kWord, 0x7f0000000000 + 0x1000 * int64_t{value.symbol});
+  if (value.kind != Kind::kList && value.kind != Kind::kRecord) return value;
+  Values items;
+  for (const Value& item : value.elements()) items.push_back(WithNumbers(item, symbols, storage));
+  return value.kind == Kind::kList ? storage.MakeList(std::move(items))
+                                   : storage.MakeRecord(std::move(items));
+}
+
 }  // namespace
 
 Value MakeArgument(const Spec& spec, const AbiValue& type, Case& storage) {
@@ -114,7 +141,16 @@ Value MakeArgument(const Spec& spec, const AbiValue& type, Case& storage) {
 }
 
 std::vector<Case> AllCases(const Spec& spec, const SignatureKinds& signatures) {
-  return Lister(spec, signatures).List();
+  std::vector<Case> cases = Lister(spec, signatures).List();
+  Instantiator instantiator(spec);
+  for (size_t i = cases.size(); i-- > 0;) {
+    const std::set<uint32_t> symbols = SymbolsMovedByGot(instantiator, cases[i]);
+    if (symbols.empty()) continue;
+    Case numeric = cases[i];
+    for (Value& input : numeric.inputs) input = WithNumbers(input, symbols, numeric);
+    cases.push_back(std::move(numeric));
+  }
+  return cases;
 }
 
 }  // namespace trampc::testing

@@ -6,8 +6,8 @@
 
 namespace trampc::testing {
 
-// Each address is a symbol of its own. An input is also left to its default, unless that is a
-// constant. Cases that the spec refuses are included.
+// Each address is a symbol of its own and, if that makes a `mov.got` longer, a number too. An input
+// is also left to its default, unless that is a constant. Cases that the spec refuses are included.
 std::vector<Case> AllCases(const Spec& spec, const SignatureKinds& signatures);
 
 // As a record of the built-in type Argument.

@@ -73,7 +73,8 @@ void Compare(const Spec& spec, const SignatureKinds& signatures, uint64_t seed, 
   bool is_too_hard = false;
   for (const std::string& bound : proof.bounds) {
     is_unmodelled |= bound.find("does not model") != std::string::npos;
-    is_too_hard |= bound.find("limit on effort") != std::string::npos;
+    is_too_hard |=
+        bound.find("limit on effort") != std::string::npos || bound.starts_with("proved up to");
     if (proof.witness.empty())
       tally.Add("incomplete: " + bound.substr(bound.find(' ') + 1, 70), seed);
   }

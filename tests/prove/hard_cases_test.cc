@@ -2,6 +2,7 @@
 // bytes.
 #include <doctest/doctest.h>
 
+#include "compiler/check/check.h"
 #include "tests/prove/trials.h"
 #include "tests/prove/verdicts.h"
 
@@ -86,6 +87,33 @@ TEST_CASE("a distance that the encoder works out must be within reach") {
                    {Check::kJumpRange});
   CheckIsNotProved(Stub(near + " }", "jmp over; call image + (n == 2 ? 0x100000000 : 0)\nover:"),
                    {Check::kJumpRange});
+}
+
+TEST_CASE("an address may be a number, which is encoded otherwise than a symbol") {
+  const auto failing = [](const std::string& declarations, const std::string& code) {
+    const CheckReport report = CheckSpec(Stub("input key: address\n" + declarations, code), {});
+    CHECK(report.is_exhaustive());
+    std::set<Check> checks;
+    for (const Finding& finding : report.findings) checks.insert(finding.check);
+    return checks;
+  };
+  const std::string gated = R"(input gate: code(opens)
+                               input hook: code(runs)
+                               extern opens { gates hook }
+                               extern runs {}
+                               encoding { zero_with_xor: true })";
+  const std::string then = "; je out; call hook\nout:";
+  CHECK(failing(gated, "call gate; test rax, rax; mov rdi, key" + then) ==
+        std::set{Check::kCallee});
+  CHECK(failing(gated, "call gate; mov rdi, key; test rax, rax" + then).empty());
+  CHECK(failing("encoding { max_size: 15 }", "mov.got rdi, key") == std::set{Check::kCodeSize});
+  CHECK(failing("encoding { max_size: 16 }", "mov.got rdi, key").empty());
+}
+
+TEST_CASE("a number with a few values far apart is known in each") {
+  CheckIsProved(
+      Stub("input n: 0..3\ninput hook: code(told)\nextern told { rdi holds n == 2 ? 3 : n + 1 }",
+           "mov.imm64 rdi, n == 2 ? 0x7f00000002 : n; inc dil; movzx edi, dil; call hook"));
 }
 
 TEST_CASE("a call through a register may go into the code itself") {

@@ -101,11 +101,13 @@ void Attempt::Exclude(const Question& question, const std::vector<Bool>& goals,
   if (!is_real || (*is_real && is_modelled)) return;
   const std::string place =
       fmt::format("{}:{}", spec.files[alarm.span.file].path, std::max(alarm.span.line, 1U));
-  const std::string topic = alarm.check ? fmt::format("`{}` holds", CheckName(*alarm.check))
-                                        : std::string(question.topic);
+  const std::string doubt =
+      alarm.check ? fmt::format("`{}` holds in every case tried, but that could not be proved",
+                                CheckName(*alarm.check))
+                  : fmt::format("it could not be proved that {}", question.topic);
   bounds.insert(
       is_modelled
-          ? fmt::format("{}: {} in every case tried, but that could not be proved", place, topic)
+          ? fmt::format("{}: {}", place, doubt)
           : fmt::format(
                 "{}: the proof does not model {}, so cases that come to this were only searched",
                 place, alarm.unmodelled));

@@ -47,9 +47,38 @@ std::set<std::string> SourcesOf(const Spec& spec, ExprId word) {
   return names;
 }
 
+// `mov` of 0 may be an `xor`, which writes the flags. `mov.got` of a number is longer.
+bool AddressValuesMatter(const Spec& spec) {
+  const auto has = [&](const auto& is_wanted) {
+    return std::ranges::any_of(spec.code, [&](const Statement& it) {
+      return it.kind == Statement::Kind::kInstruction && is_wanted(it);
+    });
+  };
+  const auto moves_address = [&](Form form) {
+    return has([&](const Statement& it) {
+      return it.action.is(isa::Operation::kMove) && it.action.form == form &&
+             spec.exprs[it.a].type.kind == Kind::kRegister && !SourcesOf(spec, it.b).empty();
+    });
+  };
+  const auto is_set = [&](Setting key) {
+    const SettingValue& setting = spec.setting(key);
+    if (setting.span.line == 0) return false;
+    const Expr& value = spec.exprs[setting.value];
+    return value.op != Op::kConstant || value.number != 0;
+  };
+  const bool reads_flags = has([](const Statement& it) {
+    return it.action.is(DirectiveKind::kBytes) ||
+           (it.action.is_machine() && it.action.row().flags.reads != 0);
+  });
+  const bool counts_bytes = is_set(Setting::kMaxSize) ||
+                            has([](const Statement& it) { return it.action.form == Form::kShort; });
+  return (is_set(Setting::kZeroWithXor) && reads_flags && moves_address(Form::kShortest)) ||
+         (counts_bytes && moves_address(Form::kGot));
+}
+
 }  // namespace
 
-Clues::Clues(const Spec& of) : spec(of) {
+Clues::Clues(const Spec& of) : spec(of), address_values_matter(AddressValuesMatter(of)) {
   for (const Record& record : spec.records) {
     for (const Field& field : record.fields) unread.insert(&field);
   }

@@ -20,6 +20,8 @@ struct Clues {
   // For each comparison of addresses or other words: the inputs and fields on either side.
   std::vector<std::array<std::set<std::string>, 2>> compared_words;
   std::set<const Field*> unread;  // Any one value stands for all.
+  // An address that is a number may be encoded otherwise than a symbol, to some effect.
+  bool address_values_matter = false;
   bool tries_known_addresses = false;
 };
 

@@ -11,7 +11,9 @@ constexpr size_t kMany = kFewCases + 1;
 
 Enumeration::Enumeration(const Clues& clues)
     : clues_(clues),
-      count_(clues.compared_words.empty() ? CountFields(clues.spec.inputs) : kMany) {}
+      count_(clues.compared_words.empty() && !clues.address_values_matter
+                 ? CountFields(clues.spec.inputs)
+                 : kMany) {}
 
 size_t Enumeration::CountFields(const std::vector<Field>& fields) {
   size_t product = 1;

@@ -23,11 +23,13 @@ Bool IsOnlyWritten(const Step* offer, Number offset) {
   return Without(names_it[ClaimKind::kWrites], names_it[ClaimKind::kReads]);
 }
 
-std::vector<Register> ArgumentRegisters() {
-  std::vector<Register> all(kArgumentRegisters.begin(), kArgumentRegisters.end());
-  for (int number = 0; number < kVectorArgumentRegisters; ++number)
-    all.push_back(VectorRegister(number));
-  return all;
+// Empty for an argument register, which is compared as such.
+std::string NameOfPlace(const Spec& spec, const Value& shape) {
+  if (shape.kind == Kind::kSlot) return spec.slots[shape.slot].name;
+  if (shape.reg >= kRip ||
+      (shape.is_register() && std::ranges::count(kAllArgumentRegisters, shape.reg) > 0))
+    return "";
+  return (shape.is_register() ? "in " : "at ") + RegisterName(shape.reg);
 }
 
 std::optional<Number> StackOffsetIn(Words& words, const Word& leaf) {
@@ -51,10 +53,11 @@ CallWatcher::CallWatcher(SpecTerms& before, SpecTerms& after, Words& words, bool
         for (const Register id : {operand.place.reg, operand.place.index}) set[id] &= !is_there;
       }
       if (writes) set[variant.operands[0].place.reg] |= is_there;
-      if (!step->statement->action.is_branch() || step->label != kNoIndex) continue;
+      const Action action = step->statement->action;
+      if (!(action.is_branch() || action.is(isa::Operation::kReturn)) || step->label != kNoIndex)
+        continue;
       set_[step] = set;
-      for (auto& [id, is_set] : set)
-        is_set &= !(is_there & step->statement->action.is(isa::Operation::kCall));
+      for (auto& [id, is_set] : set) is_set &= !(is_there & action.is(isa::Operation::kCall));
     }
   }
 }
@@ -62,6 +65,19 @@ CallWatcher::CallWatcher(SpecTerms& before, SpecTerms& after, Words& words, bool
 void CallWatcher::TurnToNewCode(Bool uses_new_inputs) {
   runs_new_code_ = true;
   uses_new_inputs_ = uses_new_inputs;
+}
+
+void CallWatcher::BeginBody(TermMachine& machine, const std::optional<SumTerms>& address,
+                            const Step& at) {
+  if (only_reach_) return;
+  runs_new_code_ ? handovers_.CompareBody(machine, address)
+                 : handovers_.NoteBody(machine, address, at);
+}
+
+void CallWatcher::Deliver(TermMachine& machine, WordId rax, const Step& at) {
+  if (only_reach_) return;
+  runs_new_code_ ? handovers_.CompareResult(machine, rax)
+                 : handovers_.NoteResult(machine, rax, set_[&at][kRax], at);
 }
 
 Word CallWatcher::NameResult() {
@@ -77,27 +93,35 @@ Bool CallWatcher::IsZero(const Word& word) {
 }
 
 // What the routine reads, though no claim says which value that is. Fields are promised one by one.
-std::vector<CallWatcher::Argument> CallWatcher::ReadsOf(TermMachine& machine, const Spec& spec,
-                                                        const Step* offer) {
+std::vector<CallWatcher::Argument> CallWatcher::ReadsOf(TermMachine& machine,
+                                                        const SpecTerms& terms, const Step* offer) {
+  const Spec& spec = terms.spec;
   std::vector<Argument> reads;
-  std::map<std::string_view, size_t> counts;
+  std::map<std::string, size_t> counts;
   for (const ClaimTerms& claim : ClaimsOf(offer)) {
     const ViewRow* row = claim.statement->view_row ? &spec[claim.statement->view_row] : nullptr;
     const bool is_read = claim.statement->action.is(ClaimKind::kReads);
-    if (row != nullptr ? row->bits != kNoIndex || row->field != kNoIndex : !is_read) continue;
+    const bool has_fields_only = row != nullptr && row->bits != kNoIndex &&
+                                 BitsWithNoRow(spec, *row) == 0 &&
+                                 !wanted_reads_.contains(row->name);
+    if (row != nullptr ? has_fields_only || row->field != kNoIndex : !is_read) continue;
     for (const Option& place : claim.place.options) {
-      if (place.shape.kind != Kind::kSlot) continue;
-      const std::string_view name = row != nullptr ? row->name : spec.slots[place.shape.slot].name;
-      const size_t index = counts[name]++;
-      if (!is_read && !wanted_reads_.contains(name)) continue;
-      wanted_reads_.insert(name);
-      machine.paths().Under(claim.when & place.when, [&] {
-        reads.push_back({claim.when & place.when,
-                         machine.Peek(OperandOf(place.shape, place.number)),
-                         kNoRegister,
-                         {},
-                         {name, index}});
-      });
+      const std::string name = row != nullptr ? row->name : NameOfPlace(spec, place.shape);
+      const Number size = row != nullptr ? 8 : SizeOfPlace(spec, terms.frame, claim, place);
+      const Integer most = place.shape.is_register() ? 8 : std::min(size.high(), kMostPointeeBytes);
+      for (int at = 0; !name.empty() && at < most; at += 8) {
+        const size_t index = counts[name]++;
+        if (!is_read && !wanted_reads_.contains(name)) continue;
+        wanted_reads_.insert(name);
+        const Bool when = claim.when & place.when & (size > at);
+        machine.paths().Under(when, [&] {
+          reads.push_back({when,
+                           machine.Peek(OperandOf(place.shape, place.number + at)),
+                           kNoRegister,
+                           {},
+                           {name, index}});
+        });
+      }
     }
   }
   return reads;
@@ -126,54 +150,90 @@ void CallWatcher::AddPointee(TermMachine& machine, const Argument& pointer, cons
       machine.paths().Under(
           Without(pointer.when & when & (slot->size > at), IsOnlyWritten(offer, slot->offset + at)),
           [&] {
-            arguments.push_back({machine.paths().looks_under, machine.PeekStack(place), pointer.reg,
-                                 place - *offset});
+            arguments.push_back({.when = machine.paths().looks_under,
+                                 .word = machine.PeekStack(place),
+                                 .reg = pointer.reg,
+                                 .distance = place - *offset,
+                                 .may_be_scratch = pointer.may_be_scratch});
           });
     }
   }
 }
 
+Bool CallWatcher::IsFilled(TermMachine& machine, Register id) {
+  return words_.Test(machine.Peek(id), [&](const Word& leaf) {
+    return !leaf.front().is_missing() && leaf.front() != machine::EntryWord(id).front();
+  });
+}
+
+// At least what compiler/diff/given.cc finds.
 std::vector<CallWatcher::Argument> CallWatcher::ArgumentsOf(TermMachine& machine, const Step& call,
                                                             const Step* offer) {
-  std::vector<Argument> arguments = ReadsOf(machine, before_.spec, offer);
+  std::vector<Argument> arguments = ReadsOf(machine, before_, offer);
   const ContractTerms& contract = *before_.contract;
-  SetRegisters& set = set_[&call];
-  Bool has_extern = false;
+  SetRegisters set = set_[&call];
+  SetRegisters is_named;
   SetRegisters is_promised;
   for (const ClaimTerms& claim : ClaimsOf(offer)) {
-    has_extern |= claim.when;
+    const bool holds = claim.statement->action.is(ClaimKind::kHolds);
+    // An extern that names an address in the frame says what lies there only if that is a view.
+    const bool is_whole_truth =
+        holds && std::ranges::all_of(claim.value.options, [&](const Option& it) {
+          return it.shape.kind != Kind::kSlotAddress ||
+                 std::ranges::count(before_.spec.views, it.shape.slot, &View::base) > 0;
+        });
     for (const Option& place : claim.place.options) {
-      if (!place.shape.is_register()) continue;
-      // An extern that names an address in the frame says what lies there only if that is a view.
-      const bool is_whole_truth =
-          claim.statement->action.is(ClaimKind::kHolds) &&
-          std::ranges::all_of(claim.value.options, [&](const Option& it) {
-            return it.shape.kind != Kind::kSlotAddress ||
-                   std::ranges::count(before_.spec.views, it.shape.slot, &View::base) > 0;
-          });
-      (is_whole_truth ? is_promised : set)[place.shape.reg] |= claim.when & place.when;
+      if (!place.shape.is_register() || !(holds || claim.statement->action.is(ClaimKind::kReads)))
+        continue;
+      is_named[place.shape.reg] |= claim.when & place.when;
+      is_promised[place.shape.reg] |= claim.when & place.when & is_whole_truth;
     }
   }
-  const std::vector<Register> registers = ArgumentRegisters();
-  Bool sets_none = true;
-  for (const Register id : registers) sets_none &= !set[id];
-  Bool is_below_one_set = false;
-  for (size_t i = registers.size(); i-- > 0;) {
-    const Register id = registers[i];
-    is_below_one_set |= set[id] & IsGeneral(id);
-    Bool carries =
-        IsGeneral(id) ? contract.arguments.general > i : contract.arguments.vector > NumberOf(id);
-    for (const Option& passed : contract.passes) carries |= passed.when & (passed.shape.reg == id);
-    const Argument argument{
-        Without(set[id] | Without(is_below_one_set | (sets_none & carries), has_extern),
-                is_promised[id]),
-        machine.Peek(id), id};
-    if (argument.when.is_false()) continue;
+  Bool has_extern = false;
+  Bool sets_any = false;
+  SetRegisters is_below_one_set;
+  for (size_t i = kAllArgumentRegisters.size(); i-- > 0;) {
+    const Register id = kAllArgumentRegisters[i];
+    has_extern |= is_named[id];
+    sets_any |= set[id];
+    if (IsGeneral(id))
+      is_below_one_set[id] = set[id] | is_below_one_set[kAllArgumentRegisters[i + 1]];
+  }
+  const auto add = [&](Register id, Bool when, Bool may_be_scratch = false) {
+    const Argument argument{.when = Without(when, is_promised[id]),
+                            .word = machine.Peek(id),
+                            .reg = id,
+                            .may_be_scratch = may_be_scratch};
+    if (argument.when.is_false()) return;
     arguments.push_back(argument);
     AddPointee(machine, argument, offer, arguments);
+    if (IsGeneral(id)) return;
+    const WordId high = machine.Peek(id, 1);
+    const Bool has_high_word = words_.Test(high, [](const Word& leaf) {
+      return leaf.is(Tag::kEntry) || leaf.is(Tag::kCallerStack) || leaf.is(Tag::kResult);
+    });
+    arguments.push_back(
+        {.when = argument.when & has_high_word, .word = high, .reg = id, .lane = 1});
+  };
+  Bool has_gap = false;
+  for (size_t i = 0; const Register id : kAllArgumentRegisters) {
+    Bool carries =
+        IsGeneral(id) ? contract.arguments.general > i++ : contract.arguments.vector > NumberOf(id);
+    for (const Option& passed : contract.passes) carries |= passed.when & (passed.shape.reg == id);
+    const Bool is_sure = set[id] | is_named[id] |
+                         Without(is_below_one_set[id] | Without(carries, sets_any), has_extern);
+    const Bool is_given =
+        is_sure | (IsGeneral(id) ? Without(IsFilled(machine, id), has_gap) : false);
+    has_gap |= !is_given;
+    add(id, is_given, Without(id != kRdi, is_sure));
   }
+  add(kR10, set[kR10]);
+  add(kRax, set[kRax] & words_.Test(machine.Peek(kRax), [&](const Word& leaf) {
+    const std::optional<SumTerms> sum = words_.Split(leaf);
+    return sum && sum->is_number() ? Between(sum->number, 0, kVectorArgumentRegisters) : false;
+  }));
   // There may be more on the stack, which is not followed.
-  const Bool may_push = Without(set[kArgumentRegisters.back()], has_extern);
+  const Bool may_push = Without(set[kR9], is_named[kR9]);
   if (!may_push.is_false() && machine.PeekStack(machine.Rsp()) != words_.unwritten)
     arguments.push_back({may_push, words_.opaque, kRdi});
   return arguments;
@@ -187,7 +247,7 @@ Bool CallWatcher::Gives(TermMachine& machine, const Argument& argument,
         read != reads.end())
       now = read->word;
   } else if (!argument.distance) {
-    now = machine.Peek(argument.reg);
+    now = machine.Peek(argument.reg, argument.lane);
   } else {
     for (const auto& one : words_.Cases(machine.Peek(argument.reg))) {
       const std::optional<Number> offset = StackOffsetIn(words_, one.second);
@@ -225,14 +285,19 @@ void CallWatcher::BeginCall(TermMachine& machine, const SumTerms& address, const
          only_reach_ ? std::vector<Argument>() : ArgumentsOf(machine, call, offer)});
     return;
   }
-  const std::vector<Argument> reads = ReadsOf(machine, after_.spec, offer);
+  const std::vector<Argument> reads = ReadsOf(machine, after_, offer);
   for (Call& was : calls.old) {
     const Bool keeps_promises = KeepsPromises(before_, was.offer, after_, offer, uses_new_inputs_);
     was.is_promised |= path.is_possible & keeps_promises;
     Bool is_alike = Without(path.is_taken & keeps_promises & Equal(was.earlier, earlier),
                             was.follows_body ^ path[Duty::kPastBody]);
     for (const Argument& argument : was.arguments) {
-      if (!is_alike.is_false()) is_alike &= Gives(machine, argument, reads) | !argument.when;
+      if (is_alike.is_false()) break;
+      const Bool is_dropped =
+          argument.may_be_scratch.is_false()
+              ? false
+              : Without(argument.may_be_scratch, IsFilled(machine, argument.reg));
+      is_alike &= Gives(machine, argument, reads) | is_dropped | !argument.when;
     }
     was.is_matched |= is_alike;
   }
@@ -250,8 +315,7 @@ std::vector<Alarm> CallWatcher::Shortfalls() const {
                                              was.is_possible & (calls.taken[1] > calls.taken[0])));
     }
   }
-  std::vector<Alarm> alarms;
-  alarms.reserve(by_line.size());
+  std::vector<Alarm> alarms = handovers_.Shortfalls();
   for (auto& [statement, alarm] : by_line) alarms.push_back(std::move(alarm));
   return alarms;
 }

@@ -1,7 +1,7 @@
 // Notes what the old code gives each routine, and then asks whether the new code gives it the same.
 #pragma once
 
-#include "compiler/check/prove/spec_terms.h"
+#include "compiler/diff/prove/handovers.h"
 
 namespace trampc::prove {
 
@@ -17,6 +17,9 @@ class CallWatcher : public Watcher {
 
   void BeginCall(TermMachine& machine, const SumTerms& address, const Step& call,
                  const Step* offer) override;
+  void BeginBody(TermMachine& machine, const std::optional<SumTerms>& address,
+                 const Step& at) override;
+  void Deliver(TermMachine& machine, WordId rax, const Step& at) override;
   Word NameResult() override;
   Bool IsZero(const Word& word) override;
 
@@ -32,7 +35,9 @@ class CallWatcher : public Watcher {
     WordId word;
     Register reg = kNoRegister;
     std::optional<Number> distance;
-    std::pair<std::string_view, size_t> read;  // The name of a row or slot, and which of that name.
+    std::pair<std::string, size_t> read;  // The name of the place, and which word of that name.
+    size_t lane = 0;
+    Bool may_be_scratch;  // As in compiler/diff/given.h.
   };
   struct Call {
     const Step* step;
@@ -54,7 +59,8 @@ class CallWatcher : public Watcher {
   std::vector<Argument> ArgumentsOf(TermMachine& machine, const Step& call, const Step* offer);
   void AddPointee(TermMachine& machine, const Argument& pointer, const Step* offer,
                   std::vector<Argument>& arguments);
-  std::vector<Argument> ReadsOf(TermMachine& machine, const Spec& spec, const Step* offer);
+  std::vector<Argument> ReadsOf(TermMachine& machine, const SpecTerms& terms, const Step* offer);
+  Bool IsFilled(TermMachine& machine, Register id);
   Bool Gives(TermMachine& machine, const Argument& argument, const std::vector<Argument>& reads);
 
   SpecTerms& before_;
@@ -62,6 +68,7 @@ class CallWatcher : public Watcher {
   Words& words_;
   bool only_reach_;
   Solver& solver_ = before_.evaluator.unknowns.solver;
+  Handovers handovers_{before_, words_};
   bool runs_new_code_ = false;
   Bool uses_new_inputs_;
   std::map<const Step*, SetRegisters> set_;
@@ -70,7 +77,7 @@ class CallWatcher : public Watcher {
       next_result_;  // Which call of which routine, and which word.
   std::map<decltype(next_result_), uint32_t> result_names_;
   std::map<Word, Bool> is_zero_;
-  std::set<std::string_view> wanted_reads_;  // A row that was read may now hold a value.
+  std::set<std::string> wanted_reads_;  // A row that was read may now hold a value.
 };
 
 }  // namespace trampc::prove

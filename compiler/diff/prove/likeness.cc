@@ -55,6 +55,7 @@ bool ReadsAlike(const Spec& a, const ViewRow& was, const Spec& b, const ViewRow&
            (has_value ? old.width <= other.width : old.width == other.width);
   };
   for (uint32_t field = 0; field < a.bit_fields.size(); ++field) {
+    if (a.bit_fields[field].bits != was.bits) continue;
     // Such a field is promised only along with that row, but its bits must not go to another.
     const bool has_own_row = std::ranges::any_of(
         a.code, [&](const Statement& it) { return it.view_row && a[it.view_row].field == field; });
@@ -63,8 +64,7 @@ bool ReadsAlike(const Spec& a, const ViewRow& was, const Spec& b, const ViewRow&
       return it.bits == now.bits &&
              (has_own_row ? it.name == old.name && it.width >= old.width : is_kept(field, it));
     };
-    if (a.bit_fields[field].bits == was.bits && std::ranges::none_of(b.bit_fields, keeps_it))
-      return false;
+    if (std::ranges::none_of(b.bit_fields, keeps_it)) return false;
   }
   return was.field == kNoIndex || (is_kept(was.field, b.bit_fields[now.field]) &&
                                    a.rows[was.other].word == b.rows[now.other].word &&
@@ -108,6 +108,16 @@ Bool AreSameByPosition(const SpecTerms& a, std::span<Step* const> left, const Sp
 
 Bool AreEqual(const Term& a, const Term& b) {
   return AreEqual(a, b, [](const Option& x, const Option& y) { return Equal(x.number, y.number); });
+}
+
+uint64_t BitsWithNoRow(const Spec& spec, const ViewRow& row) {
+  uint64_t mask = 0;
+  for (uint32_t field = 0; field < spec.bit_fields.size(); ++field) {
+    if (spec.bit_fields[field].bits == row.bits &&
+        std::ranges::count(spec.rows, field, &ViewRow::field) == 0)
+      mask |= spec.bit_fields[field].mask();
+  }
+  return mask;
 }
 
 Bool HaveSameFrame(const SpecTerms& a, const SpecTerms& b) {
@@ -209,7 +219,12 @@ Bool KeepsPromises(const SpecTerms& before, const Step* was, const SpecTerms& af
     if (is_same_value.is_false() || (a.view_row && !ReadsAlike(before.spec, before.spec[a.view_row],
                                                                after.spec, after.spec[b.view_row])))
       return false;
-    return is_same_value & AreEqual(x.place, y.place, in_frame);
+    Bool is_as_large = true;
+    if (!a.view_row && (a.action.is(ClaimKind::kReads) || a.action.is(ClaimKind::kWrites)) &&
+        !x.place.options.empty() && !y.place.options.empty())
+      is_as_large = SizeOfPlace(before.spec, before.frame, x, x.place.options[0]) <=
+                    SizeOfPlace(after.spec, after.frame, y, y.place.options[0]);
+    return is_same_value & is_as_large & AreEqual(x.place, y.place, in_frame);
   };
   Bool keeps_all = true;
   for (const ClaimTerms& claim :

@@ -17,4 +17,8 @@ Bool AreEqual(const Term& a, const Term& b);
 Bool KeepsPromises(const SpecTerms& before, const Step* was, const SpecTerms& after,
                    const Step* now, Bool may_renumber_owners = false);
 
+// Of a row that is declared `as` a `bits`: the fields that no other row speaks of. A hook reads
+// them all the same.
+uint64_t BitsWithNoRow(const Spec& spec, const ViewRow& row);
+
 }  // namespace trampc::prove

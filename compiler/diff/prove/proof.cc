@@ -84,6 +84,8 @@ void AskOfLimits(PairTerms& terms, Bool is_excused) {
   terms.Ask(spec, spec.setting(Setting::kMaxDistance).span, "every address is still in reach",
             has_origin & ((now.encoding.max_distance < was.encoding.max_distance) |
                           !AreEqual(was.encoding.origin, now.encoding.origin)));
+  terms.Ask(spec, {}, "every address still fits its field",
+            Without(now.refuses_far_address, was.refuses_far_address | is_excused));
   if (!terms.attempt.solver.May(now.encoding.max_size < was.encoding.max_size)) return;
   terms.Ask(spec, spec.setting(Setting::kMaxSize).span, "the code still fits",
             Without(now.IsLongerThan(now.encoding.max_size),
@@ -186,10 +188,11 @@ bool ShowNoBreak(PairTerms& terms, Part part) {
   CallWatcher watcher(before, after, vocabulary.words, part == Part::kStraying);
   before.Run(vocabulary, pair.progress, &watcher);
   watcher.TurnToNewCode(inputs.UseNewInputs(attempt.unknowns));
+  solver.Unload();
   after.Run(vocabulary, pair.progress, &watcher);
   AskOfNewFaults(terms, first_new, is_same);
   for (const Alarm& alarm : watcher.Shortfalls())
-    questions.push_back({&before.spec, alarm, is_same, "this call is still made as it was"});
+    questions.push_back({&before.spec, alarm, is_same, "all that this gave is still given"});
   if (part == Part::kStraying) {
     Bool strays = false;
     for (const Alarm& alarm : before.alarms.all)

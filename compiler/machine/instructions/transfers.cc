@@ -43,10 +43,12 @@ Target TargetAt(Run& run, Address address, bool is_written_as_routine) {
 Target TargetIn(Run& run, const Word& word) {
   if (const std::optional<Address> address = run.sums.AddressIn(word))
     return TargetAt(run, *address, run.now.part->leaves);
-  return {.kind = word.has(Tag::kReported)                    ? Target::Kind::kReported
-                  : word.is(Tag::kReturnAddress)              ? Target::Kind::kReturnAddress
-                  : word == Word::Filled(Byte(Tag::kForeign)) ? Target::Kind::kLoaded
-                                                              : Target::Kind::kGarbage,
+  const bool is_loaded = std::ranges::all_of(
+      word, [](Byte byte) { return byte.tag() == Tag::kForeign && byte.is_plain(); });
+  return {.kind = word.has(Tag::kReported)       ? Target::Kind::kReported
+                  : word.is(Tag::kReturnAddress) ? Target::Kind::kReturnAddress
+                  : is_loaded                    ? Target::Kind::kLoaded
+                                                 : Target::Kind::kGarbage,
           .word = word};
 }
 
@@ -121,7 +123,7 @@ void JumpToRoutine(Run& run, const Routine& routine) {
   }
   run.observer.Leave(run.state());
   if (routine.kind == Routine::Kind::kBody) CheckCalleeIsDue(run, routine.callee);
-  LeaveForBody(run);
+  LeaveForBody(run, routine.address);
 }
 
 void JumpTo(Run& run, const Target& target) {

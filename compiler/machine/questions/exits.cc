@@ -13,6 +13,7 @@ constexpr const char* kOnReturn = "on return";
 void CheckResult(Run& run) {
   const Contract& contract = run.contract;
   const State& state = run.state();
+  run.observer.Deliver(state, state.generals[kRax], *run.now.part);
   const bool lacks_body = contract.has_body && (state.duties.progress & Duties::kBeforeBody) != 0;
   if (lacks_body) {
     const bool is_waived = run.Fail(Check::kResult, [&] {
@@ -94,8 +95,10 @@ void CheckWhatIsKept(Run& run, bool skips_patch_site) {
 }
 
 // `rsp` points at the body's return address.
-void EnterBody(Run& run, int64_t rsp) {
-  run.observer.BeginCall(run.state(), {Routine::Kind::kBody}, *run.now.part);
+void EnterBody(Run& run, int64_t rsp, Address body = {}) {
+  run.observer.BeginCall(run.state(), {.kind = Routine::Kind::kBody, .address = body},
+                         *run.now.part);
+  run.observer.Deliver(run.state(), Word::Named(Tag::kResult), *run.now.part);
   if (run.state().shape.x87_depth != 0)
     run.Fail(Check::kArguments, "the x87 stack must be empty when the body starts");
   CheckArguments(run, rsp + 8);
@@ -126,7 +129,7 @@ void LeaveByReturn(Run& run, const Word& address, int64_t dropped) {
   EnterBody(run, rsp);
 }
 
-void LeaveForBody(Run& run) {
+void LeaveForBody(Run& run, Address body) {
   run.End();
   const int64_t rsp = run.state().shape.rsp;
   const Word top = StackWord(run, rsp);
@@ -137,7 +140,7 @@ void LeaveForBody(Run& run) {
     return;
   }
   CheckWhatIsKept(run, run.contract.patch_site && !returns_into_itself);
-  EnterBody(run, rsp);
+  EnterBody(run, rsp, body);
 }
 
 }  // namespace trampc::machine

@@ -51,7 +51,7 @@ void CheckArguments(Run& run, int64_t stack_arguments);
 // exits.cc: is all as it must be when control leaves for good? Each ends the path.
 // `address` is about to be taken, and rsp to rise by `dropped`.
 void LeaveByReturn(Run& run, const Word& address, int64_t dropped);
-void LeaveForBody(Run& run);
+void LeaveForBody(Run& run, Address body);
 
 // expectations.cc: the findings that several questions share. `when` begins the message.
 void ReportMismatch(Run& run, Check check, const Word& found, const Word& wanted, int bytes,

@@ -78,6 +78,13 @@ class CaseReader {
 
   // Equal addresses are one symbol.
   Value ReadAddress(const Unknowns::Address& address) {
+    const auto is = [&](std::optional<Bool> truth) {
+      return !address.value && gives_addresses_ && truth && model_.Holds(*truth);
+    };
+    if (is(address.is_null)) return Value::Of(Kind::kWord, 0);
+    if (is(address.is_far))
+      return Value::Of(Kind::kWord,
+                       kFarAddress + 0x1000 * (&address - unknowns_.addresses_.data()));
     if (!address.value) return SymbolAt(address.path);
     const int64_t value = model_.ValueOf(*address.value);
     if (gives_addresses_) return Value::Of(Kind::kWord, value);

@@ -114,6 +114,19 @@ Bool Unknowns::AreEqual(const Option& a, const Option& b) const {
   return Equal(Wrap(*value(a) + a.number), Wrap(*value(b) + b.number));
 }
 
+Bool Unknowns::IsNull(const Option& address) {
+  Address& given = addresses_[address.shape.symbol - 1];
+  if (given.value) return Equal(Wrap(*given.value + address.number), 0);
+  if (!given.is_null) given.is_null = Bool::Unknown();
+  return *given.is_null & Equal(address.number, 0);
+}
+
+Bool Unknowns::IsFar(const Option& address) {
+  Address& given = addresses_[address.shape.symbol - 1];
+  if (!given.is_far) given.is_far = Bool::Unknown();
+  return *given.is_far;
+}
+
 void Unknowns::Cut(const std::string& path) {
   if (reach.must_suffice) throw OutOfEffort();
   cut.insert(path);

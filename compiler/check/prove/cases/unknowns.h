@@ -13,6 +13,9 @@
 
 namespace trampc::prove {
 
+// An address that takes the longest encodings.
+inline constexpr int64_t kFarAddress = 0x7f0000000000;
+
 // What is known to hold in every case that a spec allows.
 struct Sizes {
   std::map<std::string, Integer> lengths;  // Of lists, by path.
@@ -53,6 +56,9 @@ class Unknowns {
   Bool Compare(const Option& a, const Option& b);
   // The same, but an address that nothing has compared differs from all else.
   Bool AreEqual(const Option& a, const Option& b) const;
+  // Does the case give this address as 0, or as a large number, rather than as a symbol?
+  Bool IsNull(const Option& address);
+  Bool IsFar(const Option& address);
   const std::string& PathOf(uint32_t symbol) const { return addresses_[symbol - 1].path; }
 
   // How many of `count` things to unroll, of at most `most`. Unless Reach::keeps_longer, cases with
@@ -60,7 +66,7 @@ class Unknowns {
   size_t Unroll(Number count, size_t most, const std::string& path);
   void Cut(const std::string& path);
 
-  // Addresses stay symbols, unless `gives_addresses` and they were compared.
+  // Addresses stay symbols, unless `gives_addresses` and their values were asked for.
   Case Read(Model& model, bool gives_addresses) const;
 
   const Spec& spec;
@@ -76,6 +82,8 @@ class Unknowns {
   struct Address {
     std::string path;
     std::optional<Number> value;
+    std::optional<Bool> is_null;  // These two are for one that has no value.
+    std::optional<Bool> is_far;
   };
 
   Term MakeScalar(const std::string& path);

@@ -161,7 +161,7 @@ OperandTerms OperandOf(const Value& shape, Number number) {
 }
 
 CodeTerms::CodeTerms(TermEvaluator& evaluator, std::vector<Step>& steps, Alarms& alarms)
-    : spec_(evaluator.spec), alarms_(alarms) {
+    : spec_(evaluator.spec), unknowns_(evaluator.unknowns), alarms_(alarms) {
   const auto setting = [&](Setting key) {
     Term value;
     const SettingValue& declared = spec_.setting(key);
@@ -236,17 +236,49 @@ void CodeTerms::DoubtDistances(const Step& step) {
   }
 }
 
+// An address is a symbol to the proof, but a case may give a number, which may be encoded
+// otherwise. Returns how many bytes longer that makes the instruction.
+Number CodeTerms::AllowForNumbers(Step& step, Bool when,
+                                  const std::array<Option, kMostOperands>& options,
+                                  const Encoding& settings) {
+  const Statement& statement = *step.statement;
+  const auto* address = std::ranges::find_if(options, [](const Option& it) {
+    return it.shape.kind == Kind::kWord && it.shape.symbol != 0;
+  });
+  if (address == options.end() || statement.action.is_branch() ||
+      statement.action.form == Form::kVia)
+    return 0;
+  const auto encode = [&](const Value& value) {
+    const auto at = [&](size_t i) { return &options[i] == address ? value : options[i].shape; };
+    return EncodeAlone(
+        spec_, {statement.action, StatementId(&statement - spec_.code.data()), at(0), at(1), at(2)},
+        settings);
+  };
+  const Encoded symbolic = encode(address->shape);
+  if (symbolic.fault) return 0;
+  const Encoded null = encode(Value::Of(Kind::kWord, 0));
+  const Encoded far = encode(Value::Of(Kind::kWord, kFarAddress));
+  if (!null.fault && null.real.action.row().flags.writes != symbolic.real.action.row().flags.writes)
+    step.may_write_flags |= when & unknowns_.IsNull(*address);
+  if (far.fault) refuses_far_address |= step.is_there & when & unknowns_.IsFar(*address);
+  return far.size > symbolic.size
+             ? If(when & unknowns_.IsFar(*address), far.size - symbolic.size, 0)
+             : 0;
+}
+
 CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
   const Statement& statement = *step.statement;
   const Instruction blank{statement.action, StatementId(&statement - spec_.code.data())};
   std::vector<std::pair<Bool, BandTable>> tables;
   Integer most = 0;
+  Number growth;
   const auto add = [&](Bool when, const std::array<Option, kMostOperands>& options,
                        const Encoding& settings) {
     const BandTable& table =
         tables.emplace_back(when, BandTable(spec_, blank, options, settings)).second;
     alarms_.AddUnmodelled(statement.span, "the size of this instruction",
                           step.is_there & when & !table.is_even);
+    growth += AllowForNumbers(step, when, options, settings);
     std::set<std::pair<std::optional<Check>, isa::RowId>> seen;
     for (const Encoded& cell : table.cells) {
       most = std::max<Integer>(most,
@@ -285,7 +317,7 @@ CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
       }
     }
   }
-  return {most, [tables = std::move(tables)] {
+  return {most + growth.high(), [tables = std::move(tables), growth] {
             Number size;
             for (const auto& [when, table] : tables) {
               const auto size_of = [](const Encoded& cell) {
@@ -293,7 +325,7 @@ CodeTerms::Size CodeTerms::EncodeInstruction(Step& step) {
               };
               size = If(when, table.Pick(size_of), size);
             }
-            return size;
+            return size + growth;
           }};
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "compiler/check/prove/code/steps.h"
+#include "compiler/instantiate/instance.h"
 
 namespace trampc::prove {
 
@@ -31,6 +32,8 @@ class CodeTerms {
 
   EncodingTerms encoding;
   std::vector<Step*> flat;
+  Bool refuses_far_address;  // No fault of the spec: that an address fits is for the linker to
+                             // check.
 
  private:
   struct Size {
@@ -41,6 +44,8 @@ class CodeTerms {
 
   Size EncodeDirective(Step& step);
   void DoubtDistances(const Step& step);
+  Number AllowForNumbers(Step& step, Bool when, const std::array<Option, kMostOperands>& options,
+                         const Encoding& settings);
   Size EncodeInstruction(Step& step);
   Size EncodeJump(size_t index);
   Number SizeOf(size_t index);
@@ -48,6 +53,7 @@ class CodeTerms {
   Bool IsFartherThan(Number bytes, size_t from, size_t to, bool takes_longest_padding);
 
   const Spec& spec_;
+  Unknowns& unknowns_;
   Alarms& alarms_;
   std::vector<Size> sizes_;
   std::map<uint32_t, size_t> labels_;  // Where each is placed.

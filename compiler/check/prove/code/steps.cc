@@ -115,6 +115,16 @@ class Unroller {
 
 }  // namespace
 
+Number SizeOfPlace(const Spec& spec, const FrameTerms& frame, const ClaimTerms& claim,
+                   const Option& place) {
+  const Expr& expr = spec.exprs[claim.statement->a];
+  if (expr.op == Op::kSlot) return Max(frame.slots[expr.number].size, 8);
+  const bool is_struct =
+      expr.type.kind == Kind::kSlot && expr.type.detail != kNoIndex && !expr.type.is_array;
+  return is_struct && expr.op != Op::kResize ? spec.structs[expr.type.detail].size
+                                             : place.shape.width;
+}
+
 std::vector<Step> Unroll(TermEvaluator& evaluator, Alarms& alarms) {
   return Unroller(evaluator, alarms).Run(0, evaluator.spec.code.size(), true);
 }

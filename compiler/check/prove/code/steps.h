@@ -16,6 +16,10 @@ struct ClaimTerms {
   Term value;
 };
 
+// `reads` and `writes` mean all of an array or a struct by its name.
+Number SizeOfPlace(const Spec& spec, const FrameTerms& frame, const ClaimTerms& claim,
+                   const Option& place);
+
 // A Place whose number may vary.
 struct OperandTerms {
   machine::Place place;
@@ -42,6 +46,7 @@ struct Step {
   std::array<Term, kMostOperands> operands;
   uint32_t label = kNoIndex;  // What it places, or goes to.
   std::vector<ClaimTerms> claims;
+  Bool may_write_flags;           // It moves an address that is 0, and so is an `xor`.
   std::vector<Variant> variants;  // From Encode(). One holds; but those of `bytes` all run.
 
   bool is_choice() const { return statement->kind != Statement::Kind::kInstruction; }

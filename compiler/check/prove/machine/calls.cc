@@ -35,6 +35,7 @@ void TermMachine::CallRoutine(const Routine& routine, int64_t pushed) {
   }
   const WordId returned = is_watched ? words_.Leaf(watcher_->NameResult()) : words_.foreign;
   if (is_body) {
+    if (watcher_ != nullptr) watcher_->BeginBody(*this, routine.address, *step_at_hand_);
     Doubt("the unnamed arguments that the caller put on the stack",
           contract_.is_variadic &
               Equal(contract_.passed_stack_words, contract_.arguments.stack_words) &
@@ -73,14 +74,7 @@ void TermMachine::CheckCalleeIsDue(CalleeId callee) {
 void TermMachine::SpoilScratch(const Routine& routine) {
   for (const Register id : kScratchRegisters) paths_.At(id) = words_.spoiled;
   std::fill(&paths_.At(cell::Of(kXmm0)), &paths_.At(cell::Of(kSt0)), words_.spoiled);
-  for (const size_t index : {cell::kTested, cell::kTestedRegister})
-    paths_.At(index) = paths_.entry.cells[index];
-  paths_.At(cell::kFlags) = words_.Map(paths_.Get(cell::kFlags), [&](const Word& leaf) {
-    machine::Flags flags = rules_.FlagsIn(leaf);
-    flags.Spoil(isa::kStatusFlags, {});
-    flags.Write(isa::kDirection, isa::kDirection);
-    return words_.Leaf(rules_.WordOf(flags));
-  });
+  SpoilStatusFlags(isa::kDirection);
   stack_.Drop(Rsp());
   for (size_t i = 0; i < contract_.shares.size(); ++i) {
     // A routine that only says where the word is leaves it alone.

@@ -4,19 +4,11 @@
 
 namespace trampc::prove {
 
-// `reads` and `writes` mean all of an array or a struct by its name.
 void TermMachine::ForEachWordOf(const ClaimTerms& claim, const Option& place,
                                 const std::function<void(const OperandTerms&)>& visit) {
   constexpr Integer kMostBytes = 4096;
   OperandTerms word = OperandOf(place.shape, place.number);
-  const Expr& expr = spec_.exprs[claim.statement->a];
-  Number size = word.place.width;
-  if (expr.op == Op::kSlot) {
-    size = Max(frame_.slots[expr.number].size, 8);
-  } else if (expr.type.kind == Kind::kSlot && expr.type.detail != kNoIndex && !expr.type.is_array &&
-             expr.op != Op::kResize) {
-    size = spec_.structs[expr.type.detail].size;
-  }
+  const Number size = SizeOfPlace(spec_, frame_, claim, place);
   if (size.high() <= 8 || !word.place.is_memory()) return visit(word);
   const Integer most = std::min(solver_.Most(size, paths_.context), kMostBytes);
   Doubt("so large a slot", AtLeast(size, most + 1) | (Modulo(size, 8) > 0));

@@ -12,8 +12,8 @@ using machine::Place;
 using Operation = isa::Operation;
 
 constexpr size_t kMostCombinations = 4096;
-constexpr Integer kMostNumbers = 64;  // A number with more values stays a symbol.
-constexpr Integer kMostNarrowed = Integer{1} << 32;
+constexpr size_t kMostNumbers = 64;     // A number with more values stays a symbol.
+constexpr size_t kMostLeavesToAsk = 4;  // Each may take that many calls of the solver.
 
 Word StandIn(size_t cell) { return Word::Named(Tag::kSymbol, Words::kFirstFreeSymbol + cell); }
 
@@ -160,20 +160,20 @@ const Rules::Plan& Rules::PlanFor(const isa::Row& row, const std::vector<Place>&
 
 std::vector<std::pair<Bool, Word>> Rules::CasesOf(size_t index, bool wants_numbers) {
   std::vector<std::pair<Bool, Word>> cases;
-  for (const auto& [when, word] : words_.Cases(paths_.Get(index))) {
-    std::optional<SumTerms> sum =
+  const auto& leaves = words_.Cases(paths_.Get(index));
+  for (const auto& [when, word] : leaves) {
+    const std::optional<SumTerms> sum =
         wants_numbers && word.has(Tag::kSymbol) ? words_.Split(word) : std::nullopt;
-    // Its range may be far wider than its values.
-    if (sum && sum->is_number() && sum->number.count_of_values() > kMostNumbers &&
-        sum->number.count_of_values() <= kMostNarrowed) {
-      const Integer least = -ask_.most(0 - sum->number);
-      sum->number = Within(sum->number, least, std::max(ask_.most(sum->number), least));
-    }
-    if (!sum || !sum->is_number() || sum->number.count_of_values() > kMostNumbers) {
+    const bool is_worth_asking = sum && sum->is_number() &&
+                                 (leaves.size() <= kMostLeavesToAsk ||
+                                  sum->number.count_of_values() <= Integer{kMostNumbers});
+    const std::optional<Valuation> values =
+        is_worth_asking ? ask_.few_values(sum->number, kMostNumbers) : std::nullopt;
+    if (!values) {
       cases.emplace_back(when, word);
       continue;
     }
-    for (const auto& [also, value] : ValuesOf(sum->number))
+    for (const auto& [also, value] : *values)
       cases.emplace_back(when & also, Word::Constant(value));
   }
   return cases;

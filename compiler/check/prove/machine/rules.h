@@ -20,8 +20,8 @@ class Rules {
     std::function<void(std::optional<Check> check, Bool when)> raise;
     // The address in the stack `offset`, modulo a power of two.
     std::function<Number(Number offset, int64_t modulus)> misalignment;
-    // The most that the number is on these paths.
-    std::function<Integer(Number)> most;
+    // As Solver::FewValues, on these paths.
+    std::function<std::optional<Valuation>(Number, size_t most)> few_values;
   };
 
   Rules(machine::SingleStep& step, Words& words, Paths& paths, Questions questions)

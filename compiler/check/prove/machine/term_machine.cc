@@ -20,7 +20,9 @@ TermMachine::TermMachine(TermEvaluator& evaluator, const ContractTerms& contract
                 check ? Raise(*check, when) : Doubt("what this instruction does", when);
               },
               [this](Number offset, int64_t modulus) { return Misalignment(offset, modulus); },
-              [this](Number number) { return solver_.Most(number, paths_.context); }}) {
+              [this](Number number, size_t most) {
+                return solver_.FewValues(number, most, paths_.context);
+              }}) {
   std::vector<WordId>& cells = paths_.entry.cells;
   cells.assign(cell::kFixed, words_.unwritten);
   for (auto id = kRax; id < kSt0; id = Register(id + 1)) {
@@ -103,6 +105,8 @@ void TermMachine::Do(const Step& step) {
     if (paths_.now.is_taken.is_false()) return;
     paths_.When(step.variants.size() == 1 ? true : variant.when, [&] { Do(step, variant); });
   }
+  if (step.may_write_flags.is_false()) return;
+  paths_.When(step.may_write_flags, [&] { SpoilStatusFlags(); });
 }
 
 void TermMachine::Do(const Step& step, const Variant& variant) {
@@ -217,6 +221,17 @@ void TermMachine::ApplyRule(const Variant& variant) {
   }
   paths_.At(spare[0]) = kept[0];
   paths_.At(spare[1]) = kept[1];
+}
+
+void TermMachine::SpoilStatusFlags(isa::FlagSet cleared) {
+  for (const size_t index : {cell::kTested, cell::kTestedRegister})
+    paths_.At(index) = paths_.entry.cells[index];
+  paths_.At(cell::kFlags) = words_.Map(paths_.Get(cell::kFlags), [&](const Word& leaf) {
+    machine::Flags flags = rules_.FlagsIn(leaf);
+    flags.Spoil(isa::kStatusFlags, {});
+    flags.Write(cleared, cleared);
+    return words_.Leaf(rules_.WordOf(flags));
+  });
 }
 
 WordId TermMachine::NamedAny(Tag tag, Number name) {

@@ -54,6 +54,7 @@ class TermMachine {
   // Named(tag, name), for a name that varies.
   WordId NamedAny(Tag tag, Number name);
   Bool Is(WordId word, const Word& wanted);
+  void SpoilStatusFlags(isa::FlagSet cleared = 0);
 
   // accesses.cc
   void ForEachRsp(const std::function<void()>& work);
@@ -81,6 +82,7 @@ class TermMachine {
   void GoToRoutine(const Step& naming, const SumTerms& address, bool calls);
   void Return(Number dropped);
   void LeaveByReturn(WordId address, Number dropped);
+  void EnterBody(Number stack_arguments, const std::optional<SumTerms>& address);
   void CheckWayBack(WordId address, Number rsp, machine::Return to);
   void CheckWhatIsKept(Bool skips_patch_site);
 

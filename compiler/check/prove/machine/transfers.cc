@@ -206,7 +206,7 @@ void TermMachine::GoToRoutine(const Step& naming, const SumTerms& address, bool 
     const Bool returns_into_itself = Is(top, Word::ReturnAddress(Return::kToFunction));
     CheckWayBack(top, Rsp() + 8, Return::kToCaller);
     CheckWhatIsKept(Without(contract_.patch_site, returns_into_itself));
-    CheckArguments(Rsp() + 8);
+    EnterBody(Rsp() + 8, address);
   };
   if (routine.kind == RoutineKind::kBody) {
     CheckCalleeIsDue(statement.callee);
@@ -244,14 +244,23 @@ void TermMachine::LeaveByReturn(WordId address, Number dropped) {
     paths_.Under(is_to_function, [&] {
       CheckWayBack(address, rsp, Return::kToFunction);
       paths_.Under(Equal(rsp, 8), [&] { CheckWayBack(stack_.Read(8, 8), 16, Return::kToCaller); });
-      CheckArguments(rsp + 8);
+      EnterBody(rsp + 8, std::nullopt);
     });
   }
   paths_.Under(!is_to_function, [&] {
     CheckWayBack(address, rsp, Return::kToCaller);
+    if (watcher_ != nullptr) watcher_->Deliver(*this, Peek(kRax), *step_at_hand_);
     CheckResult();
   });
   paths_.End();
+}
+
+void TermMachine::EnterBody(Number stack_arguments, const std::optional<SumTerms>& address) {
+  if (watcher_ != nullptr) {
+    watcher_->BeginBody(*this, address, *step_at_hand_);
+    watcher_->Deliver(*this, Named(Tag::kResult), *step_at_hand_);
+  }
+  CheckArguments(stack_arguments);
 }
 
 void TermMachine::CheckWayBack(WordId address, Number rsp, machine::Return to) {

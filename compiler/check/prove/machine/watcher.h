@@ -24,6 +24,11 @@ class Watcher {
   // Before `call` goes to any routine but the body. `offer` has its claims, and may be null.
   virtual void BeginCall(TermMachine& machine, const SumTerms& address, const Step& call,
                          const Step* offer) = 0;
+  // Before `at` calls the body or leaves for it. It has no address if a return address leads there.
+  virtual void BeginBody(TermMachine& machine, const std::optional<SumTerms>& address,
+                         const Step& at) = 0;
+  // The caller gets this in rax.
+  virtual void Deliver(TermMachine& machine, WordId rax, const Step& at) = 0;
   // A name of its own for what the latest call returns, and then for each word that it writes.
   virtual Word NameResult() = 0;
   // Whether a word that always means one value is zero. The answer is the same in every run.

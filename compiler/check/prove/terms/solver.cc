@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cadical.hpp>
+#include <utility>
 
 namespace trampc::prove {
 namespace {
@@ -36,6 +37,13 @@ int64_t Model::ValueOf(Number number) {
 
 // CaDiCaL offers a clause to its learner at each conflict, and has no other way to count them.
 struct Solver::Engine : CaDiCaL::Learner {
+  explicit Engine(int64_t conflicts) : conflicts_left(conflicts) {
+    sat.set("quiet", 1);
+    sat.set("phase", 0);  // Short lists and small numbers first.
+    sat.set("lucky", 0);
+    sat.set("profile", 0);
+    sat.connect_learner(this);
+  }
   bool learning(int /*size*/) override {
     --conflicts_left;
     return false;
@@ -47,20 +55,20 @@ struct Solver::Engine : CaDiCaL::Learner {
   }
 
   CaDiCaL::Solver sat;
-  int64_t conflicts_left = 0;
+  int64_t conflicts_left;
 };
 
 Solver::Solver(int64_t conflicts, const Circuit& circuit)
-    : circuit_(circuit), engine_(std::make_unique<Engine>()) {
-  engine_->conflicts_left = conflicts;
-  engine_->sat.set("quiet", 1);
-  engine_->sat.set("phase", 0);  // Short lists and small numbers first.
-  engine_->sat.set("lucky", 0);
-  engine_->sat.set("profile", 0);
-  engine_->sat.connect_learner(engine_.get());
-}
+    : circuit_(circuit), engine_(std::make_unique<Engine>(conflicts)) {}
 
 Solver::~Solver() = default;
+
+void Solver::Unload() {
+  engine_ = std::make_unique<Engine>(engine_->conflicts_left);
+  variables_.clear();
+  variable_count_ = 0;
+  for (const Bool fact : std::exchange(facts_, {})) Assume(fact);
+}
 
 // Gives the solver the gates that `truth` reads, and no others.
 int Solver::Load(Bool truth) {
@@ -200,6 +208,20 @@ Integer Solver::Most(Number number, std::span<const Bool> context) {
         next;
   }
   return number.low() + reached * number.stride();
+}
+
+std::optional<Valuation> Solver::FewValues(Number number, size_t most,
+                                           std::span<const Bool> context) {
+  if (number.count_of_values() <= static_cast<Integer>(most)) return ValuesOf(number);
+  Valuation values;
+  for (std::vector goals(context.begin(), context.end()); values.size() <= most;) {
+    const Answer answer = Ask(goals, kConflictsToSimplify);
+    if (answer != Answer::kYes)
+      return answer == Answer::kNo && !values.empty() ? std::optional(values) : std::nullopt;
+    const int64_t value = ReadModel().ValueOf(number);
+    goals.push_back(!values.emplace_back(Equal(number, value), value).first);
+  }
+  return std::nullopt;
 }
 
 }  // namespace trampc::prove

@@ -32,6 +32,9 @@ class Solver {
   ~Solver();
 
   void Assume(Bool fact);
+  // Each "yes" gives a value to every gate that was ever asked about. This starts anew from the
+  // facts, which is quicker if the next questions are about other gates.
+  void Unload();
 
   // Nothing if the goal cannot hold along with the facts. Throws OutOfEffort.
   std::optional<Model> Find(Bool goal);
@@ -49,6 +52,8 @@ class Solver {
   // the goal cannot hold where all of `context` does.
   bool May(Bool goal, std::span<const Bool> context = {});
   Integer Most(Number number, std::span<const Bool> context = {});
+  // Each value that a number of 64 bits has there, and when. Nothing if they are more than `most`.
+  std::optional<Valuation> FewValues(Number number, size_t most, std::span<const Bool> context);
 
  private:
   enum class Answer : uint8_t { kNo, kYes, kNone };
