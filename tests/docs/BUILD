@@ -2,7 +2,6 @@ load("//tools/bazel:cc.bzl", "trampc_test")
 
 trampc_test(
     name = "docs",
-    size = "small",
     srcs = ["docs_test.cc"],
     data = [
         "//:README.md",
