@@ -48,9 +48,10 @@ void CheckEdits(const std::string& base, const std::vector<Edit>& edits,
                 const std::string& options = "") {
   const Scratch scratch;
   scratch.Write("toy.tramp", ReadText("tests/diff/toy.tramp"));
+  const std::string arguments = base + " new.tramp" + options;
   for (const Edit& edit : edits) {
     scratch.Write("new.tramp", "extends \"" + base + "\"\n" + edit.text + "\n");
-    const Json diff = DiffJson(scratch, base + " new.tramp" + options);
+    const Json diff = DiffJson(scratch, arguments);
     INFO(std::string(edit.text), "\n", diff.dump(1).substr(0, 3000));
     CHECK(diff["verdict"] == edit.verdict);
     if (edit.subject != nullptr) CHECK(Subjects(diff, edit.verdict).contains(edit.subject));
