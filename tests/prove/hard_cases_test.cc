@@ -27,11 +27,11 @@ void CheckIsNotProved(const Spec& spec, std::set<Check> failing) {
   CHECK(!ProofAlone(spec).proves());
 }
 
-const std::string kHooks = R"(
+const std::string kHook = R"(
 record Hook { kind: enum(early, late) spelled "KIND"; handler: code(hook) spelled "=SYMBOL" }
 extern hook { reads rsp }
-input hooks: list(Hook, 2)
 )";
+const std::string kHooks = kHook + "input hooks: list(Hook, 2)\n";
 
 TEST_CASE("bytes spoil the registers that they name") {
   for (const char* code : {"if n == 2 { bytes \"90\", rcx }; mov rax, rcx",
@@ -50,6 +50,25 @@ TEST_CASE("one hook does not show where two go if their lists depend on each oth
   CheckIsNotProved(Stub(lates + "waive alone: callee if not any(lates) \"none runs\"",
                         "for h in lates { call h.handler }"),
                    {Check::kCallee});
+}
+
+TEST_CASE("a hook that is in no list matters only where the rules allow it") {
+  const auto with_hooks = [](int most) {
+    return Stub(kHook + Fill("input hooks: list(Hook, $)\n", {most}) +
+                    "input lates: list(Hook, 2) = hooks where .kind == late\n"
+                    "require has_late: any(lates) else EINVAL \"no\"",
+                "for h in lates { call h.handler }");
+  };
+  // An early hook is refused when alone, and dropped beside a late one.
+  CheckIsProved(with_hooks(1));
+  CHECK(ProofAlone(with_hooks(2)).witness != "");
+}
+
+TEST_CASE("the flags are never mistaken for the number that set them") {
+  // rax is 2 or 3, and those are also the places of its flags in the prover's table.
+  CheckIsProved(Stub("input n: 1..3\ninput f: code(g)\nextern g { rdi holds 1 }",
+                     "mov eax, 2 * n > 3 ? 3 : 2 * n; mov edi, 1; cmp rax, 2; jae done\n"
+                     "mov edi, 0\ndone:\ncall f"));
 }
 
 TEST_CASE("a hook is not called where a number with many values decides against it") {

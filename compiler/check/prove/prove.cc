@@ -72,21 +72,24 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
     return follows(field) ? TermEvaluator::Use::kAlways : TermEvaluator::Use::kSometimes;
   });
   TermEvaluator& evaluator = terms.evaluator;
-  if (evaluator.ListOf(evaluator.Input(input)).items.empty()) return;
-  attempt.solver.Assume(Equal(evaluator.CountOf(evaluator.Input(input)), 1));
-  const uint32_t hook =
-      evaluator.ListOf(evaluator.Input(input)).items[0].value.options[0].shape.size;
-  Bool is_dropped = true;
-  for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
-    if (!follows(spec.inputs[i]) || defaults.IsOnlySortedOut(i)) continue;
-    for (const Item& item : evaluator.ListOf(evaluator.Input(i)).items) {
-      for (const Option& option : item.value.options)
-        is_dropped &= !(item.is_present & option.when & (option.shape.size == hook));
+  Bool drops_one = false;
+  for (const Item& hook : evaluator.ListOf(evaluator.Input(input)).items) {
+    const uint32_t identity = hook.value.options[0].shape.size;
+    Bool is_dropped = hook.is_present;
+    for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
+      if (!follows(spec.inputs[i]) || defaults.IsOnlySortedOut(i)) continue;
+      for (const Item& item : evaluator.ListOf(evaluator.Input(i)).items) {
+        for (const Option& option : item.value.options)
+          is_dropped &= !(item.is_present & option.when & (option.shape.size == identity));
+      }
     }
+    drops_one |= is_dropped;
   }
-  if (!attempt.solver.May(is_dropped)) return;
+  if (!attempt.solver.May(drops_one)) return;
   const Bool is_allowed = AdmitsAll(terms, [](Bool admits) { return admits; });
-  if (attempt.Find(is_dropped & is_allowed, examination.examine) == true) return;
+  if (attempt.Find(drops_one & is_allowed, examination.examine) == true) return;
+  // If a list was cut short, the rules may allow a longer one with such a hook.
+  if (attempt.unknowns.cut.empty()) drops_one &= is_allowed;
   // A waiver that depends on the hooks may hold of one, and yet not of more.
   Bool is_waived = false;
   for (const Waiver& waiver :
@@ -95,7 +98,7 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
         !defaults.Reads(waiver.condition, input))
       is_waived |= terms.IsInForce(waiver);
   }
-  attempt.Settle({{&spec, {hooks.span, Check::kCallee, "", {is_dropped}}, is_waived}},
+  attempt.Settle({{&spec, {hooks.span, Check::kCallee, "", {drops_one}}, is_waived}},
                  examination.examine, {});
 }
 
@@ -113,9 +116,9 @@ SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,
           if (!defaults.IsOnlySortedOut(input) ||
               FindHookCode(spec, spec.inputs[input]) == kNoIndex)
             continue;
-          Attempt with_one(spec, attempt.unknowns.sizes, {2, 4}, effort);
-          ProveHooksAreSortedOut(with_one, input, examination);
-          attempt.bounds.merge(with_one.bounds);
+          Attempt with_few(spec, attempt.unknowns.sizes, {2, 4}, effort);
+          ProveHooksAreSortedOut(with_few, input, examination);
+          attempt.bounds.merge(with_few.bounds);
         }
       });
   return proof;

@@ -24,6 +24,10 @@ enum : uint16_t {
   kOperand,  // The words of the memory that the current instruction names.
   kFixed = kOperand + kLanes
 };
+// Each leaf of these must be a constant that stands for something, never a term of the same value.
+constexpr bool HoldsCode(size_t cell) {
+  return cell == kFlags || cell == kTestedRegister || cell == kX87Depth;
+}
 }  // namespace cell
 
 // As in machine::Duties.

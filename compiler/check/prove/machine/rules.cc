@@ -290,7 +290,8 @@ void Rules::Apply(const isa::Row& row, const std::vector<Place>& operands) {
     const std::vector<Word>& values = outcomes[index];
     // What `cmp` and `test` leave as the tested word is then the very tree that they read.
     const auto source = std::ranges::find_if(split, [&](size_t other) {
-      return std::ranges::equal(values, combinations, {}, {},
+      return (other == index || !cell::HoldsCode(index)) &&
+             std::ranges::equal(values, combinations, {}, {},
                                 [&](const auto& it) { return it.second.at(other); });
     });
     WordId& word = results[index] =
