@@ -80,6 +80,18 @@ void AddUnmatched(const Side& side, const Call& call, const Side& other, bool si
   }
 }
 
+// Only who shares a word with whom matters, so owners are numbered as they are first compared.
+std::vector<Promise> NumberOwners(std::span<const Promise> promises, std::vector<int64_t>& owners) {
+  std::vector<Promise> numbered(promises.begin(), promises.end());
+  for (Promise& promise : numbered) {
+    if (promise.meaning.claim != ClaimKind::kOwns) continue;
+    const int64_t owner = promise.meaning.number;
+    promise.meaning.number = std::ranges::find(owners, owner) - owners.begin();
+    if (promise.meaning.number == std::ssize(owners)) owners.push_back(owner);
+  }
+  return numbered;
+}
+
 class CallComparison {
  public:
   CallComparison(const Side& before, const Side& after, const FrameComparison& frames,
@@ -89,17 +101,11 @@ class CallComparison {
   // Which calls are really made is for the machine to say.
   void CompareAll() {
     const std::vector<Call>& calls = new_.promises.calls();
-    std::vector<bool> is_paired(calls.size());
-    size_t first_free = 0;
     size_t last_hook = 0;
     for (const Call& call : old_.promises.calls()) {
-      while (first_free < calls.size() && is_paired[first_free]) ++first_free;
-      size_t twin = first_free;
-      while (twin < calls.size() && (is_paired[twin] || calls[twin].is_excused ||
-                                     !SameScalar(calls[twin].target, call.target)))
-        ++twin;
-      if (call.is_excused || twin == calls.size()) continue;
-      is_paired[twin] = true;
+      const size_t twin = call.is_excused ? calls.size() : FindTwin(call);
+      if (twin == calls.size()) continue;
+      is_paired_[twin] = true;
       if (IsHook(old_, call) && std::exchange(last_hook, twin) > twin) {
         differences_.Add({"call order", call.callee->name, Impact::kCompatible,
                           fmt::format("the calls of `{}` come in another order", call.callee->name),
@@ -108,14 +114,45 @@ class CallComparison {
       Compare(call, calls[twin]);
     }
     for (size_t i = 0; i < calls.size(); ++i) {
-      if (!is_paired[i]) AddUnmatched(new_, calls[i], old_, false, "", differences_);
+      if (!is_paired_[i]) AddUnmatched(new_, calls[i], old_, false, "", differences_);
     }
   }
 
  private:
+  // The next new call of that address. If the new code adds calls of it, any may be the old one.
+  size_t FindTwin(const Call& call) {
+    const std::vector<Call>& calls = new_.promises.calls();
+    const auto has_target = [&](const Call& it) {
+      return !it.is_excused && SameScalar(it.target, call.target);
+    };
+    const auto find_from = [&](size_t i) {
+      while (i < calls.size() && (is_paired_[i] || !has_target(calls[i]))) ++i;
+      return i;
+    };
+    while (first_free_ < calls.size() && is_paired_[first_free_]) ++first_free_;
+    const size_t next = find_from(first_free_);
+    if (next == calls.size() || AreAlike(call, calls[next]) ||
+        std::ranges::count_if(calls, has_target) <=
+            std::ranges::count_if(old_.promises.calls(), has_target))
+      return next;
+    for (size_t i = next; i < calls.size(); i = find_from(i + 1)) {
+      if (AreAlike(call, calls[i])) return i;
+    }
+    return next;
+  }
+
+  // They are promised the same, whoever owns which word.
+  bool AreAlike(const Call& was, const Call& now) const {
+    std::vector<int64_t> old_owners;
+    std::vector<int64_t> new_owners;
+    return std::ranges::equal(NumberOwners(old_.promises.Of(was), old_owners),
+                              NumberOwners(new_.promises.Of(now), new_owners),
+                              &Promise::SaysTheSame);
+  }
+
   void Compare(const Call& was, const Call& now) {
-    const std::span<const Promise> old_promises = old_.promises.Of(was);
-    const std::span<const Promise> new_promises = new_.promises.Of(now);
+    const std::vector<Promise> old_promises = NumberOwners(old_.promises.Of(was), old_owners_);
+    const std::vector<Promise> new_promises = NumberOwners(new_.promises.Of(now), new_owners_);
     if (std::ranges::equal(old_promises, new_promises, &Promise::SaysTheSame)) return;
 
     std::vector<const Promise*> lost;
@@ -226,6 +263,10 @@ class CallComparison {
   const Side& new_;
   const FrameComparison& frames_;
   Differences& differences_;
+  std::vector<bool> is_paired_ = std::vector<bool>(new_.promises.calls().size());
+  size_t first_free_ = 0;
+  std::vector<int64_t> old_owners_;
+  std::vector<int64_t> new_owners_;
 };
 
 }  // namespace

@@ -79,10 +79,6 @@ Meaning Promises::MeaningOf(const Instance& instance, const Instruction& claim) 
   Meaning meaning{claim.action.claim, value.kind, 0, value.number};
   if (claim.action.is(ClaimKind::kGates) || claim.action.is(ClaimKind::kOwes)) {
     meaning.name = spec_[instance.SourceOf(claim).callee].name;
-  } else if (claim.action.is(ClaimKind::kOwns)) {
-    // Only who shares a word with whom matters, so owners are numbered as they appear.
-    meaning.number = std::ranges::find(owners_, value.number) - owners_.begin();
-    if (meaning.number == std::ssize(owners_)) owners_.push_back(value.number);
   } else if (value.kind == Kind::kToken) {
     meaning.number = 0;
     meaning.name = token_names_[value.number];
@@ -170,7 +166,6 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
 void Promises::Read(const Instance& instance, const Users& users) {
   calls_.clear();
   promises_.clear();
-  owners_.clear();
   for (uint32_t i = 0, next = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
     if (instruction.action.is_claim()) continue;
@@ -181,7 +176,6 @@ void Promises::Read(const Instance& instance, const Users& users) {
       continue;
     Call call{&spec_[source.callee], instruction.operand(source.callee_operand), source.span,
               static_cast<uint32_t>(promises_.size())};
-    const size_t owners = owners_.size();
     ReadCall(instance, first_claim, i);
     call.end = promises_.size();
     call.is_excused = users.is_everyone || users.Has(call.target.symbol, call.target.number);
@@ -190,7 +184,6 @@ void Promises::Read(const Instance& instance, const Users& users) {
       call.is_excused |= promise.position.base == Position::Base::kRegister &&
                          users.Has(promise.meaning.symbol, promise.meaning.number);
     }
-    if (call.is_excused) owners_.resize(owners);
     calls_.push_back(call);
   }
 }

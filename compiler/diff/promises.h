@@ -101,7 +101,6 @@ class Promises {
   std::vector<bool> field_is_index_;
   std::vector<std::string_view> slot_names_;   // Empty for a name that only this spec has.
   std::vector<std::string_view> token_names_;  // The callee that returns each.
-  std::vector<int64_t> owners_;
   std::vector<Call> calls_;
   std::vector<Promise> promises_;
 };

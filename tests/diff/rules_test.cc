@@ -107,6 +107,17 @@ TEST_CASE("mending is no break, nor is what a waiver left to the layout") {
                 {{"", slot, kHarmless}, {slot, "", kHarmless}});
 }
 
+TEST_CASE("to call a hook that was left out takes nothing from the hooks after it") {
+  const std::string skips_first = "replace block run(h) { if index(h) > 0 { super } }";
+  const std::string shares_cookie = "replace let session(h) = 0";
+  for (const std::string hooks : {"early+cookie,early+cookie", "early=0x1000,late=0x1000"}) {
+    CheckRewrites("toy", "--signature 'long f(long)' --hooks " + hooks,
+                  {{skips_first, "", kHarmless}, {"", skips_first, "is gone"}});
+  }
+  CheckRewrites("toy", "--signature 'long f(long)' --hooks early+cookie,early+cookie",
+                {{"", shares_cookie, "the word of owner 0 instead of the word of owner 1"}});
+}
+
 TEST_CASE("a routine must be called as often, on the same paths and side of the body") {
   const std::string once = Early("call second(1)");
   const std::string asks = "call first(0); test rax, rax\n";
