@@ -157,6 +157,8 @@ class CallComparison {
 
     std::vector<const Promise*> lost;
     std::vector<const Promise*> gained;
+    lost.reserve(old_promises.size());
+    gained.reserve(new_promises.size());
     for (const Promise& promise : old_promises) lost.push_back(&promise);
     for (const Promise& promise : new_promises) gained.push_back(&promise);
     const auto pair_by = [&](const auto& belong_together) {
