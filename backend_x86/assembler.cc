@@ -89,6 +89,8 @@ void Assembler::EmitDirective() {
     case DirectiveKind::kEntry:
       if (!std::exchange(has_entry_, true)) code_->entry = start_;
       return;
+    case DirectiveKind::kPoints:
+    case DirectiveKind::kOffer:
     case DirectiveKind::kNone: return;
   }
 }
@@ -121,6 +123,7 @@ void Assembler::Assemble(const Instance& instance, const std::vector<bool>& is_s
   labels_.clear();
   x86_.reset();
   labels_.resize(instance.labels);
+  label_fields_.clear();
   unreachable_.reset();
   instance_ = &instance;
   code_ = &code;
@@ -143,6 +146,8 @@ void Assembler::Assemble(const Instance& instance, const std::vector<bool>& is_s
       Fail(Check::kCodeSize, fmt::format("the code takes more than {} bytes", limits::kCodeBytes));
     Fail(Check::kEvaluation, fmt::format("x86-64 has no such instruction: {}", error.what()));
   }
+  for (const LabelField& use : label_fields_)
+    Fill(use.field, static_cast<int64_t>(labels_[use.label.index].offset.value_or(0) - use.end), 4);
   code.offsets.back() = x86_.getSize();
   code.bytes.assign(buffer_.data(), buffer_.data() + x86_.getSize());
 }

@@ -41,6 +41,13 @@ class Assembler {
     size_t first_short_jump_end = 0;
   };
 
+  // The distance in `mem[rip + LABEL]`, which is filled in once every label is placed.
+  struct LabelField {
+    LabelId label;
+    size_t field;
+    size_t end;  // Of its instruction.
+  };
+
   // xbyak fills these in bit by bit, so it is quicker to copy one than to make it.
   struct GeneralRegisters {
     GeneralRegisters();
@@ -87,6 +94,7 @@ class Assembler {
   Xbyak::CodeGenerator x86_;
   const GeneralRegisters generals_;
   std::vector<Label> labels_;
+  std::vector<LabelField> label_fields_;
   std::optional<Unreachable> unreachable_;
   const Instance* instance_ = nullptr;
   Code* code_ = nullptr;

@@ -33,6 +33,12 @@ std::string Directive(const UnwindChange& change) {
     case UnwindChange::Rule::kCfa: return fmt::format(".cfi_def_cfa {}, {}", reg, change.distance);
     case UnwindChange::Rule::kSaved:
       return fmt::format(".cfi_offset {}, -{}", reg, change.distance);
+    case UnwindChange::Rule::kCfaInMemory:
+    case UnwindChange::Rule::kSavedNearRsp: {
+      UnwindChange here = change;
+      here.offset = 0;
+      return fmt::format(".cfi_escape {:#04x}", fmt::join(CallFrameInstructions({&here, 1}), ","));
+    }
     case UnwindChange::Rule::kInPlace: return ".cfi_restore " + reg;
     case UnwindChange::Rule::kLost: break;
   }

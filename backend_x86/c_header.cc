@@ -134,11 +134,13 @@ void HeaderWriter::DefineFrame() {
     const Slot& slot = spec_.slots[i];
     const SlotPlace& place = frame.slots[i];
     if (!place.present || slot.is_pad()) continue;
-    Define("rbp_" + slot.name, number(place.offset));
-    if (spec_.frame_view() != nullptr)
-      Define("ctx_" + slot.name,
-             number(place.offset - frame.slots[spec_.frame_view()->base].offset));
-    Define("size_" + slot.name, number(place.size));
+    for (const Origin& origin : OriginsOf(spec_, frame, i)) {
+      if (origin.name != slot.name)
+        Define(fmt::format("{}_{}", origin.name, slot.name), number(place.offset - origin.offset));
+    }
+    if (const std::optional<int64_t> context = ContextOffset(spec_, frame, i))
+      Define("ctx_" + slot.name, number(place.offset - *context));
+    if (!slot.is_dynamic) Define("size_" + slot.name, number(place.size));
     for (const BitField& field : spec_.bit_fields) {
       if (field.bits != slot.bits) continue;
       Define(fmt::format("shift_{}_{}", slot.name, field.name), number(field.shift));

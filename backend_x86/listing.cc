@@ -15,8 +15,11 @@ namespace {
 
 std::string Signed(int64_t number) { return number == 0 ? "" : fmt::format("{:+#x}", number); }
 
-std::string FormatAddress(const Instance& instance, const Value& place) {
-  if (place.kind != Kind::kMemory) return "rbp" + Signed(place.number);
+std::string FormatAddress(const Instance& instance, const Instruction& instruction,
+                          const Value& place) {
+  if (place.is_in_frame())
+    return RegisterName(Instruction::BaseOf(place)) + Signed(instruction.DisplacementOf(place));
+  if (place.is_at_label()) return fmt::format("rip+.L{}", place.number);
   std::vector<std::string> parts;
   if (place.reg != kNoRegister) parts.push_back(RegisterName(place.reg));
   if (place.index() != kNoRegister)
@@ -26,14 +29,16 @@ std::string FormatAddress(const Instance& instance, const Value& place) {
   return fmt::format("{}{}", fmt::join(parts, "+"), is_address ? "" : Signed(place.number));
 }
 
-std::string FormatOperand(const Instance& instance, const Value& value) {
+std::string FormatOperand(const Instance& instance, const Instruction& instruction,
+                          size_t position) {
+  const Value& value = instruction.operand(position);
   if (value.is_register()) return RegisterName(value.sized_register());
   if (value.kind == Kind::kLabel) return fmt::format(".L{}", value.number);
   if (value.is_immediate()) return WordName(*instance.input, value);
   const char* segment = value.segment() == Segment::kFs   ? "fs:"
                         : value.segment() == Segment::kGs ? "gs:"
                                                           : "";
-  return fmt::format("{}[{}]", segment, FormatAddress(instance, value));
+  return fmt::format("{}[{}]", segment, FormatAddress(instance, instruction, value));
 }
 
 // The word in front of a memory operand, unless a register shows its width.
@@ -75,7 +80,7 @@ std::string FormatInstruction(const Instance& instance, const Instruction& instr
   if (action.form == Form::kGot && last.symbol != 0) text += ".got";
   for (size_t i = 0; i < kMostOperands && instruction.operand(i).kind != Kind::kNone; ++i) {
     text += fmt::format("{} {}{}", i > 0 ? "," : "", WidthWord(instruction, i),
-                        FormatOperand(instance, instruction.operand(i)));
+                        FormatOperand(instance, instruction, i));
   }
   return text;
 }
@@ -85,8 +90,11 @@ std::string FormatInstruction(const Instance& instance, const Instruction& instr
 std::vector<bool> FindUsedLabels(const Instance& instance) {
   std::vector<bool> is_used(instance.labels);
   for (const Instruction& instruction : instance.code) {
-    if (instruction.action.is_machine() && instruction.a.kind == Kind::kLabel)
-      is_used[instruction.a.label().index] = true;
+    for (const Value& operand : {instruction.a, instruction.b, instruction.c}) {
+      if (instruction.action.is_machine() &&
+          (operand.kind == Kind::kLabel || operand.is_at_label()))
+        is_used[operand.label().index] = true;
+    }
   }
   return is_used;
 }
@@ -100,23 +108,20 @@ std::vector<ListingLine> ListCode(const Instance& instance, const Code& code) {
     if (instruction.action.is(DirectiveKind::kLabel)) {
       if (is_used[instruction.a.number])
         lines.push_back(
-            {code.offsets[i], {}, FormatOperand(instance, instruction.a) + ":", "", span});
+            {code.offsets[i], {}, FormatOperand(instance, instruction, 0) + ":", "", span});
       continue;
     }
 
-    const auto is_slot = [](const Value& value) {
-      return value.kind == Kind::kSlot || value.kind == Kind::kSlotAddress;
-    };
-    const Value& place = is_slot(instruction.a)   ? instruction.a
-                         : is_slot(instruction.b) ? instruction.b
-                                                  : instruction.c;
+    const Value& place = instruction.a.is_in_frame()   ? instruction.a
+                         : instruction.b.is_in_frame() ? instruction.b
+                                                       : instruction.c;
     for (const Disassembled& part : Disassemble(code.BytesOf(i), code.offsets[i])) {
       lines.push_back(
           {static_cast<uint32_t>(code.offsets[i] + part.offset),
            code.BytesOf(i).subspan(part.offset, part.length),
            instruction.action.is_padding() ? "nop"
                                            : FormatInstruction(instance, instruction, part.text),
-           is_slot(place)
+           place.is_in_frame()
                ? PlaceName(instance, place, instruction.action.is(isa::Operation::kAddress))
                : "",
            span});

@@ -12,6 +12,8 @@ struct Replacements {
   isa::RowId movq = Action::Of("movq").row_id;
   isa::RowId vmovq = Action::Of("vmovq").row_id;
   isa::RowId movups = Action::Of("movups").row_id;
+  isa::RowId movaps = Action::Of("movaps").row_id;
+  isa::RowId vmovaps = Action::Of("vmovaps").row_id;
   isa::RowId vmovups = Action::Of("vmovups").row_id;
 };
 
@@ -22,15 +24,29 @@ const Replacements& Replacement() {
 
 bool IsSpecialRegister(const Value& value) { return value.is_register() && !IsGeneral(value.reg); }
 
+bool IsWholeVector(const Value& value) {
+  return value.is_register() && IsVector(value.reg) && value.width >= 8;
+}
+
+Instruction LowerVectorCopy(Instruction move) {
+  move.a.width = move.b.width = std::max<uint8_t>(move.a.width, 16);
+  const bool is_legacy = move.a.width == 16 && NumberOf(std::max(move.a.reg, move.b.reg)) < 16;
+  move.action.row_id = is_legacy ? Replacement().movaps : Replacement().vmovaps;
+  return move;
+}
+
 // Frames are only 8-byte aligned, so these are the unaligned moves.
 Instruction LowerVectorMove(const Instance& instance, Instruction move) {
+  if (IsWholeVector(move.a) && IsWholeVector(move.b) && move.a.width == move.b.width)
+    return LowerVectorCopy(move);
   const bool loads = move.a.is_register();
   const Value& vector = loads ? move.a : move.b;
   Value& place = loads ? move.b : move.a;
   if (!IsVector(vector.reg) || !place.is_memory() || vector.width < 8) {
     throw SpecFault(
         *instance.spec, Check::kEvaluation, instance.SourceOf(move),
-        "`mov` takes a vector register only to or from memory; x87 registers take fld and fstp");
+        "`mov` takes a vector register only to or from memory or one like it; x87 registers take "
+        "fld and fstp");
   }
   const Replacements& rows = Replacement();
   const bool is_legacy = vector.width <= 16 && NumberOf(vector.reg) < 16;
@@ -43,12 +59,12 @@ Instruction LowerVectorMove(const Instance& instance, Instruction move) {
 }  // namespace
 
 std::optional<Instruction> Lower(const Instance& instance, const Instruction& instruction) {
-  const auto& [action, statement, a, b, c] = instruction;
+  const auto& [action, statement, a, b, c, base_offset] = instruction;
   if (action.form == Form::kVia) return Instruction{{Replacement().jmp}, statement, a};
   if (!action.is(isa::Operation::kMove)) return std::nullopt;
   if (IsSpecialRegister(a) || IsSpecialRegister(b)) return LowerVectorMove(instance, instruction);
   if (b.kind == Kind::kSlotAddress) {
-    Instruction lea{{Replacement().lea, action.form}, statement, a, b};
+    Instruction lea{{Replacement().lea, action.form}, statement, a, b, c, base_offset};
     lea.b.kind = Kind::kSlot;
     return lea;
   }

@@ -26,7 +26,7 @@ int64_t ExtendSign(int64_t number, uint8_t width) {
 
 bool NeedsRex(const Value& value) {
   const auto is_extended = [](Register id) { return IsGeneral(id) && NumberOf(id) >= 8; };
-  if (value.kind == Kind::kMemory) return is_extended(value.reg) || is_extended(value.index());
+  if (value.is_memory()) return is_extended(value.reg) || is_extended(value.index());
   return value.is_register() && (is_extended(value.reg) || value.width == 8 ||
                                  (value.width == 1 && NumberOf(value.reg) >= 4));
 }
@@ -62,10 +62,10 @@ void Assembler::EmitSegment(const Value& place) {
 }
 
 void Assembler::SetMemory(const Value& place, uint8_t width) {
-  const Register base = place.kind == Kind::kMemory ? place.reg : kRbp;
-  if (base != kRip && !std::in_range<int32_t>(place.number)) {
-    Fail(Check::kDisplacement,
-         fmt::format("the displacement {} does not fit in 32 bits", place.number));
+  const Register base = Instruction::BaseOf(place);
+  const int64_t number = current_->DisplacementOf(place);
+  if (base != kRip && !std::in_range<int32_t>(number)) {
+    Fail(Check::kDisplacement, fmt::format("the displacement {} does not fit in 32 bits", number));
   }
   if (!IsGeneral(base) && base != kRip && base != kNoRegister)
     Fail(Check::kEvaluation,
@@ -74,7 +74,7 @@ void Assembler::SetMemory(const Value& place, uint8_t width) {
   if (!IsGeneral(base) || (place.kind == Kind::kMemory && place.symbol != 0) ||
       current_->action.form == Form::kDisp32)
     open_memory_ = &place;
-  const size_t displacement = open_memory_ != nullptr ? kPlaceholder32 : place.number;
+  const size_t displacement = open_memory_ != nullptr ? kPlaceholder32 : number;
   const auto set = [&](const auto& address) {
     std::construct_at(&operands_.memory, width == kX87Width ? 0 : 8 * width, false, address);
   };
@@ -192,7 +192,7 @@ void Assembler::FillAbsolute(size_t field, const Value& value, size_t width) {
          width == 8 ? Relocation::Kind::kAbsolute64 : Relocation::Kind::kAbsolute32, value.symbol,
          value.number});
   }
-  Fill(field, is_symbolic ? 0 : value.number, width);
+  Fill(field, is_symbolic ? 0 : current_->DisplacementOf(value), width);
 }
 
 // The distance is from the end of the instruction, which has just been emitted.
@@ -216,6 +216,7 @@ void Assembler::FillDisplacement() {
   const void* found =
       memmem(&buffer_[start_], x86_.getSize() - start_, &kPlaceholder32, sizeof kPlaceholder32);
   const size_t field = static_cast<const uint8_t*>(found) - buffer_.data();
+  if (place.is_at_label()) return label_fields_.push_back({place.label(), field, x86_.getSize()});
   if (place.kind == Kind::kMemory && place.reg == kRip)
     return FillRelative(field, place, Relocation::Kind::kRelative32);
   if (place.index() != kNoRegister) {

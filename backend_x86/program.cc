@@ -61,6 +61,10 @@ machine::Program ProgramBuilder::Build(const Instance& instance, const Code& cod
     } else if (action.is(ClaimKind::kSpoils)) {
       pauses_.push_back({code.offsets[i], i});
       ++pauses_here;
+    } else if (action.is(DirectiveKind::kPoints)) {
+      pauses_.push_back({code.offsets[i], i, LineOf(instruction.statement), instruction.a.reg,
+                         machine::SlotId{instruction.b.slot}, instruction.b.number});
+      ++pauses_here;
     } else if (action.is(DirectiveKind::kLabel)) {
       pauses_before_label_[instruction.a.label().index] = pauses_here;
     } else if (action.is(DirectiveKind::kEntry) && !std::exchange(is_entered, true)) {

@@ -1,12 +1,12 @@
 #include "backend_x86/unwind.h"
 
-#include <dwarf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 
 #include "backend_x86/program.h"
@@ -19,10 +19,13 @@ namespace {
 
 using Rule = UnwindChange::Rule;
 
-// The registers that can lead to the CFA, best first. A call would spoil any other.
-constexpr std::array kBases = {kRbp, kRsp, kRbx, kR12, kR13, kR14, kR15};
+// The registers that can lead to the CFA, best first. A call spoils all but the first few.
+constexpr std::array kBases = {kRbp, kRsp, kRbx, kR12, kR13, kR14, kR15, kRax,
+                               kRcx, kRdx, kRsi, kRdi, kR8,  kR9,  kR10, kR11};
+constexpr size_t kLastingBases = 7;
 constexpr size_t kKept = kCalleeSavedRegisters.size();
-constexpr size_t kMostCopies = 64;  // Of one register.
+constexpr size_t kMostCopies = 64;      // Of one register.
+constexpr size_t kMostPointers = 1024;  // Into the stack, that are kept in it.
 
 // The rule of the CFA, of the return address, and of each callee-saved register.
 using Row = std::array<UnwindChange, 2 + kKept>;
@@ -37,45 +40,55 @@ Row FirstRow() {
 struct Facts {
   void Meet(const Facts& other) {
     has_popped_return |= other.has_popped_return;
+    has_lost_rsp |= other.has_lost_rsp;
     for (size_t i = 0; i < depths.size(); ++i) {
       if (depths[i] != other.depths[i]) depths[i].reset();
     }
     for (size_t i = 0; i < kKept; ++i) {
       is_in_place[i] &= other.is_in_place[i];
       copies[i] &= other.copies[i];
+      if (copy_near_rsp[i] != other.copy_near_rsp[i]) copy_near_rsp[i].reset();
     }
+    std::erase_if(pointers, [&](auto it) { return std::ranges::count(other.pointers, it) == 0; });
   }
 
   std::array<std::optional<int64_t>, kBases.size()> depths;  // In bytes below the CFA.
   bool has_popped_return = false;
+  bool has_lost_rsp = false;
   std::array<bool, kKept> is_in_place = {};
   std::array<uint64_t, kKept> copies = {};  // A bit for each of Unwinder::copies_ that is intact.
+  // These serve where rsp has been rounded, and so is at no one distance from the CFA.
+  std::array<std::optional<int64_t>, kKept> copy_near_rsp;
+  std::vector<std::pair<int64_t, int64_t>> pointers;  // How far above rsp each lies, and its depth.
 };
-
-// The entry rsp is 8 below the CFA.
-int64_t DepthOf(int64_t stack_offset) { return 8 - stack_offset; }
 
 // It asks nothing of the code, and so has no use for findings or for their places.
 class Unwinder : public machine::Observer, public machine::Annotations {
  public:
-  Unwinder() { visits_instructions = true; }
+  explicit Unwinder(const Instance& instance) : instance_(instance) { visits_instructions = true; }
 
   void Follow(const machine::Program& program) {
-    const machine::Contract contract{.has_body = false, .entry_alignment = 8};
+    const machine::Contract contract{.has_return_address = instance_.has_return_address,
+                                     .pushed_words = instance_.pushed_words,
+                                     .has_body = false,
+                                     .entry_alignment = 8};
     Faults ignored;
     keeps_return_address &= machine_.Run(program, contract, *this, *this, ignored).pairs_calls;
   }
 
-  // Nothing if no register leads to the CFA.
-  std::optional<Row> RulesFor(const Facts& facts) const {
-    const auto* depth = std::ranges::find_if(facts.depths, [](auto it) { return it.has_value(); });
-    if (depth == facts.depths.end()) return std::nullopt;
+  // Nothing if there is no way to the CFA.
+  std::optional<Row> RulesFor(const Facts& facts, bool is_call) const {
+    const std::optional<UnwindChange> cfa = FindCfa(facts, is_call);
+    if (!cfa) return std::nullopt;
     Row row = FirstRow();
-    row[0] = {0, Rule::kCfa, kBases[depth - facts.depths.begin()], **depth};
-    if (facts.has_popped_return) row[1].rule = Rule::kLost;
+    row[0] = *cfa;
+    if (facts.has_popped_return || !instance_.has_return_address) row[1].rule = Rule::kLost;
     for (size_t i = 0; i < kKept; ++i) {
       UnwindChange& rule = row[2 + i];
-      if (!facts.is_in_place[i]) rule.rule = Rule::kLost;
+      if (!facts.is_in_place[i])
+        rule.rule = facts.copy_near_rsp[i] ? Rule::kSavedNearRsp : Rule::kLost;
+      if (rule.rule == Rule::kSavedNearRsp && facts.copies[i] == 0)
+        rule.from_rsp = *facts.copy_near_rsp[i];
       // The first copy is the one that is made to last.
       if (facts.copies[i] == 0) continue;
       rule.rule = Rule::kSaved;
@@ -96,25 +109,56 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   bool keeps_return_address = true;
 
  private:
+  static std::optional<UnwindChange> FindCfa(const Facts& facts, bool is_call) {
+    const auto* depth = std::ranges::find_if(facts.depths, [](auto it) { return it.has_value(); });
+    const size_t rank = depth - facts.depths.begin();
+    if (rank >= kLastingBases && !facts.pointers.empty())
+      return {{0, Rule::kCfaInMemory, kRsp, facts.pointers[0].second, facts.pointers[0].first}};
+    if (rank >= (is_call ? kLastingBases : kBases.size())) return std::nullopt;
+    return {{0, Rule::kCfa, kBases[rank], **depth}};
+  }
+
+  // The CFA is just above the return address, or else where that would be.
+  int64_t DepthOf(int64_t stack_offset) const {
+    return return_at_ + 8 * instance_.has_return_address - stack_offset;
+  }
+
+  // Of an address that is known from the entry rsp, and is not above the CFA.
+  std::optional<int64_t> DepthIn(const machine::Word& word, const machine::Shape& shape) const {
+    const std::optional<int64_t> at = word.stack_offset();
+    if (!at || (shape.adrift_below && *at < *shape.adrift_below) || DepthOf(*at) < 0)
+      return std::nullopt;
+    return DepthOf(*at);
+  }
+
   void Visit(uint32_t offset, const machine::State& state) override {
     const machine::Shape& shape = state.shape;
     Facts facts;
-    facts.has_popped_return =
-        shape.rsp > 0 && std::ranges::any_of(state.generals, [](const machine::Word& word) {
-          return word.is(machine::Tag::kReturnAddress);
-        });
+    facts.has_lost_rsp = shape.adrift_below.has_value();
+    facts.has_popped_return = shape.rsp > return_at_ &&
+                              std::ranges::any_of(state.generals, [](const machine::Word& word) {
+                                return word.is(machine::Tag::kReturnAddress);
+                              });
     for (size_t i = 0; i < kBases.size(); ++i) {
-      const std::optional<int64_t> at = state.General(kBases[i]).stack_offset();
-      if (!at || (shape.adrift_below && *at < *shape.adrift_below)) continue;
       // Code that drops its return address goes on in the frame of the next one.
-      if (kBases[i] == kRsp || *at <= 8)
-        facts.depths[i] = DepthOf(kBases[i] == kRsp ? std::min<int64_t>(*at, 0) : *at);
+      facts.depths[i] =
+          DepthIn(kBases[i] == kRsp ? machine::Word::Stack(std::min(shape.rsp, return_at_))
+                                    : state.General(kBases[i]),
+                  shape);
+    }
+    for (const int64_t at : pointers_) {
+      const bool is_near_rsp = at >= shape.rsp && (!shape.adrift_below || at < *shape.adrift_below);
+      const std::optional<int64_t> depth = DepthIn(state.stack.WordAt(at), shape);
+      if (is_near_rsp && depth) facts.pointers.emplace_back(at - shape.rsp, *depth);
     }
     for (size_t i = 0; i < kKept; ++i) {
       const machine::Word value = machine::EntryWord(kCalleeSavedRegisters[i]);
       facts.is_in_place[i] = state.General(kCalleeSavedRegisters[i]) == value;
       for (size_t copy = 0; copy < copies_[i].size(); ++copy)
         facts.copies[i] |= uint64_t{state.stack.WordAt(copies_[i][copy]) == value} << copy;
+      if (facts.copies[i] == 0 || shape.adrift_below) continue;
+      const int64_t first = copies_[i][std::countr_zero(facts.copies[i])];
+      if (first >= shape.rsp) facts.copy_near_rsp[i] = first - shape.rsp;
     }
     const size_t known_before = facts_at.size();
     const auto known = facts_at.try_emplace(facts_at.end(), offset, facts);
@@ -122,7 +166,10 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   }
 
   void NoteStore(int64_t offset, const machine::State& state) override {
-    if (offset % 8 != 0 || offset > 0 || state.shape.adrift_below) return;
+    if (offset % 8 != 0 || offset > return_at_) return;
+    if (state.stack.WordAt(offset).stack_offset() && pointers_.size() < kMostPointers)
+      pointers_.insert(offset);
+    if (state.shape.adrift_below) return;
     for (size_t i = 0; i < kKept; ++i) {
       std::vector<int64_t>& copies = copies_[i];
       if (state.stack.WordAt(offset) == machine::EntryWord(kCalleeSavedRegisters[i]) &&
@@ -131,9 +178,25 @@ class Unwinder : public machine::Observer, public machine::Annotations {
     }
   }
 
+  // Where the machine has lost a register, the spec's word for it is taken. After a switch of
+  // stacks, the rules are then those of the fiber that goes on.
+  void Pause(uint32_t id, machine::State& state) override {
+    const Instruction& claim = instance_.code[id];
+    if (!claim.action.is(DirectiveKind::kPoints) ||
+        instance_.spec->slots[claim.b.slot].anchor != kNoIndex)
+      return;
+    if (claim.a.reg != kRsp) {
+      if (!state.General(claim.a.reg).stack_offset())
+        state.SetGeneral(claim.a.reg, machine::Word::Stack(claim.b.number));
+    } else if (std::exchange(state.shape.adrift_below, std::nullopt)) {
+      state.shape.rsp = claim.b.number;
+      keeps_return_address = false;
+    }
+  }
+
   void Leave(const machine::State& state) override {
-    keeps_return_address &= state.shape.rsp == 0 && state.shape.calls.empty() &&
-                            state.stack.WordAt(0).is(machine::Tag::kReturnAddress);
+    keeps_return_address &= state.shape.rsp == return_at_ && state.shape.calls.empty() &&
+                            state.stack.WordAt(return_at_).is(machine::Tag::kReturnAddress);
   }
 
   // A branch on what a routine may have written can go either way.
@@ -144,14 +207,16 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   }
   Span SpanOf(machine::LineId /*line*/) const override { return {}; }
 
+  const Instance& instance_;
+  const int64_t return_at_ = 8 * instance_.pushed_words;
   machine::Machine machine_;
+  std::set<int64_t> pointers_;  // Where an address in the stack has ever been stored.
   std::array<std::vector<int64_t>, kKept> copies_;  // Where each register has ever been stored.
 };
 
 // A preamble is entered at its first byte. What it runs on into has its own rules.
 void FollowFromEachEntry(Unwinder& unwinder, machine::Program program) {
   const uint32_t entry = std::exchange(program.entry, 0);
-  program.pauses = {};
   if (entry != 0) {
     unwinder.Follow(program);
     unwinder.facts_at.erase(unwinder.facts_at.lower_bound(entry), unwinder.facts_at.end());
@@ -160,25 +225,23 @@ void FollowFromEachEntry(Unwinder& unwinder, machine::Program program) {
   unwinder.Follow(program);
 }
 
-void AppendUleb(std::vector<uint8_t>& out, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) out.push_back(number | 0x80);
-  out.push_back(number);
+bool IsCall(std::span<const uint8_t> bytes) {
+  const isa::Row* row =
+      isa::Decode(bytes.first(std::min(bytes.size(), isa::kLongestInstruction))).row;
+  return row != nullptr && row->operation == isa::Operation::kCall;
 }
 
-void AppendAdvance(std::vector<uint8_t>& out, uint32_t distance) {
-  if (distance == 0) return;
-  if (distance < 0x40) return out.push_back(DW_CFA_advance_loc | distance);
-  const int width = distance <= UINT8_MAX ? 1 : distance <= UINT16_MAX ? 2 : 4;
-  out.push_back(width == 1   ? DW_CFA_advance_loc1
-                : width == 2 ? DW_CFA_advance_loc2
-                             : DW_CFA_advance_loc4);
-  for (int i = 0; i < width; ++i) out.push_back(distance >> (8 * i));
+bool HasOwnContract(const Spec& spec) {
+  return std::ranges::any_of(spec.code,
+                             [](const Statement& it) { return it.moment != Moment::kCall; });
 }
 
-uint8_t DwarfNumber(Register reg) {
-  static constexpr std::array<uint8_t, 8> kLegacy = {0, 2, 1, 3, 7, 6, 4, 5};
-  constexpr uint8_t kReturnColumn = 16;
-  return reg == kRip ? kReturnColumn : reg < kR8 ? kLegacy[reg] : uint8_t{reg};
+// Does a contract let a return address be changed, where the machine does not see it?
+bool MayRedirect(const Spec& spec) {
+  return std::ranges::any_of(spec.code, [](const Statement& it) {
+    return it.action.is(ClaimKind::kEdits) ||
+           (it.action.is(ClaimKind::kWrites) && it.moment == Moment::kEntry);
+  });
 }
 
 }  // namespace
@@ -186,7 +249,7 @@ uint8_t DwarfNumber(Register reg) {
 Unwind DeriveUnwind(const Instance& instance, const Code& code) {
   ProgramBuilder builder;
   const machine::Program program = builder.Build(instance, code);
-  Unwinder unwinder;
+  Unwinder unwinder(instance);
   try {
     FollowFromEachEntry(unwinder, program);
   } catch (const std::length_error& limit) {
@@ -195,11 +258,16 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
                       fmt::format("unwind rules cannot be made for {}", limit.what())});
   }
 
-  Unwind unwind{.keeps_return_address = unwinder.keeps_return_address};
+  Unwind unwind{.keeps_return_address =
+                    unwinder.keeps_return_address && !MayRedirect(*instance.spec)};
+  // No rule is better than a wrong one.
+  Row unknown = FirstRow();
+  unknown[1].rule = Rule::kLost;
   std::map<uint32_t, Row> rows;
   for (const auto& [offset, facts] : unwinder.facts_at) {
-    const std::optional<Row> row = unwinder.RulesFor(facts);
-    if (!row) {
+    const std::optional<Row> row = unwinder.RulesFor(facts, IsCall(program.bytes.subspan(offset)));
+    // A contract may know what rsp is given, though the unwinder does not.
+    if (!row && !HasOwnContract(*instance.spec) && facts.has_lost_rsp) {
       const auto after =
           std::ranges::upper_bound(program.parts, offset, {}, &machine::Part::offset);
       throw SpecFault(*instance.spec, Check::kStackPointer,
@@ -207,11 +275,9 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
                       "no unwinder can find the caller here: neither rsp nor a callee-saved "
                       "register is at a known distance from the return address");
     }
-    rows.emplace_hint(rows.end(), offset, *row);
+    rows.emplace_hint(rows.end(), offset, row.value_or(unknown));
   }
-  // A jump that was not followed may reach the rest. No rule is better than a wrong one.
-  Row unknown = FirstRow();
-  unknown[1].rule = Rule::kLost;
+  // A jump that was not followed may reach the rest.
   for (size_t i = 0; i < program.parts.size(); ++i) {
     const Action action = instance.code[program.parts[i].id].action;
     const bool is_filler = action.is_padding() || action.is(isa::Operation::kTrap);
@@ -223,37 +289,11 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
   Row current = FirstRow();
   for (const auto& [offset, row] : rows) {
     for (size_t r = 0; r < row.size(); ++r) {
-      const UnwindChange& rule = row[r];
-      if (rule.rule != current[r].rule || rule.reg != current[r].reg ||
-          rule.distance != current[r].distance)
-        unwind.changes.push_back({offset, rule.rule, rule.reg, rule.distance});
+      if (row[r] != current[r]) unwind.changes.emplace_back(row[r]).offset = offset;
     }
     current = row;
   }
   return unwind;
-}
-
-std::vector<uint8_t> CallFrameInstructions(std::span<const UnwindChange> changes) {
-  std::vector<uint8_t> out;
-  uint32_t offset = 0;
-  for (const UnwindChange& change : changes) {
-    AppendAdvance(out, change.offset - offset);
-    offset = change.offset;
-    const uint8_t reg = DwarfNumber(change.reg);
-    switch (change.rule) {
-      case Rule::kCfa:
-        out.insert(out.end(), {DW_CFA_def_cfa, reg});
-        AppendUleb(out, change.distance);
-        break;
-      case Rule::kSaved:
-        out.push_back(DW_CFA_offset | reg);
-        AppendUleb(out, change.distance / 8);
-        break;
-      case Rule::kInPlace: out.push_back(DW_CFA_restore | reg); break;
-      case Rule::kLost: out.insert(out.end(), {DW_CFA_undefined, reg}); break;
-    }
-  }
-  return out;
 }
 
 }  // namespace trampc

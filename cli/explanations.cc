@@ -222,7 +222,8 @@ block main {
 )"},
     {"callee_saved", "a callee-saved register is not put back",
      "rbx, rbp and r12 to r15 must hold the caller's values when control leaves the\n"
-     "trampoline. Save each one that the code uses, and restore it on every path.",
+     "trampoline; under another `convention`, all that it `keeps`.\n"
+     "Save each one that the code uses, and restore it on every path.",
      R"(
 import "sysv"
 caller { patch_site: true }
@@ -239,7 +240,8 @@ block main {
     {"stack_pointer", "rsp or rbp is not where the code needs it",
      "At a return, rsp must point at a return address. A slot may be used only while rbp\n"
      "points at the frame and rsp lies below the slot, because an interrupt may overwrite\n"
-     "anything under rsp.",
+     "anything under rsp. In a frame with an `entry` line, any register that points near the\n"
+     "slot will do; where the compiler loses track of one, say `REGISTER holds &SLOT`.",
      R"(
 import "sysv"
 caller { patch_site: true }

@@ -17,7 +17,7 @@ declaration
 
 definition
     : keyword='input' name (':' value=term)? clause* members?
-    | keyword=('record' | 'struct' | 'bits') name members
+    | keyword=('record' | 'struct' | 'bits' | 'convention') name members
     | keyword=('frame' | 'caller' | 'encoding') members
     | keyword='view' name parameters? clause* members
     | keyword='let' name parameters? '=' value=term
@@ -25,6 +25,7 @@ definition
     | keyword='assume' name ':' value=term message
     | keyword='waive' name ':' word (',' word)* clause* message
     | keyword=('block' | 'extern') name parameters? body
+    | keyword='on' name body
     ;
 
 releases   : STRING ('..' STRING)? ;
@@ -85,7 +86,7 @@ argument
 name
     : NAME | 'amend' | 'assume' | 'bits' | 'block' | 'caller' | 'confirmed' | 'covers' | 'encoding'
     | 'extends' | 'extern' | 'frame' | 'import' | 'input' | 'language' | 'let' | 'record' | 'remove'
-    | 'replace' | 'require' | 'struct' | 'view' | 'waive' | 'lock' | 'rep'
+    | 'replace' | 'require' | 'struct' | 'view' | 'waive' | 'lock' | 'rep' | 'convention' | 'on'
     ;
 word     : name ;
 mnemonic : name | 'and' | 'or' | 'not' ;

@@ -94,9 +94,9 @@ std::optional<syntax::File> TryParse(std::string text, uint32_t index) {
 
 const std::vector<std::string>& DeclarationKeywords() {
   static const std::vector<std::string> kKeywords = {
-      "amend",   "assume",  "bits",    "block",  "caller", "confirmed", "covers", "encoding",
-      "extends", "extern",  "frame",   "import", "input",  "language",  "let",    "record",
-      "remove",  "replace", "require", "struct", "view",   "waive"};
+      "amend",    "assume",  "bits",   "block",   "caller",  "confirmed", "convention", "covers",
+      "encoding", "extends", "extern", "frame",   "import",  "input",     "language",   "let",
+      "on",       "record",  "remove", "replace", "require", "struct",    "view",       "waive"};
   return kKeywords;
 }
 

@@ -51,6 +51,11 @@ class Sum {
     return Sum(fmt::format("({}) * ({})", Text(), other.Text()));
   }
 
+  // It stays as it is unless it is a constant.
+  Sum RoundedUp(uint64_t step) const {
+    return terms_.empty() ? Sum((constant_ + step - 1) / step * step) : *this;
+  }
+
   // `base`, if given, is the first term.
   std::string Text(std::string base = "") const {
     const auto append = [&](uint64_t count, const std::string& factor) {
@@ -80,23 +85,17 @@ class SymbolicFrame {
  public:
   SymbolicFrame(const resolve::Declarations& declarations, const Member& present)
       : present_(present) {
-    for (const resolve::Definition* layout : declarations.All("struct")) {
-      Sum size;
-      for (const Member& member : layout->members) {
-        const syntax::Clause* at = FindClause(member.clauses, "at");
-        size = (at != nullptr ? Sum(at->value) : size).Plus(Size(member));
-      }
-      // Nested formulas could double with each struct.
-      struct_sizes_[layout->name.text] =
-          size.Text().size() < kLongest ? size : Sum("size(" + layout->name.text + ")");
-    }
+    for (const resolve::Definition* layout : declarations.All("struct")) AddStruct(*layout);
     const std::vector<Member>& members = declarations.Find("frame")->members;
     const auto rule = [&](std::string_view name) {
       return std::ranges::find_if(members, [&](const Member& member) {
         return member.kind == Member::Kind::kRule && member.name.text == name;
       });
     };
-    const auto below = rule("rbp") == members.end() ? members.begin() : rule("rbp");
+    origin = rule("entry") != members.end() ? "entry" : "rbp";
+    has_dynamic_slots_ = origin == "entry" && declarations.Find("let", "dynamic") == nullptr &&
+                         declarations.Find("input", "dynamic") == nullptr;
+    const auto below = rule(origin) == members.end() ? members.begin() : rule(origin);
     Sum top;
     for (auto slot = below; slot != members.begin();) {
       --slot;
@@ -105,30 +104,69 @@ class SymbolicFrame {
     const bool is_stacked = std::ranges::none_of(
         members, [](const Member& slot) { return FindClause(slot.clauses, "at") != nullptr; });
     Sum bottom;
+    Sum top_of_size;
     for (auto slot = below; slot != members.end(); ++slot) {
       Sum natural = bottom.Minus(Room(*slot));
       if (IsPad(*slot) && is_stacked) {
         // From here down it is simpler to count from rsp.
-        natural = Sum().Minus(Sum("frame_size"));
+        natural = top_of_size.Minus(Sum("frame_size"));
         for (auto lower = slot + 1; lower < rule("rsp"); ++lower)
           natural = natural.Plus(Room(*lower));
       }
       bottom = Place(*slot, natural);
+      if (IsDynamic(*slot)) start_of_section_ = bottom;
+      if (IsOrigin(*slot)) top_of_size = bottom;
     }
+  }
+
+  bool IsDynamic(const Member& slot) const {
+    return has_dynamic_slots_ && slot.value.kind == Term::Kind::kIndex &&
+           slot.value.children[1].text == "dynamic";
+  }
+  bool IsOrigin(const Member& member) const {
+    return member.kind == Member::Kind::kRule || IsDynamic(member);
   }
 
   Sum Size(const Member& slot) const {
     if (IsPad(slot)) return Sum("padding");
-    const bool is_array = slot.value.kind == Term::Kind::kIndex;
-    const auto layout = struct_sizes_.find((is_array ? slot.value.children[0] : slot.value).text);
-    const Sum element = layout != struct_sizes_.end() ? layout->second : Sum(8);
-    return is_array ? element.Times(Sum(slot.value.children[1])) : element;
+    if (IsDynamic(slot)) return Sum("size(" + slot.name.text + ")");
+    const Sum element = ShapeOf(slot).size;
+    return slot.value.kind == Term::Kind::kIndex ? element.Times(Sum(slot.value.children[1]))
+                                                 : element;
   }
 
-  std::map<std::string, Sum> offsets;  // From rbp, by slot.
+  std::string origin;
+  std::map<std::string, Sum> offsets;  // From `origin`, by slot and by line.
 
  private:
   static constexpr size_t kLongest = 2000;
+
+  struct Shape {
+    Sum size = Sum(8);
+    uint64_t alignment = 8;
+  };
+
+  // Of the member, or of each of its elements.
+  Shape ShapeOf(const Member& member) const {
+    const bool is_array = member.value.kind == Term::Kind::kIndex;
+    const auto found = shapes_.find((is_array ? member.value.children[0] : member.value).text);
+    return found != shapes_.end() ? found->second : Shape();
+  }
+
+  void AddStruct(const resolve::Definition& layout) {
+    Shape whole{Sum(), 1};
+    for (const Member& member : layout.members) {
+      const syntax::Clause* at = FindClause(member.clauses, "at");
+      const uint64_t alignment = ShapeOf(member).alignment;
+      whole.size =
+          (at != nullptr ? Sum(at->value) : whole.size.RoundedUp(alignment)).Plus(Size(member));
+      whole.alignment = std::max(whole.alignment, alignment);
+    }
+    // Nested formulas could double with each struct.
+    whole.size = whole.size.Text().size() < kLongest ? whole.size.RoundedUp(whole.alignment)
+                                                     : Sum("size(" + layout.name.text + ")");
+    shapes_[layout.name.text] = whole;
+  }
 
   // Nothing if the slot is sure to be present.
   std::optional<std::string> Doubt(const Member& slot) const {
@@ -153,12 +191,16 @@ class SymbolicFrame {
   Sum Place(const Member& slot, const Sum& natural) {
     const syntax::Clause* at = FindClause(slot.clauses, "at");
     // An absent slot takes no room, so its `natural` place is where the last one ended.
-    Sum offset = at != nullptr ? IfPresent(slot, Sum(at->value), natural) : natural;
+    Sum offset =
+        at != nullptr ? IfPresent(slot, start_of_section_.Plus(Sum(at->value)), natural) : natural;
     return offsets[slot.name.text] = std::move(offset);
   }
 
   const Member& present_;
-  std::map<std::string, Sum> struct_sizes_;
+  bool has_dynamic_slots_ = false;
+  Sum start_of_section_;
+  std::map<std::string, Shape> shapes_ = {
+      {"u8", {Sum(1), 1}}, {"u16", {Sum(2), 2}}, {"u32", {Sum(4), 4}}};
 };
 
 }  // namespace
@@ -170,7 +212,15 @@ std::string DescribeSlot(const resolve::Declarations& declarations, const std::s
   const SymbolicFrame frame(declarations, slot);
   const Sum& offset = frame.offsets.at(name);
   std::string text =
-      fmt::format("{}: {}\naddress  {}\n", name, TermText(slot.value), offset.Text("rbp"));
+      fmt::format("{}: {}\naddress  {}\n", name, TermText(slot.value), offset.Text(frame.origin));
+  for (const Member& other : declarations.Find("frame")->members) {
+    if (frame.origin != "entry" || !frame.IsOrigin(other) || other.name.text == "entry" ||
+        &other == &slot)
+      continue;
+    const std::string address =
+        offset.Minus(frame.offsets.at(other.name.text)).Text(other.name.text);
+    if (address.find("size(") == std::string::npos) text += fmt::format("address  {}\n", address);
+  }
   for (const resolve::Definition* view : declarations.All("view")) {
     const syntax::Clause* at = FindClause(view->clauses, "at");
     if (at == nullptr || !frame.offsets.contains(at->value.text)) continue;

@@ -7,7 +7,7 @@
 
 namespace trampc::lsp {
 
-// Lines for the slot's address from rbp and from each view, its size and its condition. `name`
+// Lines for the slot's address from the frame's lines and views, its size and its condition. `name`
 // must be a slot of the frame.
 std::string DescribeSlot(const resolve::Declarations& declarations, const std::string& name);
 

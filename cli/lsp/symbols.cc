@@ -19,19 +19,22 @@ using syntax::Member;
 using syntax::Term;
 
 constexpr std::string_view kFunctions =
-    "all any byte count dword earlier high index low qword reverse sum word";
+    "all any byte count dword earlier high index low qword reverse sum via word";
 constexpr std::string_view kValueWords = "and false for frame_size if in it not or true where";
 constexpr std::string_view kTypes =
-    "address bool code enum list offsets pad pointer set signature text u8 u16 u32 u64";
+    "address bool code dynamic enum list offsets pad pointer set signature text u8 u16 u32 u64";
 constexpr std::string_view kClauses =
     "above aligned as at below else from holds owner plus reads spelled to writes";
-constexpr std::string_view kClaims = "gates owes reads returns writes";
-constexpr std::string_view kSignatureMembers =
-    "args name packed_words result_in_memory result_words ret stack_align stack_words variadic "
-    "words";
+constexpr std::string_view kClaims = "aborts edits follows gates owes reads returns writes";
+constexpr std::string_view kConventionMembers =
+    "arguments by_position clears_direction extends_narrow home_words keeps red_zone results skips "
+    "stack_alignment vector_arguments";
+constexpr std::string_view kPlacementMembers =
+    "result_in_memory result_words stack_align stack_words words";
+constexpr std::string_view kSignatureMembers = "args name packed_words ret variadic";
 constexpr std::string_view kArgumentAndWordFields =
-    "align argument classes in_register index lane name part register signed size stack struct "
-    "type union";
+    "align argument by_reference classes in_register index lane name part register signed size "
+    "stack struct type union";
 
 const Declaration* FindEnclosing(const Outline& outline, const Cursor& cursor) {
   const Declaration* enclosing = nullptr;
@@ -65,15 +68,21 @@ class Collector {
     if (cursor_.depth > 0 && cursor_.item.empty()) {
       if (keyword == "block") return AddStatements();
       if (keyword == "extern") AddBuiltIn(kClaims, "keyword");
+      if (keyword == "on") AddBuiltIn("reads writes", "keyword");
+      if (keyword == "convention") {
+        AddBuiltIn("like spoils", "setting");
+        return AddBuiltIn(kConventionMembers, "setting");
+      }
       if (keyword == "encoding" || keyword == "caller") return AddSettings(keyword);
     }
-    if (cursor_.depth > 0 && keyword != "block" && keyword != "extern" &&
+    const bool has_statements = keyword == "block" || keyword == "extern" || keyword == "on";
+    if (cursor_.depth > 0 && !has_statements &&
         (cursor_.item.empty() || cursor_.previous == "above" || cursor_.previous == "below" ||
          cursor_.previous == "remove")) {
       return AddOwnMembers();
     }
     AddValues();
-    if (keyword == "block" || keyword == "extern") return AddRegisters();
+    if (has_statements || keyword == "convention") return AddRegisters();
     AddBuiltIn(kTypes, "keyword");
     AddBuiltIn(kClauses, "keyword");
   }
@@ -124,6 +133,8 @@ class Collector {
     if (cursor_.item.empty() || cursor_.item == "replace" || cursor_.item == "amend" ||
         cursor_.item == "remove") {
       for (const std::string& keyword : DeclarationKeywords()) Add({keyword}, "keyword");
+    } else if (cursor_.previous == "on") {
+      AddBuiltIn("body entry exit", "keyword");
     } else if (std::ranges::count(DeclarationKeywords(), cursor_.previous) > 0) {
       AddDeclarations(cursor_.previous);
     } else if (cursor_.previous == "above") {
@@ -197,8 +208,14 @@ class Collector {
     const std::string type = TypeOf(qualifier);
     const Definition* input = declarations_.Find("input", qualifier);
     AddMembers(input);
-    if (input != nullptr && type == "signature")
+    if (input != nullptr && type == "signature") {
       AddBuiltIn(kSignatureMembers, "field", input->name.span);
+      AddBuiltIn(kPlacementMembers, "field", input->name.span);
+    }
+    if (const Definition* convention = declarations_.Find("convention", qualifier)) {
+      AddBuiltIn(kConventionMembers, "field", convention->name.span);
+      AddBuiltIn(kPlacementMembers, "field", convention->name.span);
+    }
     for (const char* keyword : {"record", "struct", "bits"})
       AddMembers(declarations_.Find(keyword, type));
     AddSuffixes(qualifier);
@@ -264,6 +281,7 @@ class Collector {
     for (const syntax::Statement& claim : body) {
       if (claim.name.text == "returns" && !claim.operands.empty())
         Add({claim.operands[0].text, claim.operands[0].span}, "local");
+      if (claim.result) Add({claim.result->text, claim.result->span}, "local");
       AddReturnedNames(claim.body);
       AddReturnedNames(claim.otherwise);
     }
@@ -272,7 +290,7 @@ class Collector {
   void AddValues() {
     AddLocals();
     AddMembers(declarations_.Find("frame"));
-    for (const char* keyword : {"let", "input", "bits", "struct", "record", "view"})
+    for (const char* keyword : {"let", "input", "bits", "struct", "record", "view", "convention"})
       AddDeclarations(keyword);
     for (const char* keyword : {"input", "record"}) {
       for (const Definition* definition : declarations_.All(keyword)) {
@@ -282,8 +300,12 @@ class Collector {
     }
     AddBuiltIn(kFunctions, "function");
     AddBuiltIn(kValueWords, "keyword");
-    if (enclosing_ == nullptr || enclosing_->keyword.text != "extern") return;
-    AddBuiltIn("holds result verdict", "keyword");
+    if (enclosing_ == nullptr ||
+        (enclosing_->keyword.text != "extern" && enclosing_->keyword.text != "on"))
+      return;
+    AddBuiltIn("end holds result verdict", "keyword");
+    AddBuiltIn("entry other", "function");
+    AddBuiltIn("rflags", "register");
     for (const Definition* contract : declarations_.All("extern")) AddReturnedNames(contract->body);
   }
 

@@ -18,6 +18,9 @@ class ContractBuilder {
 
  private:
   void ReadCaller(Evaluator& evaluator);
+  void RejectContradictions(Evaluator& evaluator) const;
+  void ReadAlignments(Evaluator& evaluator);
+  void ReadBody(Evaluator& evaluator);
   void ReadSignature(Evaluator& evaluator, const Case& input);
   void ReadFrame(const Frame& frame);
 

@@ -55,7 +55,7 @@ bool Examiner::LayOut(const Case& input, bool asks_rules, Faults& faults) {
     if (asks_rules) instantiator_.FindRefusal();
     instantiator_.LayOut();
     contracts_.Build(instantiator_);
-    CheckFrame(spec_, instantiator_.instance().frame, contracts_.contract().return_bytes(), faults);
+    CheckFrame(spec_, instantiator_.instance().frame, contracts_.contract(), faults);
   });
 }
 

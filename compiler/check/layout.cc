@@ -21,10 +21,10 @@ void CheckOverlap(const Spec& spec, const Frame& frame, uint32_t moved, Faults& 
   }
   if (slot.area != Slot::Area::kCaller && place.end() > 0) {
     faults.Add(Check::kBounds, slot.span, [&] {
-      return Explanation{
-          fmt::format("`{}` reaches {} bytes above rbp, out of the frame", slot.name, place.end()),
-          {},
-          {{moved, "out of the frame"}}};
+      return Explanation{fmt::format("`{}` reaches {} bytes above {}, out of the frame", slot.name,
+                                     place.end(), spec.frame_origin()),
+                         {},
+                         {{moved, "out of the frame"}}};
     });
   }
 }
@@ -45,7 +45,9 @@ void CheckBitFields(const Spec& spec, Faults& faults) {
   }
 }
 
-void CheckFrame(const Spec& spec, const Frame& frame, int64_t return_bytes, Faults& faults) {
+void CheckFrame(const Spec& spec, const Frame& frame, const machine::Contract& contract,
+                Faults& faults) {
+  const int64_t known = spec.hangs_on_entry ? contract.entry_alignment : 16;
   // Slots that follow one another cannot collide, so only `at` makes this worth asking.
   const bool has_fixed_slot =
       std::ranges::any_of(spec.slots, [](const Slot& slot) { return slot.offset != kNoExpr; });
@@ -53,13 +55,16 @@ void CheckFrame(const Spec& spec, const Frame& frame, int64_t return_bytes, Faul
     const Slot& slot = spec.slots[i];
     if (frame.slots[i].size == 0) continue;
     if (has_fixed_slot) CheckOverlap(spec, frame, i, faults);
-    // The caller aligned rsp to 16 before the return addresses and rbp were pushed.
-    const int64_t from_aligned = frame.slots[i].offset - return_bytes - 8;
-    if (slot.is_pad() || (slot.alignment <= 16 && from_aligned % slot.alignment == 0)) continue;
+    // The machine asks this of a later section, once it knows where that lies.
+    if (slot.anchor != kNoIndex) continue;
+    // The caller aligned rsp before the return addresses were pushed.
+    const int64_t from_aligned =
+        frame.slots[i].offset + OriginInStack(spec) - contract.return_bytes();
+    if (slot.is_pad() || (slot.alignment <= known && from_aligned % slot.alignment == 0)) continue;
     faults.Add(Check::kSlotAlignment, slot.span, [&] {
-      return Explanation{fmt::format("`{}` at rbp{:+} is not {}aligned to {} bytes", slot.name,
-                                     frame.slots[i].offset,
-                                     slot.alignment > 16 ? "known to be " : "", slot.alignment),
+      return Explanation{fmt::format("`{}` at {}{:+} is not {}aligned to {} bytes", slot.name,
+                                     spec.frame_origin(), frame.slots[i].offset,
+                                     slot.alignment > known ? "known to be " : "", slot.alignment),
                          {},
                          {{i, "misaligned"}}};
     });

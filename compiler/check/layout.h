@@ -2,13 +2,14 @@
 #pragma once
 
 #include "compiler/instantiate/frame.h"
+#include "compiler/machine/contract.h"
 #include "compiler/machine/fault.h"
 #include "compiler/spec/spec.h"
 
 namespace trampc {
 
 void CheckBitFields(const Spec& spec, Faults& faults);
-// `return_bytes` are those of the return addresses that lie above the frame.
-void CheckFrame(const Spec& spec, const Frame& frame, int64_t return_bytes, Faults& faults);
+void CheckFrame(const Spec& spec, const Frame& frame, const machine::Contract& contract,
+                Faults& faults);
 
 }  // namespace trampc

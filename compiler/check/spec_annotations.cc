@@ -35,7 +35,9 @@ std::optional<Address> AddressNamedBy(const Instruction& instruction) {
         operand->kind == Kind::kWord ||
         (operand->kind == Kind::kMemory && instruction.action.is(isa::Operation::kAddress) &&
          (operand->reg == kRip || operand->reg == kNoRegister));
-    if (is_address && instruction.action.is_machine()) return AddressOfValue(*operand);
+    if (is_address &&
+        (instruction.action.is_machine() || instruction.action.is(DirectiveKind::kOffer)))
+      return AddressOfValue(*operand);
   }
   return std::nullopt;
 }
@@ -55,11 +57,12 @@ machine::ViewRow MachineRow(const Spec& spec, const ViewRow& row) {
 int64_t SizeOfPlace(const Instance& instance, const Instruction& claim) {
   const Spec& spec = *instance.spec;
   const Expr& place = spec.exprs[instance.SourceOf(claim).a];
-  if (place.op == Op::kSlot) return std::max<int64_t>(instance.frame.slots[place.number].size, 8);
-  const bool is_struct =
-      place.type.kind == Kind::kSlot && place.type.detail != kNoIndex && !place.type.is_array;
-  return is_struct && place.op != Op::kResize ? spec.structs[place.type.detail].size
-                                              : claim.a.width;
+  if (place.op == Op::kSlot) {
+    const int64_t size = instance.frame.slots[place.number].size;
+    return spec.slots[place.number].is_pad() || size == 0 ? std::max<int64_t>(size, 8) : size;
+  }
+  const uint32_t size = SizeOfMember(spec, place);
+  return size != 0 ? size : claim.a.width;
 }
 
 bool NeedsEarlyClaims(const Spec& spec) {
@@ -88,7 +91,9 @@ SpecAnnotations::SpecAnnotations(Instantiator& instantiator)
     : spec_(*instantiator.instance().spec),
       evaluator_(instantiator.evaluator()),
       instance_(instantiator.instance()),
-      has_early_claims_(NeedsEarlyClaims(spec_)) {
+      has_early_claims_(NeedsEarlyClaims(spec_)),
+      has_own_claims_(std::ranges::any_of(
+          spec_.code, [](const Statement& it) { return it.moment != Moment::kCall; })) {
   for (const ViewRow& row : spec_.rows) rows_.push_back(MachineRow(spec_, row));
 }
 
@@ -99,8 +104,13 @@ machine::Named SpecAnnotations::NamedBy(const Instruction& claim, const Value& v
     throw SpecFault(spec_, Check::kEvaluation, instance_.SourceOf(claim),
                     fmt::format("the function has no {} word {}", what, value.number));
   };
+  const ExprId source = instance_.SourceOf(claim).b;
+  const bool is_others = source != kNoExpr && spec_.exprs[source].type.kind == Kind::kOthers;
   if (value.kind == Kind::kSlotAddress)
-    return {kFrameAddress, 0, value.number, machine::SlotId{value.slot}};
+    return {kFrameAddress, 0, value.number, machine::SlotId{value.slot}, {}, is_others};
+  if (value.is_register() || value.is_memory())
+    return {.kind = kAtEntry, .place = PlaceOf(value), .is_others = is_others};
+  if (value.kind == Kind::kEnd) return {kEnd};
   if (value.kind == Kind::kCallerWord) {
     require_below(evaluator_.placement().words.size(), "argument");
     return {kArgument, 0, value.number};
@@ -130,6 +140,8 @@ machine::Claim SpecAnnotations::ClaimOf(const Instruction& claim) const {
     case ClaimKind::kReads: return about_place(kReads);
     case ClaimKind::kOwns: return about_place(kOwns);
     case ClaimKind::kWrites: return about_place(kWrites);
+    case ClaimKind::kEdits: return about_place(kEdits);
+    case ClaimKind::kAborts: return {.kind = kAborts, .line = line};
     case ClaimKind::kReturns:
       return {.kind = kReturns, .line = line, .value = NamedBy(claim, claim.a)};
     case ClaimKind::kGates: return {kGates, MachineCallee(statement.callee), line};
@@ -140,30 +152,49 @@ machine::Claim SpecAnnotations::ClaimOf(const Instruction& claim) const {
   throw std::logic_error("this is no claim about a routine");
 }
 
+// A place that is too wide for one claim gets several.
+void SpecAnnotations::AppendClaim(const Instruction& written,
+                                  std::vector<machine::Claim>& claims) const {
+  const Action action = written.action;
+  machine::Claim claim = ClaimOf(written);
+  const bool may_be_wide = (action.is(ClaimKind::kReads) || action.is(ClaimKind::kWrites) ||
+                            action.is(ClaimKind::kEdits)) &&
+                           claim.row == nullptr;
+  int64_t left = may_be_wide ? SizeOfPlace(instance_, written) : claim.place.width;
+  do {
+    claim.place.width = std::min(left, kWidestPlace);
+    claims.push_back(claim);
+    claim.place.number += kWidestPlace;
+  } while ((left -= kWidestPlace) > 0);
+}
+
+const machine::OwnClaims& SpecAnnotations::ClaimsOfProgram() {
+  if (own_claims_) return *own_claims_;
+  machine::OwnClaims& own = own_claims_.emplace();
+  for (size_t i = 0; has_own_claims_ && i < instance_.code.size(); ++i) {
+    const Instruction& claim = instance_.code[i];
+    const Moment moment = instance_.SourceOf(claim).moment;
+    if (moment == Moment::kCall) continue;
+    AppendClaim(claim, moment == Moment::kEntry  ? own.on_entry
+                       : moment == Moment::kBody ? own.on_body
+                                                 : own.on_exit);
+  }
+  return own;
+}
+
 Routine SpecAnnotations::Offered(size_t offer) {
   const std::vector<Instruction>& code = instance_.code;
   const Statement& statement = instance_.SourceOf(code[offer]);
   const machine::CalleeId callee = MachineCallee(statement.callee);
   if (spec_[statement.callee].is_original()) return {Routine::Kind::kBody, callee};
-
-  const auto leads_up = [](const Action& action) {
-    return action.is_claim() && !action.is(ClaimKind::kSpoils);
+  const auto leads_up = [&](const Instruction& it) {
+    return it.action.is_claim() && !it.action.is(ClaimKind::kSpoils) &&
+           instance_.SourceOf(it).moment == Moment::kCall;
   };
   size_t first = offer;
-  while (first > 0 && leads_up(code[first - 1].action)) --first;
+  while (first > 0 && leads_up(code[first - 1])) --first;
   claims_.clear();
-  for (size_t i = first; i < offer; ++i) {
-    const Action action = code[i].action;
-    machine::Claim claim = ClaimOf(code[i]);
-    const bool may_be_wide =
-        (action.is(ClaimKind::kReads) || action.is(ClaimKind::kWrites)) && claim.row == nullptr;
-    int64_t left = may_be_wide ? SizeOfPlace(instance_, code[i]) : claim.place.width;
-    do {
-      claim.place.width = std::min(left, kWidestPlace);
-      claims_.push_back(claim);
-      claim.place.number += kWidestPlace;
-    } while ((left -= kWidestPlace) > 0);
-  }
+  for (size_t i = first; i < offer; ++i) AppendClaim(code[i], claims_);
   Routine routine{Routine::Kind::kClaimed, callee, claims_};
   if (!has_early_claims_ && !statement.action.is(isa::Operation::kCall))
     routine.doubt = "the routine that this reaches was not held to its extern";

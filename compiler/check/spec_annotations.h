@@ -26,10 +26,12 @@ class SpecAnnotations : public machine::Annotations {
   void Start() {
     waivers_in_force_.reset();
     namings_.reset();
+    own_claims_.reset();
   }
 
   std::optional<machine::Routine> RoutineAt(machine::Address target,
                                             const machine::Part& part) override;
+  const machine::OwnClaims& ClaimsOfProgram() override;
   bool IsCode(machine::Address address) const override;
   bool IsGivenAddress(uint64_t address) const override;
   bool Waives(Check check) override;
@@ -45,6 +47,7 @@ class SpecAnnotations : public machine::Annotations {
   machine::Routine Offered(size_t offer);
   std::optional<machine::Routine> Declared(machine::Address target) const;
   machine::Claim ClaimOf(const Instruction& claim) const;
+  void AppendClaim(const Instruction& claim, std::vector<machine::Claim>& claims) const;
   machine::Named NamedBy(const Instruction& claim, const Value& value) const;
   void ForEachAddress(const auto& visit) const;
 
@@ -52,9 +55,11 @@ class SpecAnnotations : public machine::Annotations {
   Evaluator& evaluator_;
   const Instance& instance_;
   bool has_early_claims_;
+  bool has_own_claims_;
   std::vector<machine::ViewRow> rows_;
   std::vector<machine::Claim> claims_;
   // Worked out when a run first needs them.
+  std::optional<machine::OwnClaims> own_claims_;
   std::optional<uint64_t> waivers_in_force_;
   std::optional<std::map<machine::Address, std::vector<size_t>>> namings_;
 };

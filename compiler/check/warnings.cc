@@ -51,9 +51,9 @@ class WarningFinder {
 
   void WarnOfMissingCode() {
     std::vector<Span> contracts;
-    for (const Setting key : {Setting::kPatchSite, Setting::kHasBody, Setting::kPasses,
-                              Setting::kShares, Setting::kStackAlignment}) {
-      if (spec_.setting(key).span.line != 0) contracts.push_back(spec_.setting(key).span);
+    for (const SettingKey& key : kSettingKeys) {
+      const Span span = spec_.setting(key.setting).span;
+      if (key.is_of_caller() && span.line != 0) contracts.push_back(span);
     }
     for (const Extern& contract : spec_.externs) contracts.push_back(contract.span);
     if (contracts.empty()) return;
@@ -82,7 +82,14 @@ class WarningFinder {
   }
 
   void WarnOfMissingSignature() {
-    if (!spec_.signature.group.empty() || IsNever(Setting::kHasBody) || MayPassAnArgument()) return;
+    if (!spec_.signature.group.empty() || IsNever(Setting::kHasBody)) return;
+    if (!IsNever(Setting::kAfterBody)) {
+      return void(
+          Warn(kNoSignature, spec_.setting(Setting::kAfterBody).span,
+               "the body has no signature, so its result is not checked; add `import \"sysv\"`"));
+    }
+    const auto is_of_body = [](const Statement& it) { return it.moment == Moment::kBody; };
+    if (MayPassAnArgument() || std::ranges::any_of(spec_.code, is_of_body)) return;
     const auto original = std::ranges::find_if(spec_.callees, &Callee::is_original);
     const bool is_patched = !IsNever(Setting::kPatchSite);
     if (!is_patched && original == spec_.callees.end()) return;
@@ -109,7 +116,7 @@ class WarningFinder {
     for (uint32_t i = 0; i < spec_.callees.size(); ++i) {
       if (spec_.callees[i].contract != contract.name || spec_.callees[i].is_original()) continue;
       is_used = true;
-      must_be_called |= MustBeCalled(i);
+      must_be_called |= MustBeCalled(i) || spec_.callees[i].convention != 0;
     }
     if (!is_used) {
       Warn(kUnusedExtern, contract.span,

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "compiler/diff/frames.h"
+#include "compiler/diff/difference.h"
 #include "compiler/diff/prove/likeness.h"
 
 namespace trampc::diff {
@@ -42,19 +42,21 @@ machine::Word WithoutPromisedBits(const Spec& spec, const machine::Claim& claim,
 }
 
 // An empty slot has the address of its neighbour, and is taken to be meant if the code names it.
-uint32_t SlotPointedAt(const Instance& instance, int64_t from_rbp) {
-  for (uint32_t slot = 0; slot < instance.frame.slots.size(); ++slot) {
+uint32_t SlotPointedAt(const Instance& instance, const Trace::Call& call, int64_t address) {
+  uint32_t found = kNoIndex;
+  for (uint32_t slot = 0; slot < call.slots.size(); ++slot) {
     const auto names_it = [&](const Instruction& it) {
-      return (it.b.kind == Kind::kSlot || it.b.kind == Kind::kSlotAddress) && it.b.slot == slot;
+      return it.b.is_in_frame() && it.b.slot == slot;
     };
-    const SlotPlace& place = instance.frame.slots[slot];
-    if (place.size == 0 && place.offset == from_rbp && std::ranges::any_of(instance.code, names_it))
+    const auto [begin, end] = call.slots[slot];
+    if (begin == end && begin == address && std::ranges::any_of(instance.code, names_it))
       return slot;
+    if (found == kNoIndex && begin <= address && address < end) found = slot;
   }
-  return SlotAt(instance.frame, from_rbp);
+  return found;
 }
 
-std::string DescribeValue(const Side& side, int64_t rbp, const machine::Word& word) {
+std::string DescribeValue(const Side& side, const Trace::Call* call, const machine::Word& word) {
   const Trace& trace = side.trace();
   const bool is_narrow = word != machine::Word::Named(word.front()) && !word.constant();
   const machine::Sum sum = trace.sums.Split(is_narrow ? machine::Word::Named(word.front()) : word)
@@ -67,7 +69,8 @@ std::string DescribeValue(const Side& side, int64_t rbp, const machine::Word& wo
   if (word.constant()) return fmt::format("{:#x}", *word.constant());
   switch (sum.base.tag()) {
     case Tag::kStack: {
-      const uint32_t slot = SlotPointedAt(side.instance(), sum.number - rbp);
+      const uint32_t slot =
+          call != nullptr ? SlotPointedAt(side.instance(), *call, sum.number) : kNoIndex;
       if (slot == kNoIndex) return "an address in the stack";
       return fmt::format("{}an address in `{}`", part, side.spec.slots[slot].name);
     }
@@ -77,6 +80,7 @@ std::string DescribeValue(const Side& side, int64_t rbp, const machine::Word& wo
     case Tag::kEntry:
       return fmt::format("{}the caller's {}{}", part, RegisterName(Register(name / 8)), plus);
     case Tag::kCallerStack: return fmt::format("{}the caller's stack word {}{}", part, name, plus);
+    case Tag::kPushed: return fmt::format("{}the caller's pushed word {}{}", part, name, plus);
     case Tag::kResult: return part + "the result" + plus;
     default: return "some other value";
   }
@@ -110,7 +114,7 @@ ArgumentComparison::ArgumentComparison(const Side& before, const Side& after)
 bool ArgumentComparison::Matters(Byte byte) const {
   if (!byte.is_plain() || byte.tag() == Tag::kReported) return false;
   for (const WordPlace& word : old_.contract().arguments) {
-    if (EntryByte(word) == byte.Part(0)) return byte.part() < word.bytes;
+    if (!word.by_reference && EntryByte(word) == byte.Part(0)) return byte.part() < word.bytes;
   }
   const std::span<const WordPlace> results = old_.contract().results;
   return byte.tag() != Tag::kResult || old_.spec.signature.group.empty() ||
@@ -123,13 +127,12 @@ bool ArgumentComparison::CompareSlots(int64_t was, int64_t now) {
   // Outside the slots, it is all that was pushed, up to the next slot or the return address.
   int64_t begin = was;
   int64_t end = 0;
-  for (const SlotPlace& place : instance.frame.slots) {
-    if (place.size > 0 && was_->rbp + place.offset > was)
-      end = std::min(end, was_->rbp + place.offset);
+  for (const Trace::Extent& slot : was_->slots) {
+    if (slot.end > slot.begin && slot.begin > was) end = std::min(end, slot.begin);
   }
-  if (const uint32_t slot = SlotPointedAt(instance, was - was_->rbp); slot != kNoIndex) {
-    begin = was_->rbp + instance.frame.slots[slot].offset;
-    end = begin + instance.frame.slots[slot].size;
+  if (const uint32_t slot = SlotPointedAt(instance, *was_, was); slot != kNoIndex) {
+    begin = was_->slots[slot].begin;
+    end = was_->slots[slot].end;
   }
   for (int64_t at = begin; at < end; at += 8) {
     if (Compare(was_->StackAt(at), now_->StackAt(at - was + now), end - at)) continue;
@@ -164,7 +167,7 @@ bool ArgumentComparison::CompareRegister(Register id) {
   const std::optional<int64_t> address = was_->In(id).stack_offset();
   const auto is_its_view = [&](const machine::Claim& claim) {
     return claim.row != nullptr &&
-           was_->rbp + old_.contract().slot(claim.row->base).offset == address;
+           was_->slots[static_cast<size_t>(claim.row->base)].begin == address;
   };
   // An extern that names an address in the frame says what lies there only if that is a view.
   if (HasClaim(*was_, machine::Claim::Kind::kHolds, id) &&
@@ -215,11 +218,11 @@ std::optional<Loss> ArgumentComparison::FindLoss(const Delivery& was, const Deli
   return is_unknown || Compare(was.rax, now.rax, bytes) ? std::nullopt : std::optional(loss_);
 }
 
-std::string ArgumentComparison::Describe(const Loss& loss, int64_t old_rbp, int64_t new_rbp) const {
+std::string ArgumentComparison::Describe(const Loss& loss, const Call* was, const Call* now) const {
   const std::string place =
       loss.reg != kNoRegister ? RegisterName(loss.reg) : fmt::format("`{}`", loss.name);
-  const std::string old_value = DescribeValue(old_, old_rbp, loss.was);
-  const std::string new_value = DescribeValue(new_, new_rbp, loss.now);
+  const std::string old_value = DescribeValue(old_, was, loss.was);
+  const std::string new_value = DescribeValue(new_, now, loss.now);
   const std::string where =
       loss.distance ? fmt::format("at [{}{:+}]", place, *loss.distance) : "in " + place;
   return new_value == old_value ? "another value " + where

@@ -39,7 +39,8 @@ class ArgumentComparison {
   std::optional<Loss> FindLoss(size_t old_call, const Side& side, const Call& now);
   std::optional<Loss> FindLoss(const Delivery& was, const Delivery& now);
   // "X in rsi, and got Y".
-  std::string Describe(const Loss& loss, int64_t old_rbp = 0, int64_t new_rbp = 0) const;
+  std::string Describe(const Loss& loss, const Call* was = nullptr,
+                       const Call* now = nullptr) const;
 
   std::vector<uint32_t> old_names;
   std::vector<uint32_t> new_names;

@@ -19,15 +19,9 @@ std::string Where(const Promise& promise) {
 
 std::string WhereExactly(const Promise& promise) {
   return Where(promise) + (promise.address && !promise.name.empty()
-                               ? fmt::format(" (rbp{:+})", *promise.address)
+                               ? fmt::format(" ({}{:+})", promise.origin.name,
+                                             *promise.address - promise.origin.offset)
                                : "");
-}
-
-// "the address of `ctx` in rdi"
-std::string Claim(const Side& side, const Promise& promise) {
-  const std::string place = Where(promise);
-  return Describe(promise.meaning, side.input()) + (place.empty() ? "" : " in " + place) +
-         (promise.size > 8 ? fmt::format(" ({} bytes)", promise.size) : "");
 }
 
 Difference Narrowed(std::string_view name, const BitField& was, const BitField& now) {
@@ -111,6 +105,7 @@ class CallComparison {
                           fmt::format("the calls of `{}` come in another order", call.callee->name),
                           calls[twin].span});
       }
+      CompareConventions(*call.callee, *calls[twin].callee);
       Compare(call, calls[twin]);
     }
     for (size_t i = 0; i < calls.size(); ++i) {
@@ -150,6 +145,14 @@ class CallComparison {
                               &Promise::SaysTheSame);
   }
 
+  void CompareConventions(const Callee& was, const Callee& now) {
+    const Convention& followed = old_.spec.conventions[was.convention];
+    const Convention& expected = new_.spec.conventions[now.convention];
+    if (followed.Serves(expected) && followed.stack_alignment <= expected.stack_alignment) return;
+    differences_.Add({"convention", was.contract, Impact::kBreaking,
+                      fmt::format("`{}` must follow another convention", was.contract), now.span});
+  }
+
   void Compare(const Call& was, const Call& now) {
     const std::vector<Promise> old_promises = NumberOwners(old_.promises.Of(was), old_owners_);
     const std::vector<Promise> new_promises = NumberOwners(new_.promises.Of(now), new_owners_);
@@ -185,12 +188,19 @@ class CallComparison {
   void ReportAlone(const Side& side, const Promise& promise, bool is_lost) {
     const char* const topic = is_lost ? "promise removed" : "promise added";
     const std::string subject(promise.subject);
-    if (differences_.Has(topic, subject)) return;
+    if (differences_.Has(topic, subject) && !promise.meaning.is_demand()) return;
     const char* const verb = is_lost ? "no longer" : "now";
+    if (promise.meaning.is_demand()) {
+      return differences_.Add({is_lost ? "demand removed" : "demand added", subject,
+                               is_lost ? Impact::kCompatible : Impact::kBreaking,
+                               fmt::format("the code {} expects of `{}` {}", verb, subject,
+                                           Describe(promise.meaning, side.input())),
+                               promise.span, is_lost});
+    }
     differences_.Add(
         {topic, subject, is_lost ? Impact::kBreaking : Impact::kCompatible,
          promise.name.empty()
-             ? fmt::format("`{}` is {} promised {}", subject, verb, Claim(side, promise))
+             ? fmt::format("`{}` is {} promised {}", subject, verb, Describe(promise, side.input()))
              : fmt::format("`{}` is {} promised at {}", subject, verb, WhereExactly(promise)),
          promise.span, is_lost,
          is_lost ? frames_.CauseOfLoss(promise) : frames_.CauseAt(promise.address)});
@@ -235,8 +245,8 @@ class CallComparison {
       });
     } else if (was.name.empty()) {
       add("contract", Impact::kBreaking, [&] {
-        return fmt::format("`{}` is promised {}, and was promised {}", subject, Claim(new_, now),
-                           Claim(old_, was));
+        return fmt::format("`{}` is promised {}, and was promised {}", subject,
+                           Describe(now, new_.input()), Describe(was, old_.input()));
       });
     } else if (was.is_bit_field && now.is_bit_field && was.position != now.position) {
       ReportMovedField(was, now);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compiler/check/search/shrink.h"
+#include "compiler/diff/callers.h"
 #include "compiler/diff/examples.h"
 
 namespace trampc::diff {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/diff/breaches.h"
+#include "compiler/diff/callers.h"
 #include "compiler/diff/calls.h"
 #include "compiler/diff/routines.h"
 
@@ -129,12 +130,11 @@ void Comparer::AddWhatOnlyOneHas(bool taker_is_old, const std::string& cause,
   for (size_t i = 0; i < frame.slots.size(); ++i) {
     const Slot& slot = taker.spec.slots[i];
     if (frame.slots[i].size == 0 || IndexOf(other.spec.slots, slot.name) != kNoIndex) continue;
-    differences.Add(
-        {taker_is_old ? "slot gone with" : "slot added", slot.name, Impact::kCompatible,
-         fmt::format("slot `{}` is {} {}, {} bytes", slot.name,
-                     taker_is_old ? "removed from" : "added at",
-                     DescribeOffset(taker.spec, frame, frame.slots[i].offset), frame.slots[i].size),
-         slot.span, taker_is_old, cause});
+    differences.Add({taker_is_old ? "slot gone with" : "slot added", slot.name, Impact::kCompatible,
+                     fmt::format("slot `{}` is {} {}, {} bytes", slot.name,
+                                 taker_is_old ? "removed from" : "added at",
+                                 DescribeOffset(taker.spec, frame, i), frame.slots[i].size),
+                     slot.span, taker_is_old, cause});
   }
 }
 
@@ -146,20 +146,6 @@ bool Comparer::HaveSameCode() const {
   };
   return a.bytes == b.bytes && a.entry == b.entry &&
          std::ranges::equal(a.relocations, b.relocations, {}, fields, fields);
-}
-
-void Comparer::CompareCallers(Differences& differences) {
-  for (const SettingKey& key : kSettingKeys) {
-    if (!key.is_of_caller()) continue;
-    const Value was = before.evaluator().Evaluate(before.spec.setting(key.setting).value);
-    const Value now = after.evaluator().Evaluate(after.spec.setting(key.setting).value);
-    if (was.kind == Kind::kList
-            ? std::ranges::is_permutation(was.elements(), now.elements(), SameScalar)
-            : SameScalar(was, now))
-      continue;
-    differences.Add({kCallerTopic, std::string(key.name), Impact::kCompatible,
-                     fmt::format("`caller` says otherwise of `{}`", key.name)});
-  }
 }
 
 void Comparer::CompareRuns(bool only_reach, Comparison& comparison) {
@@ -196,7 +182,7 @@ void Comparer::CompareInstances(Comparison& comparison) {
                      false,
                      differences.all.empty() ? "" : differences.all[0].key()});
   }
-  CompareCallers(differences);
+  CompareCallers(before, after, differences);
   if (!after.too_large) return;
   differences.Add(
       {kGrowthTopic, "max_size", Impact::kBytesOnly,

@@ -2,7 +2,8 @@
 //
 // 0. The new spec refuses it, or does not compile for it. Growth past an unchanged `max_size` is
 //    only a note.
-// 1. A promise of a view or an extern moves, changes or goes away (calls.cc).
+// 1. A promise of a view or an extern moves, changes or goes away (calls.cc). Or the code
+//    asks more of its caller, or promises it or the body less (callers.cc).
 //
 // The other rules go by what the bytes do on the machine. No new waiver or `assume` counts, and the
 // new code is held to the old `passes`, `shares` and alignment. Equal bytes in equal frames pass
@@ -44,7 +45,6 @@ namespace trampc::diff {
 // Topics that are treated apart when differences are gathered.
 inline constexpr const char* kCodeTopic = "code";
 inline constexpr const char* kGrowthTopic = "growth";
-inline constexpr const char* kCallerTopic = "caller";
 
 struct Comparison {
   enum class Takers : uint8_t { kNeither, kBoth, kOld, kNew, kOwnInput };
@@ -88,7 +88,6 @@ class Comparer {
   void CompareOneTaker(bool taker_is_old, Differences& differences);
   void AddWhatOnlyOneHas(bool taker_is_old, const std::string& cause, Differences& differences);
   void CompareInstances(Comparison& comparison);
-  void CompareCallers(Differences& differences);
   bool HaveSameCode() const;
   bool LimitDecides() const;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/check/prove/unmodelled.h"
 #include "compiler/check/search/parallel.h"
 #include "compiler/diff/changes.h"
 #include "compiler/diff/difference_search.h"
@@ -125,6 +126,12 @@ bool Prove(const diff::Joint& joint, diff::DifferenceSearch& search, const DiffO
            Diff& result) {
   const Spec& before = *result.before;
   const Spec& after = *result.after;
+  for (const Spec* spec : {&before, &after}) {
+    if (const std::optional<std::string> bound = prove::FindUnmodelledPart(*spec)) {
+      result.bounds = {*bound};
+      return true;
+    }
+  }
   const std::vector<prove::Part> parts = prove::PartsOf(before);
   // One more task asks which cases each spec accepts. Witnesses are taken in the order of the
   // tasks.

@@ -11,8 +11,12 @@
 namespace trampc::diff {
 namespace {
 
-int64_t Origin(const Spec& spec, const Frame& frame) {
-  return spec.frame_view() != nullptr ? frame.slots[spec.frame_view()->base].offset : 0;
+int64_t OffsetOfView(const Spec& spec, const Frame& frame) {
+  return spec.frame_view() != nullptr ? ComparableOffset(spec, frame, spec.frame_view()->base) : -8;
+}
+
+std::string DescribeSize(const SlotPlace& place) {
+  return place.is_dynamic ? "any number of" : std::to_string(place.size);
 }
 
 std::string Enumerate(const std::vector<std::string>& names) {
@@ -54,10 +58,14 @@ uint32_t SlotAt(const Frame& frame, std::optional<int64_t> address) {
   return slot != frame.slots.end() ? slot - frame.slots.begin() : kNoIndex;
 }
 
-std::string DescribeOffset(const Spec& spec, const Frame& frame, int64_t offset) {
-  if (spec.frame_view() == nullptr) return fmt::format("rbp{:+}", offset);
-  return fmt::format("rbp{:+} ({}{:+})", offset, spec.frame_view()->name,
-                     offset - Origin(spec, frame));
+std::string DescribeOffset(const Spec& spec, const Frame& frame, uint32_t slot) {
+  if (spec.slots[slot].is_dynamic)
+    return slot > 0 ? fmt::format("the bytes below `{}`", spec.slots[slot - 1].name) : "the top";
+  const int64_t offset = frame.slots[slot].offset;
+  const Origin origin = OriginOf(spec, frame, slot);
+  const std::optional<int64_t> context = ContextOffset(spec, frame, slot);
+  return fmt::format("{}{:+}", origin.name, offset - origin.offset) +
+         (context ? fmt::format(" ({}{:+})", spec.frame_view()->name, offset - *context) : "");
 }
 
 FrameComparison::FrameComparison(const Spec& before, const Spec& after)
@@ -76,16 +84,16 @@ void FrameComparison::Start(const Frame& before, const Frame& after) {
   successors_.assign(before.slots.size(), kNoIndex);
   uint32_t unpaired = 0;
   for (uint32_t slot = 0; slot < before.slots.size(); ++slot) {
-    if (before.slots[slot].size == 0) continue;
+    if (!before.slots[slot].takes_room()) continue;
     if (const uint32_t twin = namesakes_[slot]; twin != kNoIndex) {
-      if (after.slots[twin].size > 0) successors_[slot] = twin;
+      if (after.slots[twin].takes_room()) successors_[slot] = twin;
       if (keeps_order_[slot]) unpaired = twin + 1;
       continue;
     }
     // A slot was renamed if a new name takes as much room between the same neighbours.
     for (uint32_t twin = unpaired; twin < after.slots.size(); ++twin) {
-      if (!is_new_name_[twin] && after.slots[twin].size > 0) break;
-      if (after.slots[twin].size != before.slots[slot].size ||
+      if (!is_new_name_[twin] && after.slots[twin].takes_room()) break;
+      if (after.slots[twin].size != before.slots[slot].size || !after.slots[twin].takes_room() ||
           new_spec_.slots[twin].area != old_spec_.slots[slot].area) {
         continue;
       }
@@ -99,7 +107,7 @@ void FrameComparison::Start(const Frame& before, const Frame& after) {
 bool FrameComparison::HaveSameShape() const {
   const auto shape = [](const Frame& frame) {
     std::vector<SlotPlace> places = frame.slots;
-    std::erase_if(places, [](const SlotPlace& place) { return place.size == 0; });
+    std::erase_if(places, [](const SlotPlace& place) { return !place.takes_room(); });
     return places;
   };
   return old_->size == new_->size && shape(*old_) == shape(*new_);
@@ -122,13 +130,20 @@ bool FrameComparison::ChangedPlaces(uint32_t slot) const {
   return false;
 }
 
+int64_t FrameComparison::DistanceMoved(uint32_t slot) const {
+  return ComparableOffset(new_spec_, *new_, successors_[slot]) -
+         ComparableOffset(old_spec_, *old_, slot);
+}
+
 std::string FrameComparison::DescribeMove(uint32_t slot) const {
-  const int64_t from = old_->slots[slot].offset;
-  const int64_t to = new_->slots[successors_[slot]].offset;
+  const uint32_t twin = successors_[slot];
+  const int64_t distance = DistanceMoved(slot);
+  const bool is_known = distance != 0 && (old_spec_.slots[slot].anchor == kNoIndex) ==
+                                             (new_spec_.slots[twin].anchor == kNoIndex);
   return fmt::format(
-      "`{}` moves{} from {} to {}", new_spec_.slots[successors_[slot]].name,
-      from == to ? "" : fmt::format(" {} {},", to < from ? "down" : "up", std::abs(to - from)),
-      DescribeOffset(old_spec_, *old_, from), DescribeOffset(new_spec_, *new_, to));
+      "`{}` moves{} from {} to {}", new_spec_.slots[twin].name,
+      is_known ? fmt::format(" {} {},", distance < 0 ? "down" : "up", std::abs(distance)) : "",
+      DescribeOffset(old_spec_, *old_, slot), DescribeOffset(new_spec_, *new_, twin));
 }
 
 void FrameComparison::CompareParts(uint32_t slot, Differences& differences) const {
@@ -160,26 +175,27 @@ void FrameComparison::CompareSlot(uint32_t slot, Differences& differences) {
     return AddCause(
         {"slot removed", declared.name, Impact::kCompatible,
          fmt::format("slot `{}` is removed from {}", declared.name,
-                     DescribeOffset(old_spec_, *old_, place.offset)),
+                     DescribeOffset(old_spec_, *old_, slot)),
          is_declared ? new_spec_.slots[namesakes_[slot]].span : declared.span, !is_declared},
         place.offset, differences);
   }
   const Slot& twin = new_spec_.slots[successors_[slot]];
   const SlotPlace& now = new_->slots[successors_[slot]];
   if (now.size != place.size) {
-    AddCause({"slot resized", twin.name, Impact::kCompatible,
-              fmt::format("slot `{}` goes from {} to {} bytes, at {}", twin.name, place.size,
-                          now.size, DescribeOffset(new_spec_, *new_, now.offset)),
-              twin.span},
-             place.offset, differences);
-  } else if (declared.area != twin.area && now.offset == place.offset) {
+    AddCause(
+        {"slot resized", twin.name, Impact::kCompatible,
+         fmt::format("slot `{}` goes from {} to {} bytes, at {}", twin.name, DescribeSize(place),
+                     DescribeSize(now), DescribeOffset(new_spec_, *new_, successors_[slot])),
+         twin.span},
+        place.offset, differences);
+  } else if (declared.area != twin.area && DistanceMoved(slot) == 0) {
     constexpr std::array kAreas = {"the caller's area", "the frame",
                                    "the words pushed below the frame"};
     AddCause({"slot moved", twin.name, Impact::kCompatible,
               fmt::format("slot `{}` moves from {} into {}, at {}", twin.name,
                           kAreas[static_cast<size_t>(declared.area)],
                           kAreas[static_cast<size_t>(twin.area)],
-                          DescribeOffset(new_spec_, *new_, now.offset)),
+                          DescribeOffset(new_spec_, *new_, successors_[slot])),
               twin.span},
              place.offset, differences);
   } else if (ChangedPlaces(slot)) {
@@ -194,7 +210,7 @@ void FrameComparison::FindCauses(Differences& differences) {
   // Padding is a cause only when nothing else is.
   for (const bool pads : {false, true}) {
     for (uint32_t slot = 0; slot < old_->slots.size(); ++slot) {
-      if (old_->slots[slot].size > 0 && old_spec_.slots[slot].is_pad() == pads)
+      if (old_->slots[slot].takes_room() && old_spec_.slots[slot].is_pad() == pads)
         CompareSlot(slot, differences);
     }
     int64_t old_offset = INT32_MAX;
@@ -203,10 +219,10 @@ void FrameComparison::FindCauses(Differences& differences) {
       const SlotPlace& place = new_->slots[twin];
       if (const auto from = std::ranges::find(successors_, twin); from != successors_.end()) {
         old_offset = old_->slots[from - successors_.begin()].offset;
-      } else if (place.size > 0 && slot.is_pad() == pads) {
+      } else if (place.takes_room() && slot.is_pad() == pads) {
         AddCause({"slot added", slot.name, Impact::kCompatible,
                   fmt::format("slot `{}` is added at {}, {} bytes", slot.name,
-                              DescribeOffset(new_spec_, *new_, place.offset), place.size),
+                              DescribeOffset(new_spec_, *new_, twin), DescribeSize(place)),
                   slot.span},
                  old_offset - 1, differences);
       }
@@ -215,7 +231,7 @@ void FrameComparison::FindCauses(Differences& differences) {
   }
   for (uint32_t slot = 0; slot < successors_.size(); ++slot) {
     const uint32_t twin = successors_[slot];
-    if (twin == kNoIndex || old_->slots[slot].offset == new_->slots[twin].offset) continue;
+    if (twin == kNoIndex || DistanceMoved(slot) == 0) continue;
     return AddCause({"slot moved", new_spec_.slots[twin].name, Impact::kCompatible,
                      "slot " + DescribeMove(slot), new_spec_.slots[twin].span},
                     old_->slots[slot].offset, differences);
@@ -241,13 +257,13 @@ std::string FrameComparison::CauseAt(std::optional<int64_t> address) const {
 }
 
 std::vector<std::string> FrameComparison::DescribeMoves(std::string_view except) const {
-  const int64_t origin_moves = Origin(new_spec_, *new_) - Origin(old_spec_, *old_);
+  const int64_t origin_moves = OffsetOfView(new_spec_, *new_) - OffsetOfView(old_spec_, *old_);
   std::vector<std::pair<int64_t, std::vector<uint32_t>>> groups;
   std::vector<std::string> staying;
   for (uint32_t slot = 0; slot < successors_.size(); ++slot) {
     const uint32_t twin = successors_[slot];
     if (twin == kNoIndex || new_spec_.slots[twin].name == except) continue;
-    const int64_t distance = new_->slots[twin].offset - old_->slots[slot].offset;
+    const int64_t distance = DistanceMoved(slot);
     const bool is_callers = old_spec_.slots[slot].area == Slot::Area::kCaller;
     if (distance == 0 && (is_callers || origin_moves == 0)) {
       if (!is_callers) staying.push_back(new_spec_.slots[twin].name);

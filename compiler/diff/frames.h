@@ -10,11 +10,11 @@
 
 namespace trampc::diff {
 
-// The slot in which the byte at rbp + address lies, or kNoIndex.
+// The slot in which the byte at that offset of the frame lies, or kNoIndex.
 uint32_t SlotAt(const Frame& frame, std::optional<int64_t> address);
 
 // "rbp-40 (ctx-16)"
-std::string DescribeOffset(const Spec& spec, const Frame& frame, int64_t offset);
+std::string DescribeOffset(const Spec& spec, const Frame& frame, uint32_t slot);
 
 class FrameComparison {
  public:
@@ -47,6 +47,7 @@ class FrameComparison {
   void CompareSlot(uint32_t slot, Differences& differences);
   void CompareParts(uint32_t slot, Differences& differences) const;
   bool ChangedPlaces(uint32_t slot) const;
+  int64_t DistanceMoved(uint32_t slot) const;
   std::string DescribeMove(uint32_t slot) const;
 
   const Spec& old_spec_;

@@ -16,23 +16,27 @@ bool JumpsBack(const Instance& instance, uint32_t jump) {
 // Those that the code has written since its last call or loop, and has not read since. rsp stands
 // for the word that it points at.
 std::set<Register> RegistersSetFor(const Instance& instance, uint32_t call,
-                                   std::optional<int64_t> rsp_from_rbp = {}) {
+                                   const machine::Trace::Call* traced = nullptr) {
   using enum isa::Operation;
   std::set<Register> set;
   std::set<Register> read;
   for (uint32_t i = call + 1; i-- > 0;) {
-    const auto& [action, statement, a, b, c] = instance.code[i];
+    const auto& [action, statement, a, b, c, base_offset] = instance.code[i];
     if (!action.is_machine()) continue;
     const bool leaves = action.is(kReturn) || (action.is(kJump) && a.kind != Kind::kLabel);
     if (i < call && (action.is(kCall) || leaves || JumpsBack(instance, i))) break;
     const bool writes = a.is_register() && action.row().writes_first();
     if (writes && a.reg != kRsp && !read.contains(a.reg)) set.insert(a.reg);
-    const bool is_at_rsp =
-        a.kind == Kind::kSlot ? a.number == rsp_from_rbp : a.kind == Kind::kMemory && a.reg == kRsp;
+    const bool is_at_rsp = a.kind == Kind::kSlot
+                               ? traced != nullptr && traced->slots[a.slot].begin + a.number -
+                                                              instance.frame.slots[a.slot].offset ==
+                                                          traced->rsp
+                               : a.kind == Kind::kMemory && a.reg == kRsp;
     if (action.is(kPush) || (is_at_rsp && action.row().writes_first())) set.insert(kRsp);
     for (const Value* operand : {writes ? &b : &a, &b, &c}) {
       if (operand->is_register() || operand->kind == Kind::kMemory)
         read.insert({operand->reg, operand->index()});
+      if (operand->is_in_frame()) read.insert(operand->reg);
     }
     if (action.is(kCopyString) || action.is(kFillString)) read.insert({kRdi, kRcx});
     if (action.is(kCopyString)) read.insert(kRsi);
@@ -78,14 +82,13 @@ std::vector<Given> FindGiven(const Side& side, const machine::Trace::Call& call)
   std::vector<Given> given;
   if (call.is_body()) {
     // The check `arguments` sees to the rest.
-    for (const WordPlace& word : side.contract().arguments) {
+    for (const WordPlace& word : side.contract().body().arguments) {
       if (word.in_register && IsGeneral(word.reg) && IsChosen(call.In(word.reg)))
         given.push_back({word.reg});
     }
     return given;
   }
-  const std::set<Register> set =
-      RegistersSetFor(side.instance(), call.part.id, call.rsp - call.rbp);
+  const std::set<Register> set = RegistersSetFor(side.instance(), call.part.id, &call);
   const auto is_set = [&](Register id) {
     return set.contains(id) && !call.In(id).front().is_missing();
   };

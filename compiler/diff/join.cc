@@ -23,6 +23,8 @@ class Joiner {
     spec_.files.insert(spec_.files.end(), other_.files.begin(), other_.files.end());
     spec_.bit_fields.insert(spec_.bit_fields.end(), other_.bit_fields.begin(),
                             other_.bit_fields.end());
+    spec_.conventions.insert(spec_.conventions.end(), other_.conventions.begin(),
+                             other_.conventions.end());
     PairRecord(kArgumentRecord, kArgumentRecord);
     PairRecord(kWordRecord, kWordRecord);
     inputs_ = PairFields(other_.inputs, kNoIndex);
@@ -134,6 +136,8 @@ class Joiner {
       expr.number = twins[expr.number];
     } else if (expr.op == Op::kConstant && (kind == Kind::kEnum || kind == Kind::kText)) {
       expr.number = Intern(expr.number);
+    } else if (expr.op == Op::kConstant && kind == Kind::kConvention) {
+      expr.number += std::ssize(lead_.conventions);
     } else if (expr.op == Op::kSetBits) {
       expr.number += std::ssize(lead_.bit_fields);
     }

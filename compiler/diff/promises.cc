@@ -38,6 +38,24 @@ Position PositionOf(const Instance& instance, const Value& place,
   return position;
 }
 
+// The caller knows a slot only by its distance from the rsp that it left.
+Position PositionForCaller(const Instance& instance, const Value& place) {
+  Position position = PositionOf(instance, place, {});
+  if (!place.is_in_frame()) return position;
+  position.base = Position::Base::kEntry;
+  position.offset = place.number + OriginInStack(*instance.spec);
+  return position;
+}
+
+// Of all that the claim speaks of, if that may be more than a word.
+int64_t SizeOfClaim(const Instance& instance, const Instruction& claim) {
+  const Action action = claim.action;
+  if (action.is(ClaimKind::kReads) || action.is(ClaimKind::kWrites) || action.is(ClaimKind::kEdits))
+    return SizeOfPlace(instance, claim);
+  const int width = claim.b.is_register() || claim.b.is_memory() ? claim.b.width : 0;
+  return claim.a.is_register() ? std::min<int>(width, claim.a.width) : width;
+}
+
 }  // namespace
 
 Promises::Promises(const Spec& spec, const Spec& other)
@@ -45,7 +63,7 @@ Promises::Promises(const Spec& spec, const Spec& other)
       field_names_(spec.rows.size()),
       field_is_claimed_(spec.bit_fields.size()),
       field_is_index_(spec.bit_fields.size()),
-      token_names_(spec.names.size()) {
+      token_names_(spec.names.begin(), spec.names.end()) {
   for (size_t row = 0; row < spec.rows.size(); ++row) {
     if (spec.rows[row].bits == kNoIndex) continue;
     for (const BitField& field : spec.bit_fields)
@@ -77,8 +95,14 @@ Promises::Promises(const Spec& spec, const Spec& other)
 Meaning Promises::MeaningOf(const Instance& instance, const Instruction& claim) {
   const Value& value = claim.action.is(ClaimKind::kReturns) ? claim.a : claim.b;
   Meaning meaning{claim.action.claim, value.kind, 0, value.number};
-  if (claim.action.is(ClaimKind::kGates) || claim.action.is(ClaimKind::kOwes)) {
-    meaning.name = spec_[instance.SourceOf(claim).callee].name;
+  const Statement& source = instance.SourceOf(claim);
+  meaning.is_others = source.b != kNoExpr && spec_.exprs[source.b].type.kind == Kind::kOthers;
+  if (value.is_register() || value.is_memory() ||
+      (value.kind == Kind::kSlotAddress && source.moment != Moment::kCall)) {
+    meaning.number = 0;
+    meaning.source = PositionForCaller(instance, value);
+  } else if (claim.action.is(ClaimKind::kGates) || claim.action.is(ClaimKind::kOwes)) {
+    meaning.name = spec_[source.callee].name;
   } else if (value.kind == Kind::kToken) {
     meaning.number = 0;
     meaning.name = token_names_[value.number];
@@ -88,6 +112,9 @@ Meaning Promises::MeaningOf(const Instance& instance, const Instruction& claim) 
   } else if (IsNumeric(value.kind)) {
     meaning.kind = Kind::kWord;
     meaning.symbol = value.symbol;
+    const Expr& returned = spec_.exprs[source.a];
+    meaning.is_address = claim.action.is(ClaimKind::kReturns) && returned.op == Op::kInput &&
+                         spec_.inputs[returned.number].domain.is_address;
   }
   return meaning;
 }
@@ -132,6 +159,17 @@ void Promises::ReadRow(const Instance& instance, ViewRowId id, Promise promise) 
   }
 }
 
+void Promises::ReadOwn(const Instance& instance, uint32_t index) {
+  const Instruction& claim = instance.code[index];
+  const Statement& source = instance.SourceOf(claim);
+  own_[static_cast<size_t>(source.moment)].push_back(
+      {.position = PositionForCaller(instance, claim.a),
+       .meaning = MeaningOf(instance, claim),
+       .span = source.span,
+       .instruction = index,
+       .size = SizeOfClaim(instance, claim)});
+}
+
 void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t call) {
   const size_t begin = promises_.size();
   const auto claims = std::span(instance.code).subspan(first_claim, call - first_claim);
@@ -140,13 +178,15 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
     const Statement& source = instance.SourceOf(claim);
     if (claim.action.is(ClaimKind::kSpoils)) continue;
     Promise promise{.meaning = MeaningOf(instance, claim), .span = source.span, .instruction = i};
-    if (claim.a.kind == Kind::kSlot) promise.address = claim.a.number;
+    if (claim.a.kind == Kind::kSlot) {
+      promise.address = claim.a.number;
+      promise.origin = OriginOf(spec_, instance.frame, claim.a.slot);
+    }
     if (source.view_row) {
       ReadRow(instance, source.view_row, promise);
     } else {
       promise.position = PositionOf(instance, claim.a, claims);
-      if (claim.action.is(ClaimKind::kReads) || claim.action.is(ClaimKind::kWrites))
-        promise.size = SizeOfPlace(instance, claim);
+      promise.size = SizeOfClaim(instance, claim);
       promises_.push_back(promise);
     }
   }
@@ -166,11 +206,16 @@ void Promises::ReadCall(const Instance& instance, uint32_t first_claim, uint32_t
 void Promises::Read(const Instance& instance, const Users& users) {
   calls_.clear();
   promises_.clear();
+  for (std::vector<Promise>& own : own_) own.clear();
   for (uint32_t i = 0, next = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];
+    const Statement& source = instance.SourceOf(instruction);
+    if (source.moment != Moment::kCall) {
+      ReadOwn(instance, i);
+      next = i + 1;
+    }
     if (instruction.action.is_claim()) continue;
     const uint32_t first_claim = std::exchange(next, i + 1);
-    const Statement& source = instance.SourceOf(instruction);
     if (!source.callee || spec_[source.callee].is_original() ||
         (!instruction.action.is_branch() && first_claim == i))
       continue;
@@ -202,6 +247,7 @@ std::string Describe(const Position& position, bool is_bit_field) {
     case Position::Base::kPointer:
       return fmt::format("[{}{:+}]", RegisterName(position.reg), position.offset);
     case Position::Base::kSlot: return fmt::format("byte {} of its slot", position.offset);
+    case Position::Base::kEntry: return fmt::format("entry{:+}", position.offset);
     case Position::Base::kMemory: return fmt::format("memory at offset {}", position.offset);
     case Position::Base::kView: break;
   }
@@ -223,14 +269,24 @@ std::string Describe(const Meaning& meaning, const Case& input) {
     case ClaimKind::kGates: return fmt::format("a say in whether `{}` is called", meaning.name);
     case ClaimKind::kOwes: return fmt::format("a later call of `{}`", meaning.name);
     case ClaimKind::kReturns:
+      if (meaning.is_demand()) return fmt::format("that it returns {}", meaning.number);
       return meaning.kind == Kind::kVerdict  ? "that what it returns can replace the call"
              : meaning.kind == Kind::kResult ? "that what it returns is the result"
                                              : "that what it returns is kept";
+    case ClaimKind::kEdits: return "that its edits take effect";
+    case ClaimKind::kAborts: return "that it does not return";
     case ClaimKind::kHolds:
     case ClaimKind::kSpoils:
     case ClaimKind::kNone: break;
   }
+  if (meaning.source.base != Position::Base::kNone) {
+    const std::string place = Describe(meaning.source, false);
+    return (meaning.kind == Kind::kSlotAddress ? "the address " + place
+                                               : fmt::format("what {} held at entry", place)) +
+           (meaning.is_others ? ", of the other fiber" : "");
+  }
   switch (meaning.kind) {
+    case Kind::kEnd: return "the address past the code";
     case Kind::kCallerWord: return fmt::format("argument word {}", meaning.number);
     case Kind::kResult:
       return meaning.number == 0 ? "the result"
@@ -247,6 +303,12 @@ std::string Describe(const Meaning& meaning, const Case& input) {
   Value word = Value::Of(Kind::kWord, meaning.number);
   word.symbol = meaning.symbol;
   return WordName(input, word);
+}
+
+std::string Describe(const Promise& promise, const Case& input) {
+  const std::string place = Describe(promise.position, promise.is_bit_field);
+  return Describe(promise.meaning, input) + (place.empty() ? "" : " in " + place) +
+         (promise.size > 8 ? fmt::format(" ({} bytes)", promise.size) : "");
 }
 
 }  // namespace trampc::diff

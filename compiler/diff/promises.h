@@ -13,7 +13,7 @@ namespace trampc::diff {
 
 // Where a callee looks.
 struct Position {
-  enum class Base : uint8_t { kNone, kView, kRegister, kPointer, kSlot, kMemory };
+  enum class Base : uint8_t { kNone, kView, kRegister, kPointer, kSlot, kEntry, kMemory };
 
   Base base = Base::kNone;
   Register reg = kNoRegister;
@@ -38,6 +38,15 @@ struct Meaning {
   uint32_t symbol = 0;
   int64_t number = 0;
   std::string_view name;
+  Position source;  // Of `entry(PLACE)`, or of an address in the stack that the caller knows.
+  bool is_others = false;
+  bool is_address = false;  // It is an address input.
+
+  // The code relies on it, so a new one can break a callee.
+  bool is_demand() const {
+    return claim == ClaimKind::kAborts ||
+           (claim == ClaimKind::kReturns && kind == Kind::kWord && !is_address);
+  }
 
   bool operator==(const Meaning&) const = default;
 };
@@ -49,8 +58,9 @@ struct Promise {
   Meaning meaning;
   Span span;
   uint32_t instruction = 0;  // The claim.
-  std::optional<int64_t>
-      address;  // From rbp, if it is in the frame and known before the code runs.
+  // Its offset, if it is in the frame and known before the code runs.
+  std::optional<int64_t> address;
+  Origin origin;
   bool is_bit_field = false;
   int64_t size = 0;  // Of all that an extern `reads` or `writes` there.
 
@@ -84,6 +94,8 @@ class Promises {
   std::span<const Promise> Of(const Call& call) const {
     return std::span(promises_).subspan(call.begin, call.end - call.begin);
   }
+  // The claims of `on entry`, `on body` or `on exit`.
+  const std::vector<Promise>& Own(Moment moment) const { return own_[static_cast<size_t>(moment)]; }
   // "func_meta.count", for a row that is declared `as` a `bits`.
   const std::string& FieldName(uint32_t row, uint32_t field) const {
     return field_names_[row][field];
@@ -91,6 +103,7 @@ class Promises {
 
  private:
   void ReadCall(const Instance& instance, uint32_t first_claim, uint32_t call);
+  void ReadOwn(const Instance& instance, uint32_t index);
   void ReadRow(const Instance& instance, ViewRowId id, Promise promise);
   void AddField(uint32_t row, uint32_t field, Promise promise);
   Meaning MeaningOf(const Instance& instance, const Instruction& claim);
@@ -100,14 +113,17 @@ class Promises {
   std::vector<bool> field_is_claimed_;  // A row gives its value.
   std::vector<bool> field_is_index_;
   std::vector<std::string_view> slot_names_;   // Empty for a name that only this spec has.
-  std::vector<std::string_view> token_names_;  // The callee that returns each.
+  std::vector<std::string_view> token_names_;  // The callee that returns each, or its own.
   std::vector<Call> calls_;
   std::vector<Promise> promises_;
+  std::array<std::vector<Promise>, 4> own_;  // By Moment.
 };
 
 // "ctx[-1]", "bit 63 of ctx[-1]" or "rsi+8".
 std::string Describe(const Position& position, bool is_bit_field);
 std::string Describe(const Meaning& meaning, const Case& input);
+// "the address of `ctx` in rdi"
+std::string Describe(const Promise& promise, const Case& input);
 std::string DescribeBits(uint8_t shift, uint8_t width);
 
 }  // namespace trampc::diff

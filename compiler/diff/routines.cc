@@ -218,8 +218,7 @@ class RoutineComparison {
         return Add("entry", i, "`{}` is entered {} bytes from where it was",
                    fmt::format("{:+}", shift));
       if (const std::optional<Loss> loss = arguments_.FindLoss(i, new_, twin))
-        return Add("argument", i, "`{}` gets {}",
-                   arguments_.Describe(*loss, was_[i].rbp, twin.rbp));
+        return Add("argument", i, "`{}` gets {}", arguments_.Describe(*loss, &was_[i], &twin));
     }
     Add("call skipped", first, "`{}` is skipped on a path that called it");
   }
@@ -298,6 +297,13 @@ std::string CompareRoutines(const Side& before, const Side& after, bool only_rea
     backward.emplace(before, after, only_reach).CompareAll(true);
   const RoutineComparison& best = backward && !backward->is_breaking() ? *backward : forward;
   for (const Difference& difference : best.found.all) differences.Add(difference);
+  for (const TracedCall& call : before.trace().calls) {
+    if (!call.is_body() && !before.ConventionOf(call).PlacesLike(DefaultConvention())) {
+      return fmt::format(
+          "`{}` does not follow System V, so only what its extern names was compared",
+          before.NameOf(call));
+    }
+  }
   return best.met_unknown() ? "values that the code loads or computes, and then tests or passes to "
                               "a routine, were taken to be the same"
                             : "";

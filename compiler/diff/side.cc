@@ -189,6 +189,11 @@ std::string Side::NameOf(const machine::Trace::Call& call) const {
   return name;
 }
 
+const Convention& Side::ConventionOf(const machine::Trace::Call& call) const {
+  if (call.routine.callee == machine::CalleeId::kNone) return DefaultConvention();
+  return spec.conventions[spec.callees[static_cast<size_t>(call.routine.callee)].convention];
+}
+
 Faults Side::Examine(bool explains) {
   Faults faults{explains};
   try {

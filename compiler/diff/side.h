@@ -48,6 +48,7 @@ class Side {
   const machine::Trace& trace() const { return trace_; }
   // The input that gives the routine's address.
   std::string NameOf(const machine::Trace::Call& call) const;
+  const Convention& ConventionOf(const machine::Trace::Call& call) const;
   // What the checker says of the last case.
   Faults Examine(bool explains);
 

@@ -5,6 +5,7 @@ package(default_visibility = ["//compiler:after_instantiate"])
 trampc_library(
     name = "instantiate",
     srcs = [
+        "bases.cc",
         "case.cc",
         "evaluator.cc",
         "frame.cc",
@@ -14,6 +15,7 @@ trampc_library(
         "work_limit.cc",
     ],
     hdrs = [
+        "bases.h",
         "case.h",
         "evaluator.h",
         "frame.h",
@@ -25,6 +27,7 @@ trampc_library(
     ],
     deps = [
         "//compiler/abi:signature",
+        "//compiler/isa:decode",
         "//compiler/source",
         "//compiler/spec",
         "@trampc_deps//:fmt",

@@ -38,7 +38,11 @@ SpecFault::SpecFault(const Spec& spec, Check failed, Span where, std::string mes
       uses(std::move(used_at)) {}
 
 Evaluator::Evaluator(const Spec& spec)
-    : spec_(spec), values_(spec.exprs.size()), stamps_(spec.exprs.size()) {
+    : spec_(spec),
+      values_(spec.exprs.size()),
+      stamps_(spec.exprs.size()),
+      placements_(spec.conventions.size()),
+      placed_in_(spec.conventions.size()) {
   for (ExprId id = 0; id < spec.exprs.size(); ++id) {
     if (spec.exprs[id].op != Op::kConstant) continue;
     values_[id] = ConstantValue(spec, spec.exprs[id]);
@@ -53,7 +57,6 @@ void Evaluator::Start(const Case& input) {
   ++epoch_;
   steps_ = chunk_ = chunk_used_ = 0;
   wanted_input_ = kNoIndex;
-  is_placed_ = false;
   span = nullptr;
 }
 
@@ -114,22 +117,23 @@ Value Evaluator::InRange(const Field& field, Value fallback) {
   return fallback;
 }
 
-const Placement& Evaluator::placement() {
-  if (is_placed_ || spec_.signature.group.empty()) return placement_;
-  PlaceResult(Input(spec_.signature.result), placement_);
-  placement_.variadic = Input(spec_.signature.variadic).number != 0;
-  placement_.words.clear();
+const Placement& Evaluator::placement(uint32_t convention) {
+  Placement& placed = placements_[convention];
+  if (placed_in_[convention] == epoch_ || spec_.signature.group.empty()) return placed;
+  PlaceResult(Input(spec_.signature.result), placed, spec_.conventions[convention]);
+  placed.variadic = Input(spec_.signature.variadic).number != 0;
+  placed.words.clear();
   const Value arguments = Input(spec_.signature.args);
   for (const Value& argument : arguments.elements()) {
-    if (placement_.words.size() + argument.items[argument_field::kSize].number / 8 >
+    if (placed.words.size() + argument.items[argument_field::kSize].number / 8 >
         limits::kArgumentWords) {
       Fail(Check::kEvaluation,
            fmt::format("the arguments take more than {} words", limits::kArgumentWords));
     }
-    placement_.end.Place(argument, placement_.words);
+    placed.end.Place(argument, placed.words);
   }
-  is_placed_ = true;
-  return placement_;
+  placed_in_[convention] = epoch_;
+  return placed;
 }
 
 Value Evaluator::WordList(const std::vector<WordPlace>& words, std::span<const Value> owners) {
@@ -144,15 +148,17 @@ Value Evaluator::WordList(const std::vector<WordPlace>& words, std::span<const V
     fields[word_field::kRegister] = Value::Of(SizedRegister{word.reg, word.width});
     fields[word_field::kLane] = Value::Int(word.lane);
     fields[word_field::kStack] = Value::Int(word.stack);
+    fields[word_field::kByReference] = Value::Bool(word.by_reference);
     records[i] = Value::Of(Kind::kRecord, {fields, word_field::kCount});
   }
   return Value::Of(Kind::kList, {records, words.size()});
 }
 
-Value Evaluator::AbiValue(AbiFact fact) {
-  const Placement& placed = placement();
+Value Evaluator::AbiValue(const Expr& expr) {
+  const Placement& placed =
+      expr.operands.empty() ? placement() : placement(Number(expr.operands[0]));
   const std::span<const Value> arguments = Input(spec_.signature.args).elements();
-  switch (fact) {
+  switch (static_cast<AbiFact>(expr.number)) {
     case AbiFact::kWords: return WordList(placed.words, arguments);
     case AbiFact::kStackWords: return Value::Int(placed.end.stack_words);
     case AbiFact::kStackAlign: return Value::Int(placed.end.stack_align);
@@ -178,6 +184,14 @@ inline int64_t Evaluator::Calculate(Op op, int64_t a, int64_t b) const {
   const std::optional<int64_t> result = Arithmetic(op, a, b);
   if (!result) FailOnArithmetic(a, b);
   return *result;
+}
+
+int64_t Evaluator::Distance(const Expr& expr) {
+  const Value high = Evaluate(expr.operands[0]);
+  const Value low = Evaluate(expr.operands[1]);
+  if (spec_.hangs_on_entry && spec_.slots[high.slot].anchor != spec_.slots[low.slot].anchor)
+    Fail(Check::kEvaluation, "a dynamic slot lies between these, so their distance is not known");
+  return Calculate(Op::kSubtract, high.number, low.number);
 }
 
 Value Evaluator::SetBits(const Expr& expr) {
@@ -212,6 +226,7 @@ std::string PointAt(Value& memory, Segment segment, Value base, Value index, int
 Value Evaluator::Memory(const Expr& expr) {
   const bool has_index = expr.operands.size() > 2;
   Value memory = Evaluate(expr.operands[1]);
+  if (memory.kind == Kind::kLabel) memory.symbol = Value::kLabelSymbol;
   const Value base = Evaluate(expr.operands[0]);
   const Value index = has_index ? Evaluate(expr.operands[2]) : Value{};
   std::string obstacle = PointAt(memory, static_cast<Segment>(expr.number), base, index,
@@ -307,7 +322,7 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     case Op::kVariable: return loops[expr.level].list[loops[expr.level].position];
     case Op::kField: return ApplyField(expr);
     case Op::kInput: return Input(expr.number);
-    case Op::kAbi: return AbiValue(static_cast<AbiFact>(expr.number));
+    case Op::kAbi: return AbiValue(expr);
     case Op::kPosition: return Value::Int(loops[expr.level].position);
     case Op::kEarlier:
       return Value::Of(Kind::kList, {loops[expr.level].list, loops[expr.level].position});
@@ -319,8 +334,16 @@ Value Evaluator::ApplyToList(const Expr& expr) {
     case Op::kRetag: return Value::Of(expr.type.kind, Number(operands[0]));
     case Op::kSetBits: return SetBits(expr);
     case Op::kFrameSize: return Value::Int(frame->size);
-    case Op::kDistance:
-      return Value::Int(Calculate(Op::kSubtract, Number(operands[0]), Number(operands[1])));
+    case Op::kDistance: return Value::Int(Distance(expr));
+    case Op::kQuote: return Evaluate(operands[0]);
+    case Op::kVia: {
+      const SizedRegister base = Evaluate(operands[0]).sized_register();
+      if (!IsGeneral(base.id) || base.width != 8)
+        Fail(Check::kEvaluation, "`via` takes a whole general register");
+      Value slot = Evaluate(operands[1]);
+      slot.reg = base.id;
+      return slot;
+    }
     case Op::kDisplace: {
       Value place = Evaluate(operands[0]);
       const int64_t bytes = Number(operands[1]);

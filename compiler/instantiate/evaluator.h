@@ -66,7 +66,9 @@ class Evaluator {
   // With the default filled in.
   Value Input(uint32_t index);
   Value FieldOf(const Value& record, uint32_t type, uint32_t field);
-  const Placement& placement();
+  // Of the signature, by Spec::conventions[convention]; with none, by the caller's.
+  const Placement& placement(uint32_t convention);
+  const Placement& placement() { return placement(spec_.ConventionOf(Setting::kConvention)); }
 
   [[noreturn]] void Fail(Check check, std::string message) const;
   void Spend(size_t steps) {
@@ -93,7 +95,8 @@ class Evaluator {
   Value Reduce(const Expr& expr);
   Value SetBits(const Expr& expr);
   Value Memory(const Expr& expr);
-  Value AbiValue(AbiFact fact);
+  Value AbiValue(const Expr& expr);
+  int64_t Distance(const Expr& expr);
   Value WordList(const std::vector<WordPlace>& words, std::span<const Value> owners);
   Value* Allocate(size_t count);
   [[noreturn]] void FailOnEffort() const;
@@ -107,8 +110,8 @@ class Evaluator {
   size_t steps_ = 0;
   uint32_t wanted_input_ = kNoIndex;  // The input whose default is being worked out.
 
-  Placement placement_;
-  bool is_placed_ = false;
+  std::vector<Placement> placements_;  // By convention,
+  std::vector<uint64_t> placed_in_;    // with the epoch of each.
   std::vector<WordPlace> packed_words_;
 
   std::vector<std::vector<Value>> chunks_;

@@ -27,16 +27,19 @@ SlotPlace Measure(Evaluator& evaluator, const Slot& slot) {
                    fmt::format("`{}` would have {} elements", slot.name, count));
   RequireInReach(evaluator, count);
   RequireInReach(evaluator, count * slot.element_size);
-  return {.size = count * slot.element_size, .present = true};
+  return {.size = count * slot.element_size, .present = true, .is_dynamic = slot.is_dynamic};
 }
 
-// Slots above rbp are stacked upward from it, the others downward.
+// The caller's slots are stacked upward from the first line, the others downward.
 void Stack(Evaluator& evaluator, Frame& frame) {
   const std::vector<Slot>& slots = evaluator.spec().slots;
   const auto position = [&](size_t i, int64_t natural) {
     evaluator.span = &slots[i].span;
     const bool is_fixed = slots[i].offset != kNoExpr && frame.slots[i].present;
-    frame.slots[i].offset = is_fixed ? evaluator.Number(slots[i].offset) : natural;
+    const int64_t origin =
+        is_fixed && slots[i].anchor != kNoIndex ? frame.slots[slots[i].anchor].offset : 0;
+    if (is_fixed) RequireInReach(evaluator, evaluator.Number(slots[i].offset));
+    frame.slots[i].offset = is_fixed ? origin + evaluator.Number(slots[i].offset) : natural;
     RequireInReach(evaluator, frame.slots[i].offset);
     RequireInReach(evaluator, frame.slots[i].end());
   };
@@ -48,14 +51,64 @@ void Stack(Evaluator& evaluator, Frame& frame) {
     position(i, top);
   frame.size = 0;
   int64_t bottom = 0;
+  int64_t top_of_size = 0;
   for (size_t i = first_below; i < slots.size(); ++i) {
     position(i, bottom - frame.slots[i].size);
     bottom = frame.slots[i].offset;
-    if (slots[i].area == Slot::Area::kFrame) frame.size = std::max(frame.size, -bottom);
+    if (i < evaluator.spec().slots_above_size) top_of_size = bottom;
+    if (slots[i].area == Slot::Area::kFrame)
+      frame.size = std::max(frame.size, top_of_size - bottom);
   }
 }
 
 }  // namespace
+
+int64_t OffsetOf(const Spec& spec, const Frame& frame, const BaseLine& line) {
+  const bool is_at_entry =
+      line.slots_above == 0 || spec.slots[line.slots_above - 1].area == Slot::Area::kCaller;
+  return is_at_entry ? 0 : frame.slots[line.slots_above - 1].offset;
+}
+
+std::vector<Origin> LinesOf(const Spec& spec, const Frame& frame) {
+  const auto count_down_to = [&](Slot::Area area) -> uint32_t {
+    return std::ranges::count_if(spec.slots, [&](const Slot& slot) { return slot.area <= area; });
+  };
+  std::vector<Origin> lines = {{spec.frame_origin(), 0, count_down_to(Slot::Area::kCaller)}};
+  for (const BaseLine& line : spec.base_lines)
+    lines.push_back({RegisterName(line.reg), OffsetOf(spec, frame, line), line.slots_above});
+  lines.push_back({"rsp", OffsetOf(spec, frame, {kRsp, spec.slots_above_size}) - frame.size,
+                   count_down_to(Slot::Area::kFrame)});
+  std::ranges::stable_sort(lines, {}, &Origin::slots_above);
+  return lines;
+}
+
+Origin OriginOf(const Spec& spec, const Frame& frame, uint32_t slot) {
+  const uint32_t anchor = spec.slots[slot].anchor;
+  if (anchor == kNoIndex) return {spec.frame_origin()};
+  return {spec.slots[anchor].name, frame.slots[anchor].offset, anchor + 1};
+}
+
+std::vector<Origin> OriginsOf(const Spec& spec, const Frame& frame, uint32_t slot) {
+  std::vector<Origin> origins = {OriginOf(spec, frame, slot)};
+  if (!spec.hangs_on_entry) return origins;
+  for (Origin& line : LinesOf(spec, frame)) {
+    if (line.name != spec.frame_origin() &&
+        spec.AnchorBelow(line.slots_above) == spec.slots[slot].anchor)
+      origins.push_back(std::move(line));
+  }
+  return origins;
+}
+
+int64_t ComparableOffset(const Spec& spec, const Frame& frame, uint32_t slot) {
+  return frame.slots[slot].offset - OriginOf(spec, frame, slot).offset + OriginInStack(spec);
+}
+
+std::optional<int64_t> ContextOffset(const Spec& spec, const Frame& frame, uint32_t slot) {
+  const View* const view = spec.frame_view();
+  if (view == nullptr || spec.slots[view->base].anchor != spec.slots[slot].anchor)
+    return std::nullopt;
+  return frame.slots[view->base].offset;
+}
 
 void LayOutFrame(Evaluator& evaluator, Frame& frame) {
   const std::vector<Slot>& slots = evaluator.spec().slots;

@@ -26,7 +26,16 @@ struct Instruction {
   Value b;
   Value c;
 
+  int32_t base_offset = 0;  // Where in the frame the base register of its slot points.
+
   const Value& operand(size_t position) const { return position == 0 ? a : position == 1 ? b : c; }
+  // Of an operand that is memory, a slot or a slot's address.
+  static Register BaseOf(const Value& place) {
+    return place.is_in_frame() && place.reg == kNoRegister ? kRbp : place.reg;
+  }
+  int64_t DisplacementOf(const Value& place) const {
+    return place.is_in_frame() ? place.number - base_offset : place.number;
+  }
 };
 
 struct Encoding {
@@ -42,6 +51,8 @@ struct Instance {
   const Case* input = nullptr;
   Frame frame;
   Encoding encoding;
+  bool has_return_address = true;
+  int64_t pushed_words = 0;  // Below the return address, by the time the code is entered.
   std::vector<Instruction> code;
   uint32_t labels = 0;  // They are numbered from 0, and each is placed once.
 

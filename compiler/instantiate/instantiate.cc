@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "compiler/instantiate/bases.h"
 #include "compiler/source/text.h"
 
 namespace trampc {
@@ -72,16 +73,31 @@ void Instantiator::Generate() {
                         .sign_extend = setting(Setting::kSignExtend).number != 0,
                         .max_size = setting(Setting::kMaxSize).number,
                         .max_distance = setting(Setting::kMaxDistance).number};
+  instance_.has_return_address = setting(Setting::kHasReturnAddress).number != 0;
+  instance_.pushed_words = setting(Setting::kPushes).number;
+  if (instance_.pushed_words < 0 || instance_.pushed_words > limits::kPushedWords) {
+    evaluator_.Fail(Check::kEvaluation,
+                    fmt::format("`pushes` must be from 0 to {}", limits::kPushedWords));
+  }
   instance_.code.clear();
   instance_.labels = 0;
   labels_.assign(spec_.labels, {});
   placed_labels_.clear();
   Run(StatementId(0), StatementId(spec_.code.size()));
+  if (spec_.hangs_on_entry) ChooseBases(instance_);
 }
 
 inline void Instantiator::Blame(const Statement& statement) {
   evaluator_.span = &statement.span;
   evaluator_.statement = &statement;
+}
+
+inline void Instantiator::NumberLabel(const Statement& statement, Value& operand) {
+  if (operand.kind != Kind::kLabel && !operand.is_at_label()) return;
+  LabelId& label = labels_[operand.number];
+  if (!label) label = LabelId(instance_.labels++);
+  if (statement.action.is(DirectiveKind::kLabel)) placed_labels_.push_back(operand.number);
+  operand.number = label.index;
 }
 
 inline void Instantiator::Append(StatementId id) {
@@ -91,15 +107,13 @@ inline void Instantiator::Append(StatementId id) {
   instruction.statement = id;
   if (statement.a == kNoExpr) return;
   instruction.a = evaluator_.Evaluate(statement.a);
-  if (statement.b != kNoExpr) {
-    instruction.b = evaluator_.Evaluate(statement.b);
-    if (statement.c != kNoExpr) instruction.c = evaluator_.Evaluate(statement.c);
-  } else if (instruction.a.kind == Kind::kLabel) {
-    LabelId& label = labels_[instruction.a.number];
-    if (!label) label = LabelId(instance_.labels++);
-    if (statement.action.is(DirectiveKind::kLabel)) placed_labels_.push_back(instruction.a.number);
-    instruction.a = Value::Of(label);
-  }
+  NumberLabel(statement, instruction.a);
+  if (statement.b == kNoExpr) return;
+  instruction.b = evaluator_.Evaluate(statement.b);
+  NumberLabel(statement, instruction.b);
+  if (statement.c == kNoExpr) return;
+  instruction.c = evaluator_.Evaluate(statement.c);
+  NumberLabel(statement, instruction.c);
 }
 
 void Instantiator::RunLoop(StatementId id) {

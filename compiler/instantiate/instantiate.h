@@ -35,6 +35,7 @@ class Instantiator {
   void Run(StatementId begin, StatementId end);
   void RunLoop(StatementId id);
   void Append(StatementId id);
+  void NumberLabel(const Statement& statement, Value& operand);
   void Blame(const Statement& statement);
 
   const Spec& spec_;

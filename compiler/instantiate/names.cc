@@ -6,7 +6,8 @@ namespace trampc {
 namespace {
 
 std::string Selectors(const Spec& spec, Type type, int64_t offset) {
-  const int64_t stride = type.detail == kNoIndex ? 8 : std::max(1U, spec.structs[type.detail].size);
+  const int64_t stride =
+      type.detail == kNoIndex ? type.width : std::max(1U, spec.structs[type.detail].size);
   std::string text;
   if (type.is_array) {
     const int64_t within = (offset % stride + stride) % stride;

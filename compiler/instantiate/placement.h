@@ -1,4 +1,4 @@
-// Where the System V ABI puts each word of the arguments and of the result.
+// Where a convention puts each word of the arguments and of the result.
 #pragma once
 
 #include <cstdint>
@@ -20,17 +20,19 @@ struct ArgumentCursor {
   uint32_t vector = 0;
   uint32_t stack_words = 0;
   uint32_t stack_align = 16;
+  const Convention* convention = &DefaultConvention();
 };
 
 struct Placement {
   std::vector<WordPlace> words;
-  std::vector<WordPlace> result_words;  // For a result in memory, its address in rax.
-  bool result_in_memory = false;        // Then rdi holds that address on entry.
+  std::vector<WordPlace> result_words;  // For a result in memory, its address.
+  bool result_in_memory = false;        // Then the first argument register brings that address.
   bool variadic = false;
   ArgumentCursor end;
 };
 
 // Fills in the result, and leaves `end` ready for the first argument.
-void PlaceResult(const Value& result, Placement& placement);
+void PlaceResult(const Value& result, Placement& placement,
+                 const Convention& convention = DefaultConvention());
 
 }  // namespace trampc

@@ -5,6 +5,7 @@ package(default_visibility = ["//compiler:after_isa"])
 trampc_library(
     name = "isa",
     srcs = [
+        "conventions.cc",
         "instructions.cc",
         "registers.cc",
     ],

@@ -38,7 +38,7 @@ std::string RegisterName(SizedRegister reg) {
                        NumberOf(reg.id));
   if (IsMask(reg.id)) return fmt::format("k{}", NumberOf(reg.id));
   if (IsX87(reg.id)) return fmt::format("st{}", NumberOf(reg.id));
-  return reg.id == kRip ? "rip" : "no register";
+  return reg.id == kRip ? "rip" : reg.id == kRflags ? "rflags" : "no register";
 }
 
 const std::vector<SizedRegister>& NamedRegisters() {

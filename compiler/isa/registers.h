@@ -14,7 +14,8 @@ namespace trampc {
 // clang-format off
 enum Register : uint8_t {
   kRax, kRcx, kRdx, kRbx, kRsp, kRbp, kRsi, kRdi, kR8, kR9, kR10, kR11, kR12, kR13, kR14, kR15,
-  kXmm0 = 16, kK0 = 48, kSt0 = 56, kSt1, kRip = 64, kNoRegister
+  kXmm0 = 16, kK0 = 48, kSt0 = 56, kSt1, kRip = 64, kNoRegister,
+  kRflags  // Only contracts name it.
 };
 // clang-format on
 

@@ -18,6 +18,7 @@ PUBLIC_HEADERS = [
     "contract.h",
     "fault.h",
     "flags.h",
+    "frame.h",
     "limits.h",
     "machine.h",
     "program.h",

@@ -23,6 +23,11 @@ class Annotations {
   }
   // What stands in for a routine at an address that is not known.
   virtual Routine UnknownRoutine() const { return {}; }
+  // They last until the next run.
+  virtual const OwnClaims& ClaimsOfProgram() {
+    static const OwnClaims none;
+    return none;
+  }
   // Is it in a routine?
   virtual bool IsCode(Address /*address*/) const { return false; }
   // Is it at or near an address that was given, and so more than a number?
@@ -37,7 +42,7 @@ class Annotations {
   virtual std::vector<std::pair<Span, std::string>> UsesOf(LineId /*line*/) const { return {}; }
   virtual std::string SymbolName(uint32_t symbol) const { return std::to_string(symbol); }
   virtual std::string TokenName(uint32_t token) const { return std::to_string(token); }
-  // Such as "args[2]", for the bytes at rbp + offset; with width 0, for their address.
+  // Such as "args[2]", for the bytes at that offset of the frame; with width 0, for their address.
   virtual std::string PlaceName(SlotId /*slot*/, int64_t offset, int /*width*/) const {
     return std::to_string(offset);
   }

@@ -21,6 +21,7 @@ enum class CalleeId : uint8_t { kNone = UINT8_MAX };
 // and `number` are the address.
 struct Place : isa::Operand {
   uint32_t symbol = 0;
+  // If it names one, `reg` is rbp and `number` an offset in the frame: see frame.h.
   SlotId slot = SlotId::kNone;
   bool is_in_got = false;  // The memory is a word that holds the symbol's address.
 
@@ -28,14 +29,16 @@ struct Place : isa::Operand {
   Address address() const { return {symbol, number}; }
 };
 
-// A named part of the frame. Its offset is from rbp.
+// A named part of the frame.
 struct Slot {
   std::string_view name;
   Span span;
   int64_t offset = 0;
   int64_t size = 0;
   bool is_present = false;
-  bool is_callers = false;  // The code may read it, but not write it.
+  bool is_callers = false;        // The code may read it, but not write it.
+  SlotId anchor = SlotId::kNone;  // The dynamic slot that begins its section; perhaps itself.
+  int64_t alignment = 1;
 
   int64_t end() const { return offset + size; }
 };
@@ -66,25 +69,31 @@ struct ViewRow {
 struct Named {
   enum class Kind : uint8_t {
     kAddress,       // symbol + number; also a plain number.
-    kFrameAddress,  // rbp + number, reached through `slot`.
+    kFrameAddress,  // Offset `number` of the frame, reached through `slot`.
     kArgument,      // Word `number` of the caller's arguments.
     kResult,        // Word `number` of the function's result so far.
     kVerdict,       // What a hook returns to replace the call: anything but zero.
     kToken,         // What was last returned under the name numbered `number`.
+    kAtEntry,       // What `place` held at entry.
+    kEnd,           // The address just past the code.
   };
   Kind kind = Kind::kAddress;
   uint32_t symbol = 0;
   int64_t number = 0;
   SlotId slot = SlotId::kNone;
+  Place place;
+  bool is_others = false;  // The value as it is for the fiber on the other stack.
 };
 
-// One line of a routine's contract.
+// One line of a routine's contract, or of the program's own.
 struct Claim {
   enum class Kind : uint8_t {
     kHolds,    // At the call, `place` holds `value`.
     kReads,    // At the call, `place` has been written.
     kOwns,     // `place` is private to the owner numbered `value`, and zero when first seen.
-    kWrites,   // The routine writes `place`.
+    kWrites,   // The routine writes `place`, with `value` if that is a token.
+    kEdits,    // The routine may change `place`. What that held then means what it left.
+    kAborts,   // The routine does not return.
     kReturns,  // The routine returns `value`.
     kGates,    // `callee` must be called if, and only if, the routine returns other than zero.
     kOwes,     // `callee` must be called later.
@@ -97,11 +106,18 @@ struct Claim {
   Named value;
 };
 
+struct OwnClaims {
+  std::vector<Claim> on_entry;  // These are given: what places hold, and may be read or written.
+  std::vector<Claim> on_body;
+  std::vector<Claim> on_exit;  // Of rip and rsp, they say where control goes and with what stack.
+};
+
 // A kind of routine that claims can name, such as "the exit routine of a program".
 struct Callee {
   std::string_view name;
   Span span;
-  bool waits = false;  // It may be called only when a claim has asked for it.
+  bool waits = false;                      // It may be called only when a claim has asked for it.
+  const Convention* convention = nullptr;  // Null if it has none of its own.
 };
 
 // What is at an address that the code calls or jumps to.
@@ -119,17 +135,20 @@ struct Routine {
   Address address;                 // Filled in by the machine, if it is known.
 };
 
-// An integer argument of 1 or 2 bytes in a register. Callers extend it to 4, and some bodies rely
-// on it.
+// An integer argument of 1 or 2 bytes that the body gets in a register, extended to 4.
 struct NarrowArgument {
-  Register reg = kNoRegister;
+  uint32_t word = 0;  // Indexes Contract::arguments.
   bool is_signed = false;
 };
 
 struct Contract {
   // How the program is entered.
   bool patch_site = false;  // By a call from the function's start: two return addresses are pushed.
+  bool has_return_address = true;
+  int64_t pushed_words = 0;  // They lie below the return addresses, and are the program's to drop.
+  const Convention* convention = &DefaultConvention();
   bool has_body = true;
+  bool is_after_body = false;    // The body has just returned.
   bool names_body = false;       // Some Routine is the body, so no other address is.
   int64_t entry_alignment = 16;  // Of rsp before the return addresses were pushed.
   int64_t call_alignment = 16;
@@ -153,11 +172,26 @@ struct Contract {
     uint32_t stack_words = 0;
   };
   std::optional<Unnamed> unnamed;
+  // Only for a body whose convention is not the caller's. Its argument words are the same ones.
+  struct Body {
+    const Convention* convention = nullptr;
+    std::span<const WordPlace> arguments;
+    std::span<const WordPlace> results;
+    bool result_in_memory = false;
+    int64_t result_size = 0;
+    int64_t result_alignment = 1;
+  };
+  std::optional<Body> other_body;
 
   std::vector<Slot> slots;
+  bool hangs_on_entry = false;  // Their offsets are from the entry rsp, and not from rbp.
   std::vector<Callee> callees;  // At most 64.
 
-  int64_t return_bytes() const { return patch_site ? 16 : 8; }
+  // From the entry rsp up to the caller's stack arguments.
+  int64_t return_bytes() const { return 8 * (pushed_words + has_return_address + patch_site); }
+  Body body() const {
+    return other_body.value_or(Body{convention, arguments, results, result_in_memory});
+  }
   uint32_t passed_stack_words() const { return unnamed ? unnamed->stack_words : stack_words; }
   const Slot& slot(SlotId id) const { return slots[static_cast<size_t>(id)]; }
 };

@@ -1,6 +1,7 @@
 // From bytes and relocations to the next instruction.
 #include <algorithm>
 
+#include "compiler/machine/questions/questions.h"
 #include "compiler/machine/run.h"
 
 namespace trampc::machine {
@@ -67,7 +68,8 @@ Place Bind(const Run& run, const isa::Operand& operand) {
   }
   place.symbol = address.symbol;
   place.number = address.number;
-  if (place.is_memory() && place.reg == kRbp && !run.contract.slots.empty())
+  if (place.is_memory() && place.reg == kRbp && !run.contract.slots.empty() &&
+      !run.contract.hangs_on_entry)
     place.slot = run.now.part->slot;
   return place;
 }
@@ -78,8 +80,7 @@ bool Fetch(Run& run) {
   now.offset = run.path.position.offset;
   if (now.offset >= program.bytes.size()) {
     run.line = program.last_line;
-    run.Fail(Check::kPairing, "the code runs past its end, with no return");
-    run.End();
+    LeaveByEnd(run);
     return false;
   }
   now.part = PartAt(program.parts, now.part, now.offset);
@@ -99,7 +100,11 @@ bool Fetch(Run& run) {
   now.repeats = decoded.repeats;
 
   now.holes = RelocationsIn(program.relocations, now);
-  for (size_t i = 0; i < now.count; ++i) now.operands[i] = Bind(run, decoded.operands[i]);
+  for (size_t i = 0; i < now.count; ++i) {
+    Place& place = now.operands[i] = Bind(run, decoded.operands[i]);
+    if (run.contract.hangs_on_entry && place.is_memory() && now.part->slot != SlotId::kNone)
+      MoveIntoFrame(run, place, now.part->slot);
+  }
   const auto is_an_operand = [&](const Relocation& hole) {
     return std::ranges::any_of(std::span(decoded.operands).first(decoded.count),
                                [&](const isa::Operand& it) { return Fills(hole, now, it); });

@@ -14,7 +14,9 @@ void Follow(Run& run) {
   do {
     Position& position = run.path.position;
     if (position.pause < pauses.size() && pauses[position.pause].offset <= position.offset) {
-      run.observer.Pause(pauses[position.pause++].id, run.state());
+      const Pause& pause = pauses[position.pause++];
+      const bool is_of_frame = pause.slot != SlotId::kNone && run.contract.hangs_on_entry;
+      is_of_frame ? Locate(run, pause) : run.observer.Pause(pause.id, run.state());
     } else if (Fetch(run)) {
       if (run.observer.visits_instructions) run.observer.Visit(run.now.offset, run.state());
       run.Charge(1);
@@ -38,6 +40,7 @@ int64_t RunFromResidue(Run run, int64_t modulus, int64_t residue) {
   run.state().Reset(run.contract);
   run.state().shape.modulus = modulus;
   run.state().shape.residue = residue;
+  Enter(run);
   run.observer.Begin(run.state(), run.sums);
   for (Follow(run); !paths.is_empty() && run.wanted_modulus == 0; Follow(run))
     run.path = paths.TakeFirst();

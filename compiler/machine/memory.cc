@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/machine/frame.h"
 #include "compiler/machine/operands.h"
 #include "compiler/machine/questions/questions.h"
 
@@ -23,16 +24,20 @@ Word ComputeAddress(Sums& sums, const Place& place, const auto& read_register) {
 }
 
 Word PeekAddress(Run& run, const Place& place) {
+  if (place.slot != SlotId::kNone && run.contract.hangs_on_entry) return Word::Reported();
   return ComputeAddress(run.sums, place, [&](Register id) { return run.state().General(id); });
 }
 
 // The usual case, found without making a word.
-inline std::optional<int64_t> PlainStackOffset(const State& state, const Place& place) {
+inline std::optional<int64_t> PlainStackOffset(const Run& run, const Place& place) {
   if (!IsGeneral(place.reg) || place.index != kNoRegister || place.symbol != 0 ||
       place.segment != Segment::kNone || place.is_short_address)
     return std::nullopt;
-  const std::optional<int64_t> base =
-      place.reg == kRsp ? state.shape.rsp : state.generals[place.reg].stack_offset();
+  const State& state = run.state();
+  const std::optional<int64_t> base = place.reg == kRsp ? state.shape.rsp
+                                      : place.slot != SlotId::kNone && run.contract.hangs_on_entry
+                                          ? OriginOf(run.contract, state, place.slot)
+                                          : state.generals[place.reg].stack_offset();
   if (!base) return std::nullopt;
   return *base + std::clamp<int64_t>(place.number, INT32_MIN, INT32_MAX);
 }
@@ -59,7 +64,7 @@ bool ForEachSharedByte(Run& run, Segment segment, const Word& pointer, size_t co
   return is_shared;
 }
 
-// Returns whether any of it is shared.
+// Returns whether it is memory that the contract names.
 bool ReadOutside(Run& run, const Place& place, const Word& pointer, std::span<Byte> bytes) {
   // What a lost pointer finds may itself be an address in the stack.
   const Byte taint = pointer.taint();
@@ -67,9 +72,11 @@ bool ReadOutside(Run& run, const Place& place, const Word& pointer, std::span<By
   if (run.observer.visits_instructions) run.observer.NameLoaded(place.segment, pointer, bytes);
   if (place.is_in_got && place.number == 0 && bytes.size() <= 8)
     std::copy_n(Word::Named(Tag::kSymbol, place.symbol).begin(), bytes.size(), bytes.begin());
-  return !place.is_in_got &&
-         ForEachSharedByte(run, place.segment, pointer, bytes.size(),
-                           [&](const Byte& shared, size_t index) { bytes[index] = shared; });
+  if (place.is_in_got) return false;
+  const bool is_in_regions = ReadRegions(run, place.segment, pointer, bytes);
+  return ForEachSharedByte(run, place.segment, pointer, bytes.size(),
+                           [&](const Byte& shared, size_t index) { bytes[index] = shared; }) ||
+         is_in_regions;
 }
 
 void ReadStack(const Stack& stack, int64_t offset, std::span<Byte> bytes) {
@@ -87,7 +94,7 @@ std::optional<uint32_t> OffsetInCode(const Program& program, Address address) {
 }
 
 Word AddressOf(Run& run, const Place& place) {
-  if (const std::optional<int64_t> offset = PlainStackOffset(run.state(), place))
+  if (const std::optional<int64_t> offset = PlainStackOffset(run, place))
     return Word::Stack(*offset);
   if (!CheckSlotHasBase(run, place)) return Word::Reported();
   const uint16_t width = place.is_short_address ? 4 : 8;
@@ -96,7 +103,7 @@ Word AddressOf(Run& run, const Place& place) {
 }
 
 std::optional<int64_t> StackOffsetOf(Run& run, const Place& place) {
-  if (const std::optional<int64_t> offset = PlainStackOffset(run.state(), place)) return offset;
+  if (const std::optional<int64_t> offset = PlainStackOffset(run, place)) return offset;
   return place.segment == Segment::kNone ? PeekAddress(run, place).stack_offset() : std::nullopt;
 }
 
@@ -107,6 +114,13 @@ void PeekMemory(Run& run, const Place& place, std::span<Byte> bytes) {
   ReadOutside(run, place, PeekAddress(run, place), bytes);
 }
 
+void PeekThrough(Run& run, const Word& pointer, std::span<Byte> bytes) {
+  const std::optional<int64_t> offset = pointer.stack_offset();
+  if (!offset) return void(ReadOutside(run, {}, pointer, bytes));
+  std::ranges::fill(bytes, Byte());
+  if (*offset >= run.state().shape.rsp) run.state().stack.Read(*offset, bytes);
+}
+
 void ReadMemory(Run& run, const Place& place, std::span<Byte> bytes) {
   const std::optional<int64_t> offset = StackOffsetOf(run, place);
   if (!CheckSlotBounds(run, place, Access::kLoad) ||
@@ -114,7 +128,8 @@ void ReadMemory(Run& run, const Place& place, std::span<Byte> bytes) {
     return std::fill(bytes.begin(), bytes.end(), Byte(Tag::kReported));
   if (offset) return ReadStack(run.state().stack, *offset, bytes);
   const Word pointer = AddressOf(run, place);
-  if (!ReadOutside(run, place, pointer, bytes)) CheckPointer(run, place, pointer, Access::kLoad);
+  if (!ReadOutside(run, place, pointer, bytes) && !ReportMisuseOfRegion(run, place, pointer, false))
+    CheckPointer(run, place, pointer, Access::kLoad);
 }
 
 void WriteMemory(Run& run, const Place& place, std::span<const Byte> bytes) {
@@ -122,8 +137,11 @@ void WriteMemory(Run& run, const Place& place, std::span<const Byte> bytes) {
   const std::optional<int64_t> offset = StackOffsetOf(run, place);
   if (!offset) {
     const Word pointer = AddressOf(run, place);
+    const bool is_misused = ReportMisuseOfRegion(run, place, pointer, true);
+    const bool is_in_regions = WriteRegions(run, place.segment, pointer, bytes);
     if (!ForEachSharedByte(run, place.segment, pointer, bytes.size(),
-                           [&](Byte& shared, size_t index) { shared = bytes[index]; }))
+                           [&](Byte& shared, size_t index) { shared = bytes[index]; }) &&
+        !is_misused && !is_in_regions)
       CheckPointer(run, place, pointer, Access::kStore);
     return;
   }

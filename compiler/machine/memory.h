@@ -18,6 +18,9 @@ void ReadMemory(Run& run, const Place& place, std::span<Byte> bytes);
 void WriteMemory(Run& run, const Place& place, std::span<const Byte> bytes);
 void PeekMemory(Run& run, const Place& place, std::span<Byte> bytes);
 
+// What a routine that is handed `pointer` finds there. Its call overwrites what is below rsp.
+void PeekThrough(Run& run, const Word& pointer, std::span<Byte> bytes);
+
 // Its offset in the program, if it lies there or at the very end.
 std::optional<uint32_t> OffsetInCode(const Program& program, Address address);
 

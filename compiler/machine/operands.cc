@@ -101,13 +101,20 @@ void Store(Run& run, const Place& place, const Word& word) {
 
 Word Peek(Run& run, const Place& place) {
   Word word = Word::Constant(0);
-  const std::span<Byte> bytes = std::span(word).first(std::min<size_t>(place.width, 8));
-  place.is_register() ? ReadRegister(run.state(), place, bytes) : PeekMemory(run, place, bytes);
+  PeekBytes(run, place, std::span(word).first(std::min<size_t>(place.width, 8)));
   return word;
+}
+
+void PeekBytes(Run& run, const Place& place, std::span<Byte> bytes) {
+  place.is_register() ? ReadRegister(run.state(), place, bytes) : PeekMemory(run, place, bytes);
 }
 
 void SetRsp(Run& run, const Word& address) {
   if (const std::optional<int64_t> offset = address.stack_offset()) return PutRspAt(run, *offset);
+  if (const std::optional<int64_t> offset = OffsetOnOtherStack(run.sums, address)) {
+    SwitchStack(run);
+    return PutRspAt(run, *offset);
+  }
   if (!address.has(Tag::kReported)) {
     run.Fail(Check::kStackPointer, [&] {
       return Explanation{fmt::format("this sets rsp to {}", Describe(run, address))};

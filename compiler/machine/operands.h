@@ -32,6 +32,7 @@ void StoreBytes(Run& run, const Place& place, std::span<const Byte> bytes);
 
 // What a register or memory holds, with no question asked.
 Word Peek(Run& run, const Place& place);
+void PeekBytes(Run& run, const Place& place, std::span<Byte> bytes);
 
 void SetRsp(Run& run, const Word& address);
 void MoveRsp(Run& run, int64_t bytes);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "compiler/isa/registers.h"
 #include "compiler/machine/relocation.h"
 
 namespace trampc::machine {
@@ -39,10 +40,15 @@ struct Part {
   bool returns = false;         // It jumps to a thunk that does a `ret`.
 };
 
-// A point between instructions at which the Observer may change the state.
+// A point between instructions. If it names a slot of the contract, it says that `reg` points at
+// offset `number` of the frame. At any other, the Observer may change the state.
 struct Pause {
   uint32_t offset = 0;
   uint32_t id = 0;
+  LineId line = {};
+  Register reg = kNoRegister;
+  SlotId slot = SlotId::kNone;
+  int64_t number = 0;
 };
 
 // Every list is in the order of its offsets. The first part begins at 0.

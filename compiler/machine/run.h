@@ -7,6 +7,7 @@
 
 #include "compiler/machine/machine.h"
 #include "compiler/machine/paths.h"
+#include "compiler/machine/regions.h"
 
 namespace trampc::machine {
 
@@ -33,6 +34,8 @@ struct Workspace {
   Sums sums;
   Paths paths;
   Outcome outcome;
+  std::unique_ptr<State> at_entry = std::make_unique<State>();
+  std::vector<Region> regions;
   std::map<JumpBack, Loop> loops;
   std::vector<std::pair<Byte, int64_t>> owned_offsets;  // Where each owner's word was first seen,
   std::vector<std::pair<Byte, int64_t>> owned_now;      // and where the current call has it.
@@ -41,6 +44,7 @@ struct Workspace {
 class Run {
  public:
   State& state() const { return *path.state; }
+  const State& at_entry() const { return *workspace.at_entry; }
   const isa::Row& row() const { return *now.row; }
   const Place& first() const { return now.operands[0]; }
   const Place& second() const { return now.operands[1]; }
@@ -94,6 +98,7 @@ class Run {
   Workspace& workspace;
   Sums& sums = workspace.sums;
   Outcome& outcome = workspace.outcome;
+  const OwnClaims& claims = annotations.ClaimsOfProgram();
 
   Path path;  // While an instruction is done, its position is that of the next.
   Instruction now;
@@ -104,6 +109,23 @@ class Run {
 
   Path CopyPath();
 };
+
+// entry.cc: makes the state what the contract says it is at entry.
+void Enter(Run& run);
+
+// frame.cc. The operand was written as `slot`: it becomes an offset in the frame.
+void MoveIntoFrame(Run& run, Place& place, SlotId slot);
+// Is that byte near a lost rsp, in a frame that hangs on the entry rsp? The loss has been reported,
+// and nothing is known of which slots lie there.
+bool IsPretended(const Run& run, int64_t offset);
+// The pause says where a register points: that is confirmed, or it locates a section.
+void Locate(Run& run, const Pause& pause);
+
+// other_stack.cc. The address on the other stack at that offset from its entry rsp.
+Word OnOtherStack(Sums& sums, int64_t offset);
+std::optional<int64_t> OffsetOnOtherStack(Sums& sums, const Word& address);
+// rsp is about to point there.
+void SwitchStack(Run& run);
 
 // fetch.cc: decodes the instruction at the path's position into `now`, and moves past it. Returns
 // false, after a fault or a bound, if there is none.

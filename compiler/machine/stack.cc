@@ -7,13 +7,25 @@
 
 namespace trampc::machine {
 
-void Stack::Reset(int64_t return_bytes) {
+void Stack::Reset(size_t pushed_words, size_t return_words) {
   own_.clear();
   callers_.clear();
-  return_words_ = return_bytes / 8;
+  pushed_words_ = pushed_words;
+  return_words_ = return_words;
+}
+
+std::optional<int64_t> Stack::OffsetAtEntry(Byte name) const {
+  const size_t arguments = pushed_words_ + return_words_;
+  if (name.tag() == Tag::kCallerStack) return 8 * (arguments + name.name());
+  for (size_t index = 0; index < arguments; ++index) {
+    if (AtEntry(index).front() == name) return 8 * index;
+  }
+  return std::nullopt;
 }
 
 Word Stack::AtEntry(size_t index) const {
+  if (index < pushed_words_) return Word::Named(Tag::kPushed, index);
+  index -= pushed_words_;
   if (index >= return_words_) return Word::Named(Tag::kCallerStack, index - return_words_);
   return Word::ReturnAddress(index + 1 == return_words_ ? Return::kToCaller : Return::kToFunction);
 }

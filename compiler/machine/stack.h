@@ -1,8 +1,9 @@
-// What is known of each byte of the stack. Offsets are from the rsp of the entry, which points at
-// a return address; the program's own bytes have negative ones.
+// What is known of each byte of the stack. Offsets are from the rsp of the entry, which most often
+// points at a return address; the program's own bytes have negative ones.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,11 @@ class Stack {
   // On each side of the entry rsp.
   static constexpr int64_t kMostWords = 1 << 16;
 
-  void Reset(int64_t return_bytes);
+  // Above the entry rsp lie the pushed words, then the return addresses, then the arguments.
+  void Reset(size_t pushed_words, size_t return_words);
+
+  // Of the word that has that name at entry, if one does.
+  std::optional<int64_t> OffsetAtEntry(Byte name) const;
 
   // `offset` is a multiple of 8.
   Word WordAt(int64_t offset) const {
@@ -60,6 +65,7 @@ class Stack {
   // Both begin at the entry rsp, and reach only as far as the code has written.
   std::vector<Word> own_;
   std::vector<Word> callers_;
+  size_t pushed_words_ = 0;
   size_t return_words_ = 1;
 };
 

@@ -55,13 +55,15 @@ void State::Reset(const Contract& contract) {
   for (int number = 0; number < kGeneralRegisters; ++number)
     generals[number] = EntryWord(GeneralRegister(number));
   flags = {};
+  if (!contract.convention->clears_direction) flags = {.known = 0, .as_at_entry = isa::kAllFlags};
   ForgetTest();
   saved_test = Word::Opaque();
   tests_saved = 0;
   controls = ControlsAtEntry();
-  stack.Reset(contract.return_bytes());
+  stack.Reset(contract.pushed_words, contract.return_bytes() / 8 - contract.pushed_words);
   vectors.Reset();
   x87.clear();
+  outside.clear();
   shares.clear();
   for (uint32_t i = 0; i < contract.shares.size(); ++i)
     shares.push_back(Word::Named(Tag::kShared, i));
@@ -69,11 +71,14 @@ void State::Reset(const Contract& contract) {
   duties.owners_seen.clear();
   for (size_t i = 0; i < contract.callees.size(); ++i)
     duties.forbidden |= uint64_t{contract.callees[i].waits} << i;
-  released = 0;
+  released = 8 * contract.pushed_words;
   overshoot.reset();
   jumps_back.clear();
   marks.clear();
-  tags_in_use_ = BitOf(Tag::kOwned) | (shares.empty() ? 0 : BitOf(Tag::kShared));
+  // Only these come of a call, which forgets the name's old meaning first.
+  constexpr uint32_t kOfCalls =
+      BitOf(Tag::kToken) | BitOf(Tag::kResult) | BitOf(Tag::kVerdict) | BitOf(Tag::kOverride);
+  tags_in_use_ = ~(kOfCalls | (shares.empty() ? BitOf(Tag::kShared) : 0));
 }
 
 bool State::Absorb(const State& other) {
@@ -102,6 +107,7 @@ bool State::Absorb(const State& other) {
   stack.ForEachPair(other.stack, join);
   join_all(x87, other.x87);
   join_all(shares, other.shares);
+  join_all(outside, other.outside);
   changed |= vectors.Absorb(other.vectors);
   changed |= flags.Absorb(other.flags);
   changed |= duties.Absorb(other.duties);
@@ -118,14 +124,16 @@ bool State::Absorb(const State& other) {
 }
 
 size_t State::words() const {
-  return generals.size() + stack.words() + vectors.words() + shares.size() + jumps_back.size() +
-         shape.calls.size() + duties.owners_seen.size();
+  return generals.size() + stack.words() + vectors.words() + shares.size() + outside.size() +
+         jumps_back.size() + shape.calls.size() + duties.owners_seen.size();
 }
 
 Wide State::Get(Register id) const {
   if (IsVector(id) || IsMask(id)) return vectors.Get(id);
   Wide bytes;
   if (IsGeneral(id)) std::ranges::copy(General(id), bytes.begin());
+  for (uint32_t part = 0; id == kRflags && part < 8; ++part)
+    bytes[part] = part <= 2 ? flags.Save(part) : Byte::Number(0);
   const size_t from_top = 2 * (NumberOf(id) + size_t{1});
   for (size_t i = 0; IsX87(id) && from_top <= x87.size() && i < 2; ++i)
     std::ranges::copy(x87[x87.size() - from_top + i], bytes.begin() + 8 * i);
@@ -156,6 +164,7 @@ void State::ForEachWord(const auto& visit) {
   stack.ForEachWord(visit);
   std::ranges::for_each(x87, visit);
   std::ranges::for_each(shares, visit);
+  std::ranges::for_each(outside, visit);
 }
 
 void State::ForgetWhere(Tag tag, const Sums& sums, const auto& is_stale) {

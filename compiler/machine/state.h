@@ -43,6 +43,9 @@ struct Shape {
   // the caller promises is run once for each residue.
   int64_t modulus = 8;
   int64_t residue = 0;
+  // By anchor: where in the stack offset 0 of the frame would be, as seen from its section.
+  std::vector<std::pair<SlotId, int64_t>> origins;
+  bool has_switched = false;  // The stack: the code now runs on behalf of another fiber.
 
   auto operator<=>(const Shape&) const = default;
 };
@@ -99,6 +102,7 @@ struct State {
   Vectors vectors;
   std::vector<Word> x87;  // Two words for each value, the top last.
   std::vector<Word> shares;
+  std::vector<Word> outside;  // Other memory that is followed: see regions.h.
   Duties duties;
 
   int64_t released = 0;  // rsp has been this high, so the caller's bytes below it are free.

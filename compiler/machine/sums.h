@@ -35,7 +35,9 @@ class Sums {
   Byte SignOf(Byte byte);
   Byte Owned(int64_t owner) { return Byte(Tag::kOwned, NameOf({.number = owner})); }
 
-  // What a byte with the tag kSum, kSignOf or kOwned was made from.
+  // The same byte of what the other fiber has under that name. Its stack is Others(kStack).
+  Byte Others(Byte byte) { return Byte(Tag::kOthers, NameOf({byte.Plain().Part(0)}), byte.part()); }
+  // What a byte with the tag kSum, kSignOf, kOwned or kOthers was made from.
   const Sum& SourceOf(Byte byte) const { return sums_[byte.name()]; }
   // Has anything been made from a value with this tag?
   bool has_base(Tag tag) const { return (base_tags_ & BitOf(tag)) != 0; }

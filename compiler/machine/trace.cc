@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "compiler/machine/frame.h"
+
 namespace trampc::machine {
 
 bool Trace::Call::returns_verdict() const {
@@ -56,7 +58,8 @@ Byte Trace::Rename(Byte byte) {
                                   : unknown;
   }
   // How owners are numbered, and where an instruction lies, is private to one program.
-  if (tag == Tag::kOwned || (tag == Tag::kSymbol && byte.name() == Address::kOwnCode))
+  if (tag == Tag::kOwned || tag == Tag::kOthers ||
+      (tag == Tag::kSymbol && byte.name() == Address::kOwnCode))
     return unknown;
   if (tag != Tag::kSum && tag != Tag::kSignOf) return byte;
   const Sum source = sums_of_run_->SourceOf(byte);
@@ -106,7 +109,8 @@ void Trace::Branch(State& state, const isa::Condition& condition, bool holds) {
 // Nothing, for memory outside the stack.
 std::vector<Word> Trace::Read(const State& state, const Call& call, const Place& place) {
   const std::optional<int64_t> base =
-      place.is_memory() && IsGeneral(place.reg) && place.index == kNoRegister
+      place.slot != SlotId::kNone ? OriginOf(*contract_, state, place.slot)
+      : place.is_memory() && IsGeneral(place.reg) && place.index == kNoRegister
           ? state.General(place.reg).stack_offset()
           : std::nullopt;
   std::vector<Word> words;
@@ -126,8 +130,7 @@ void Trace::BeginCall(State& state, const Routine& routine, const Part& part) {
             .part = part,
             .follows_body = state.duties.progress != Duties::kBeforeBody,
             .rsp = state.shape.rsp,
-            // A prologue sets rbp one word below the entry rsp.
-            .rbp = state.generals[kRbp].stack_offset().value_or(-8),
+
             .first_fault = faults.found.size(),
             .end_fault = faults.found.size()};
   call.routine.claims = {};
@@ -138,7 +141,14 @@ void Trace::BeginCall(State& state, const Routine& routine, const Part& part) {
       call.vectors[i][lane] = Rename(state.vectors.Lane(VectorRegister(i), lane));
   }
   int64_t top = 0;
-  for (const Slot& slot : contract_->slots) top = std::max(top, call.rbp + slot.end());
+  call.slots.resize(contract_->slots.size());
+  for (uint32_t i = 0; i < call.slots.size(); ++i) {
+    const std::optional<int64_t> origin = PresumedOriginOf(*contract_, state, SlotId{i});
+    if (!origin) continue;
+    const int64_t begin = *origin + contract_->slots[i].offset;
+    call.slots[i] = {begin, begin + SizeOf(*contract_, state, SlotId{i})};
+    top = std::max(top, call.slots[i].end);
+  }
   for (int64_t at = call.rsp; !call.is_body() && at < top && call.stack.size() < kMostStackWords;
        at += 8) {
     Word word;

@@ -27,6 +27,12 @@ class Trace : public Observer {
     std::vector<uint32_t> sources;  // The calls whose results were compared to make the flags.
   };
 
+  // Where a slot lies, from the entry rsp.
+  struct Extent {
+    int64_t begin = -Word::kStackReach;  // So for one whose section has not been located.
+    int64_t end = -Word::kStackReach;
+  };
+
   struct Call {
     Ways ways;
     Routine routine;
@@ -36,8 +42,8 @@ class Trace : public Observer {
     bool follows_body = false;
     std::array<Word, kGeneralRegisters> generals;
     std::array<std::array<Word, 2>, kVectorArgumentRegisters> vectors;  // Their low 16 bytes.
-    int64_t rsp = 0;  // These two are from the entry rsp.
-    int64_t rbp = 0;
+    int64_t rsp = 0;                                                    // From the entry rsp.
+    std::vector<Extent> slots;
     std::vector<Word> stack;  // From rsp up.
     size_t first_fault = 0;   // Those that arose at this call.
     size_t end_fault = 0;

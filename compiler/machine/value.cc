@@ -27,6 +27,9 @@ Taint TaintOf(Byte byte) {
     case Tag::kToken:
     case Tag::kResult:
     case Tag::kOwned:
+    case Tag::kPushed:
+    case Tag::kOutside:
+    case Tag::kOthers:
     case Tag::kShared: return {1, Byte(Tag::kForeign)};
     case Tag::kUnwritten:
     case Tag::kSpoiled:
@@ -84,6 +87,9 @@ bool Byte::has_identity() const {
     case Tag::kVerdict:
     case Tag::kOverride:
     case Tag::kOwned:
+    case Tag::kPushed:
+    case Tag::kOutside:
+    case Tag::kOthers:
     case Tag::kShared: return is_plain();
   }
   throw std::logic_error("a byte has no tag");

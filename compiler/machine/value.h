@@ -41,6 +41,9 @@ enum class Tag : uint8_t {
   kOverride,       // A verdict that is known not to be zero.
   kOwned,          // What an owner left there; zero if it has not run. name: see Sums.
   kShared,         // What Contract::shares[name] should hold.
+  kPushed,         // Word `name` of those that the caller pushed below the return address.
+  kOutside,        // What word `name` of State::outside held at entry.
+  kOthers,         // A value, or the stack, of the fiber on the other stack. name: see Sums.
 };
 
 constexpr uint32_t BitOf(Tag tag) { return 1U << static_cast<uint32_t>(tag); }

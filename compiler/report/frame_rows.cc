@@ -13,6 +13,7 @@ void AddElement(const Spec& spec, FrameRow row, std::vector<FrameRow>& rows) {
     const std::vector<StructMember>& members = spec.structs[slot.type.detail].members;
     for (size_t i = members.size(); i-- > 0;) {
       const StructMember& member = members[i];
+      if (member.size == 0) continue;
       rows.push_back(
           {row.slot, row.offset + member.offset, member.size, row.label + "." + member.name});
     }
@@ -32,11 +33,12 @@ std::vector<FrameRow> FrameRows(const Spec& spec, const Frame& frame, int64_t lo
   for (uint32_t i = 0; i < spec.slots.size(); ++i) {
     const Slot& slot = spec.slots[i];
     const SlotPlace& place = frame.slots[i];
+    if (slot.is_dynamic) rows.push_back({i, place.offset, 0, slot.name});
     if (place.size == 0) continue;
     const int64_t count = place.size / std::max(1U, slot.element_size);
     if (!slot.type.is_array || slot.is_pad()) {
       AddElement(spec, {i, place.offset, place.size, slot.name}, rows);
-    } else if (count > longest) {
+    } else if (count > (slot.element_size < 8 ? 1 : longest)) {
       rows.push_back({i, place.offset, place.size, fmt::format("{}[0..{}]", slot.name, count - 1)});
     } else {
       for (int64_t k = count; k-- > 0;) {
@@ -48,6 +50,13 @@ std::vector<FrameRow> FrameRows(const Spec& spec, const Frame& frame, int64_t lo
     }
   }
   return rows;
+}
+
+std::string SizeText(const FrameRow& row) {
+  return row.size == 8   ? ""
+         : row.size == 0 ? "dynamic"
+         : row.size == 1 ? "1 byte"
+                         : fmt::format("{} bytes", row.size);
 }
 
 std::string BitRange(const BitField& field) {

@@ -1,8 +1,10 @@
 #include "compiler/report/frame_svg.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/report/frame_rows.h"
 #include "compiler/report/layout.h"
@@ -90,10 +92,11 @@ class Column {
       : titled_(titled), spec_(titled.spec), extents_(spec_.slots.size()) {
     if (titled.frame != nullptr) {
       rows_ = FrameRows(spec_, *titled.frame, kLongestArray);
-      context_ = ContextOffset(spec_, *titled.frame);
+      lines_ = LinesOf(spec_, *titled.frame);
+      has_context_ = spec_.frame_view() != nullptr;
     }
     for (uint32_t i = 0; i < spec_.slots.size(); ++i) {
-      const bool is_context = context_ && spec_.frame_view()->base == i;
+      const bool is_context = has_context_ && spec_.frame_view()->base == i;
       fills.push_back(spec_.slots[i].area == Slot::Area::kCaller ? kCallerFill
                       : is_context                               ? kContextFill
                                                                  : kSlotFill);
@@ -101,36 +104,40 @@ class Column {
     for (const FrameRow& row : rows_) {
       width_ = std::max({width_, WidthOf(CellsOf(row)) + 2 * kLetter,
                          kLetter * static_cast<int>(row.label.size() + 12)});
+      offset_width_ = std::max<int>(offset_width_, kLetter * (OffsetOf(row).size() + 1));
     }
     for (const std::string& line : {titled.title, titled.subtitle})
       width_ = std::max<int>(width_, kLetter * CountCodePoints(Clip(line)) - gutter());
   }
 
-  int gutter() const { return kOffsetColumn * (context_ ? 2 : 1); }
+  int gutter() const { return offset_width_ + (has_context_ ? kOffsetColumn : 0); }
   int width() const { return width_; }
   Extent extent(uint32_t slot) const { return extents_[slot]; }
   bool Shows(uint32_t slot) const {
-    return slot != kNoIndex && titled_.frame != nullptr && titled_.frame->slots[slot].size > 0;
+    return slot != kNoIndex && titled_.frame != nullptr && titled_.frame->slots[slot].takes_room();
   }
 
-  // Of the rows from the top down to the end of `area`.
-  int HeightTo(Slot::Area area) const {
+  // Of the rows of the first `slots` slots.
+  int HeightOf(size_t slots) const {
     int height = 0;
-    for (const FrameRow& row : rows_)
-      height += spec_.slots[row.slot].area <= area ? Height(row) : 0;
+    for (const FrameRow& row : rows_) height += row.slot < slots ? Height(row) : 0;
     return height;
+  }
+  int height() const { return HeightOf(spec_.slots.size()); }
+  int height_above_first_line() const {
+    return lines_.empty() ? 0 : HeightOf(lines_[0].slots_above);
   }
 
   // The boxes begin at `x` and `top`.
   std::string Draw(int x, int top, bool offsets_on_left) {
     const int left = offsets_on_left ? x - gutter() : x;
-    const int rbp_x = (offsets_on_left ? left : x + width_) + kOffsetColumn - kLetter;
-    const int context_x = rbp_x + kOffsetColumn;
+    const int offset_x = (offsets_on_left ? left : x + width_) + offset_width_ - kLetter;
+    const int context_x = offset_x + kOffsetColumn;
     std::string svg = Text(left, 24, Clip(titled_.title), "start", kInk, R"( font-weight="bold")") +
                       Text(left, 42, Clip(titled_.subtitle), "start", kFaint);
     if (rows_.empty()) return svg;
-    svg += Text(rbp_x, top - 6, "rbp", "end", kFaint);
-    if (context_) svg += Text(context_x, top - 6, spec_.frame_view()->name, "end", kFaint);
+    svg += Text(offset_x, top - 6, spec_.frame_origin(), "end", kFaint);
+    if (has_context_) svg += Text(context_x, top - 6, spec_.frame_view()->name, "end", kFaint);
     int y = top;
     for (const FrameRow& row : rows_) {
       Extent& extent = extents_[row.slot];
@@ -138,11 +145,10 @@ class Column {
       svg += fmt::format(R"(<g data-slot="{}">)", spec_.slots[row.slot].name) +
              Box(x, y, width_, Height(row), fills[row.slot], "#c8d1da") +
              Text(x + kLetter, y + 14, row.label, "start") +
-             Text(rbp_x, y + 14, fmt::format("{:+}", row.offset), "end", kFaint);
-      if (context_)
-        svg += Text(context_x, y + 14, fmt::format("{:+}", row.offset - *context_), "end");
-      if (row.size != 8)
-        svg += Text(x + width_ - kLetter, y + 14, fmt::format("{} bytes", row.size), "end", kFaint);
+             Text(offset_x, y + 14, OffsetOf(row), "end", kFaint);
+      if (const std::optional<int64_t> context = ContextOffset(spec_, *titled_.frame, row.slot))
+        svg += Text(context_x, y + 14, fmt::format("{:+}", row.offset - *context), "end");
+      if (row.size != 8) svg += Text(x + width_ - kLetter, y + 14, SizeText(row), "end", kFaint);
       svg += DrawBits(row, x + kLetter, y + kRow) + "</g>\n";
       y += Height(row);
     }
@@ -150,25 +156,25 @@ class Column {
       if (extent.bottom != 0)
         svg += Box(x, extent.top, width_, extent.bottom - extent.top, "none", kFaint);
     }
-    for (const Slot::Area area : {Slot::Area::kCaller, Slot::Area::kFrame}) {
+    for (const Origin& line : lines_) {
       svg += fmt::format(R"(<path d="M{} {}h{}" stroke="{}" stroke-width="2.5"/>)", x,
-                         top + HeightTo(area), width_, kInk);
+                         top + HeightOf(line.slots_above), width_, kInk);
     }
     return svg;
   }
 
   // Names what the registers point at, to the right of `x`.
   std::string DrawPointers(int x, int top) const {
-    std::vector<std::pair<int, std::string>> pointers = {{HeightTo(Slot::Area::kCaller), "rbp"}};
-    const auto add = [&](int y, const std::string& name) {
-      if (pointers.back().first == y) return void(pointers.back().second += ", " + name);
-      pointers.emplace_back(y, name);
-    };
-    if (context_ && Shows(spec_.frame_view()->base))
-      add(extents_[spec_.frame_view()->base].bottom - top, spec_.frame_view()->name);
-    add(HeightTo(Slot::Area::kFrame), "rsp");
+    std::map<int, std::vector<std::string>> pointers;
+    for (const Origin& line : lines_) {
+      if (line.name == "rsp" && has_context_ && Shows(spec_.frame_view()->base))
+        pointers[extents_[spec_.frame_view()->base].bottom - top].push_back(
+            spec_.frame_view()->name);
+      pointers[HeightOf(line.slots_above)].push_back(line.name);
+    }
     std::string svg;
-    for (const auto& [y, name] : pointers) svg += Text(x + 4, top + y + 4, "← " + name, "start");
+    for (const auto& [y, names] : pointers)
+      svg += Text(x + 4, top + y + 4, fmt::format("← {}", fmt::join(names, ", ")), "start");
     return svg;
   }
 
@@ -177,6 +183,10 @@ class Column {
 
  private:
   static int Height(const FrameRow& row) { return row.fields.empty() ? kRow : kBitsRow; }
+
+  std::string OffsetOf(const FrameRow& row) const {
+    return OffsetText(spec_, *titled_.frame, row.slot, row.offset);
+  }
 
   std::string DrawBits(const FrameRow& row, int x, int y) const {
     std::vector<BitCell> cells = CellsOf(row);
@@ -204,9 +214,11 @@ class Column {
   const TitledFrame& titled_;
   const Spec& spec_;
   std::vector<FrameRow> rows_;
-  std::optional<int64_t> context_;
+  std::vector<Origin> lines_;
+  bool has_context_ = false;
   std::vector<Extent> extents_;
   int width_ = 280;
+  int offset_width_ = kOffsetColumn;
 };
 
 // The fields of `spec` that `other` does not have in the same bits.
@@ -229,8 +241,8 @@ std::string FormatFrameSvg(const TitledFrame& frame) {
   const int x = kMargin + column.gutter();
   std::string body = column.Draw(x, kHeader, true);
   body += column.DrawPointers(x + column.width(), kHeader);
-  return Document(x + column.width() + 2 * kMarker,
-                  kHeader + column.HeightTo(Slot::Area::kPushed) + kMargin, frame.title, body);
+  return Document(x + column.width() + 2 * kMarker, kHeader + column.height() + kMargin,
+                  frame.title, body);
 }
 
 std::string FormatFramePairSvg(const TitledFrame& before, const TitledFrame& after,
@@ -244,7 +256,9 @@ std::string FormatFramePairSvg(const TitledFrame& before, const TitledFrame& aft
       const uint32_t next = successors[i];
       if (!left.Shows(i) || !right.Shows(next)) {
         left.fills[i] = kRemovedFill;
-      } else if (before.frame->slots[i] != after.frame->slots[next]) {
+      } else if (before.frame->slots[i].size != after.frame->slots[next].size ||
+                 ComparableOffset(before.spec, *before.frame, i) !=
+                     ComparableOffset(after.spec, *after.frame, next)) {
         left.fills[i] = fills[next] = kMovedFill;
         moved.push_back(i);
       } else {
@@ -256,15 +270,15 @@ std::string FormatFramePairSvg(const TitledFrame& before, const TitledFrame& aft
   left.changed_fields = ChangedFields(before.spec, after.spec);
   right.changed_fields = ChangedFields(after.spec, before.spec);
 
-  // The two rbp lines are level.
-  const auto above = [](const Column& column) { return column.HeightTo(Slot::Area::kCaller); };
-  const int rbp_y = kHeader + std::max(above(left), above(right));
+  // The first lines of the two are level.
+  const auto above = [](const Column& column) { return column.height_above_first_line(); };
+  const int line_y = kHeader + std::max(above(left), above(right));
   const auto bottom = [&](const Column& column) {
-    return rbp_y - above(column) + column.HeightTo(Slot::Area::kPushed);
+    return line_y - above(column) + column.height();
   };
   const int band_x = kMargin + left.gutter() + left.width();
-  std::string body = left.Draw(band_x - left.width(), rbp_y - above(left), true);
-  body += right.Draw(band_x + kBand, rbp_y - above(right), false);
+  std::string body = left.Draw(band_x - left.width(), line_y - above(left), true);
+  body += right.Draw(band_x + kBand, line_y - above(right), false);
   for (const uint32_t slot : moved) {
     const Column::Extent from = left.extent(slot);
     const Column::Extent to = right.extent(successors[slot]);

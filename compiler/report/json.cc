@@ -4,14 +4,12 @@
 
 #include "backend_x86/disassemble.h"
 #include "backend_x86/listing.h"
-#include "compiler/report/layout.h"
 
 namespace trampc {
 namespace {
 
 Json LayoutJson(const Spec& spec, const Frame& frame) {
   constexpr std::array kAreas = {"caller", "slots", "pushed"};
-  const std::optional<int64_t> context = ContextOffset(spec, frame);
   Json layout = {{"frame_size", frame.size},
                  {"slots", Json::array()},
                  {"caller", Json::array()},
@@ -20,10 +18,15 @@ Json LayoutJson(const Spec& spec, const Frame& frame) {
     const Slot& slot = spec.slots[i];
     const SlotPlace& place = frame.slots[i];
     if (!place.present) continue;
+    const std::optional<int64_t> context = ContextOffset(spec, frame, i);
+    Json offsets = Json::object();
+    for (const Origin& origin : OriginsOf(spec, frame, i))
+      offsets[origin.name] = place.offset - origin.offset;
     Json entry = {{"name", slot.name},
-                  {"rbp", place.offset},
+                  {"rbp", offsets.value("rbp", Json())},
                   {"ctx", context ? Json(place.offset - *context) : Json()},
-                  {"size", place.size}};
+                  {"size", slot.is_dynamic ? Json() : Json(place.size)}};
+    if (spec.hangs_on_entry) entry["offsets"] = std::move(offsets);
     for (const BitField& field : spec.bit_fields) {
       if (field.bits == slot.bits)
         entry["fields"].push_back(

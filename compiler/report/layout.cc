@@ -24,34 +24,47 @@ std::string DescribeContent(const Spec& spec, const Slot& slot) {
 
 }  // namespace
 
-std::optional<int64_t> ContextOffset(const Spec& spec, const Frame& frame) {
-  if (spec.frame_view() == nullptr) return std::nullopt;
-  return frame.slots[spec.frame_view()->base].offset;
+std::string OffsetText(const Spec& spec, const Frame& frame, uint32_t slot, int64_t offset) {
+  const Origin origin = OriginOf(spec, frame, slot);
+  return fmt::format("{}{:+}", spec.slots[slot].anchor != kNoIndex ? origin.name : "",
+                     offset - origin.offset);
+}
+
+std::string TopOfFrameSize(const Spec& spec) {
+  const uint32_t count = spec.slots_above_size;
+  const auto line = std::ranges::find(spec.base_lines, count, &BaseLine::slots_above);
+  if (line != spec.base_lines.end()) return RegisterName(line->reg);
+  return spec.AnchorBelow(count) != kNoIndex ? spec.slots[count - 1].name : spec.frame_origin();
 }
 
 std::string FormatLayout(const Spec& spec, const Frame& frame,
                          const std::map<uint32_t, std::string>& remarks, std::string_view indent) {
-  const std::optional<int64_t> context = ContextOffset(spec, frame);
-  std::vector<TableRow> rows = {
-      {"rbp", context ? spec.frame_view()->name : "", "size", "slot", ""}};
-  for (const Slot::Area area : {Slot::Area::kCaller, Slot::Area::kFrame, Slot::Area::kPushed}) {
-    if (area == Slot::Area::kFrame) rows.push_back({"--- rbp ---"});
-    if (area == Slot::Area::kPushed)
-      rows.push_back({fmt::format("--- rsp = rbp - {} ---", frame.size)});
-    for (uint32_t i = 0; i < spec.slots.size(); ++i) {
-      const Slot& slot = spec.slots[i];
-      const SlotPlace& place = frame.slots[i];
-      const auto remark = remarks.find(i);
-      if (slot.area != area || (place.size == 0 && remark == remarks.end())) continue;
-      std::string name = slot.name;
-      if (slot.type.is_array)
-        name += fmt::format("[{}]", place.size / std::max(1U, slot.element_size));
-      rows.push_back(
-          {fmt::format("{:+}", place.offset),
-           context ? fmt::format("{:+}", place.offset - *context) : "", std::to_string(place.size),
-           name, remark != remarks.end() ? "<- " + remark->second : DescribeContent(spec, slot)});
-    }
+  std::vector<TableRow> rows = {{spec.frame_origin(),
+                                 spec.frame_view() != nullptr ? spec.frame_view()->name : "",
+                                 "size", "slot", ""}};
+  const auto add_slot = [&](uint32_t i) {
+    const Slot& slot = spec.slots[i];
+    const SlotPlace& place = frame.slots[i];
+    const auto remark = remarks.find(i);
+    if (!place.takes_room() && remark == remarks.end()) return;
+    std::string name = slot.name;
+    if (slot.type.is_array && !slot.is_dynamic)
+      name += fmt::format("[{}]", place.size / std::max(1U, slot.element_size));
+    const std::optional<int64_t> context = ContextOffset(spec, frame, i);
+    rows.push_back(
+        {OffsetText(spec, frame, i, place.offset),
+         context ? fmt::format("{:+}", place.offset - *context) : "",
+         slot.is_dynamic ? "dynamic" : std::to_string(place.size), name,
+         remark != remarks.end() ? "<- " + remark->second : DescribeContent(spec, slot)});
+  };
+  uint32_t next = 0;
+  for (const Origin& line : LinesOf(spec, frame)) {
+    while (next < line.slots_above) add_slot(next++);
+    rows.push_back({line.name == "rsp"
+                        ? fmt::format("--- rsp = {} - {} ---", TopOfFrameSize(spec), frame.size)
+                        : fmt::format("--- {} ---", line.name)});
   }
+  while (next < spec.slots.size()) add_slot(next++);
   return FormatTable(rows, "rrrll", indent);
 }
 

@@ -2,15 +2,17 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 
 #include "compiler/instantiate/instance.h"
 
 namespace trampc {
 
-// Where the spec's first view points, from rbp: the origin of the `ctx` offsets.
-std::optional<int64_t> ContextOffset(const Spec& spec, const Frame& frame);
+// "-8", or "area-8" below the dynamic slot `area`, for an offset in the section of `slot`.
+std::string OffsetText(const Spec& spec, const Frame& frame, uint32_t slot, int64_t offset);
+
+// What `frame_size` is counted from: a line, or a dynamic slot.
+std::string TopOfFrameSize(const Spec& spec);
 
 // `remarks` are written beside the slots whose indices they have.
 std::string FormatLayout(const Spec& spec, const Frame& frame,

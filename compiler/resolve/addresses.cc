@@ -64,7 +64,10 @@ AddressParts SplitSum(Context& context, const Term& term, const Scope& scope) {
   } else if (right.base != kNoExpr) {
     add_index(right.base, context.Constant(Kind::kInt, 1));
   }
-  if (right.displacement != kNoExpr) {
+  if (right.displacement != kNoExpr && sum.displacement == kNoExpr && term.text == "+" &&
+      context.TypeOf(right.displacement).kind == Kind::kLabel) {
+    sum.displacement = right.displacement;
+  } else if (right.displacement != kNoExpr) {
     const ExprId left =
         sum.displacement != kNoExpr ? sum.displacement : context.Constant(Kind::kInt, 0);
     sum.displacement = ApplyOperator(context, term, left, right.displacement);
@@ -88,6 +91,13 @@ ExprId ResolveMemory(Context& context, Segment segment, const Term& term, const 
   const AddressParts parts = SplitAddress(context, term.children[1], scope);
   const ExprId displacement =
       parts.displacement != kNoExpr ? parts.displacement : context.Constant(Kind::kInt, 0);
+  if (context.TypeOf(displacement).kind == Kind::kLabel) {
+    if (parts.base == kNoExpr || !context[parts.base].is_register(kRip) || parts.index != kNoExpr ||
+        !context.IsConstant(displacement))
+      context.Fail("operands", term.span, "a label in an address is written `mem[rip + LABEL]`");
+    return context.Make(Op::kMemory, Kind::kMemory, {parts.base, displacement}, term.span,
+                        static_cast<int64_t>(segment));
+  }
   std::vector<ExprId> operands = {
       parts.base != kNoExpr ? parts.base : context.Constant(SizedRegister{}),
       Convert(context, displacement, Kind::kWord, term.span)};

@@ -1,4 +1,5 @@
-// Expands an extern's claims in front of each instruction that offers it.
+// Expands an extern's claims in front of each instruction that offers it, and the spec's own claims
+// in front of all its code.
 #include "compiler/resolve/code_writer.h"
 #include "compiler/source/text.h"
 
@@ -14,6 +15,7 @@ void DeclareTokens(Context& context, const std::vector<Line>& body) {
       const std::string& name = line.operands[0].text;
       if (name != "result" && name != "verdict") context.tokens.insert(name);
     }
+    if (line.name.text == "writes" && line.result) context.tokens.insert(line.result->text);
     DeclareTokens(context, line.body);
     DeclareTokens(context, line.otherwise);
   }
@@ -34,27 +36,57 @@ ExprId ResolveHolder(Context& context, const Term& term, const Scope& scope) {
   return holder;
 }
 
+void WritePlaceClaim(CodeWriter& writer, const Line& line, const Scope& scope) {
+  Context& context = writer.context;
+  const std::string& verb = line.name.text;
+  const ExprId place = ResolveHolder(context, line.operands[0], scope);
+  const bool takes_memory_only = verb == "edits" || writer.moment == Moment::kEntry;
+  if (takes_memory_only && !IsPlace(context.TypeOf(place).kind))
+    context.Fail("type", line.operands[0].span, "here, `{}` takes a slot or memory", verb);
+  const ExprId token = line.result ? Resolve(context, *line.result, scope) : kNoExpr;
+  if (line.result && context.TypeOf(token).kind != Kind::kToken)
+    context.Fail("type", line.result->span, "expected a new name");
+  writer.Claim(verb == "reads"    ? ClaimKind::kReads
+               : verb == "writes" ? ClaimKind::kWrites
+                                  : ClaimKind::kEdits,
+               line.span, place, token);
+}
+
+// Besides `holds`.
+std::vector<std::string_view> VerbsAt(Moment moment) {
+  if (moment == Moment::kCall) return {"reads", "writes", "edits", "returns", "gates", "owes"};
+  if (moment == Moment::kEntry) return {"reads", "writes"};
+  return {"reads"};
+}
+
 void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   Context& context = writer.context;
   const std::string& verb = line.name.text;
-  const std::set<std::string> verbs = {"reads", "writes", "returns", "gates", "owes"};
-  if (line.kind != Line::Kind::kInstruction || !verbs.contains(verb) || line.operands.size() != 1 ||
-      line.result || !line.prefix.text.empty()) {
+  const bool is_of_callee = writer.moment == Moment::kCall;
+  const bool is_plain = line.kind == Line::Kind::kInstruction && line.prefix.text.empty() &&
+                        (!line.result || (verb == "writes" && is_of_callee));
+  if (is_plain && is_of_callee && verb == "aborts" && line.operands.empty())
+    return writer.Claim(ClaimKind::kAborts, line.span, kNoExpr);
+  const std::vector<std::string_view> verbs = VerbsAt(writer.moment);
+  if (is_of_callee && verb == "follows")
     context.Fail("misplaced", line.span,
-                 "expected `A holds B`, or reads, writes, returns, gates or owes and one operand");
+                 "`follows` takes one convention, outside any `if` or `for`");
+  if (!is_plain || std::ranges::count(verbs, verb) == 0 || line.operands.size() != 1) {
+    context.Fail("misplaced", line.span,
+                 "expected `A holds B`, or one of these and one operand: {}",
+                 fmt::join(verbs, ", "));
   }
+  if (verb == "reads" || verb == "writes" || verb == "edits")
+    return WritePlaceClaim(writer, line, scope);
   const Term& operand = line.operands[0];
-  if (verb == "reads" || verb == "writes") {
-    return writer.Claim(verb == "reads" ? ClaimKind::kReads : ClaimKind::kWrites, line.span,
-                        ResolveHolder(context, operand, scope));
-  }
   const ExprId value = Resolve(context, operand, scope);
   if (verb == "returns") {
-    const bool is_address = context[value].op == Op::kInput &&
-                            context.spec.inputs[context[value].number].domain.is_address;
     const Kind kind = context.TypeOf(value).kind;
-    if (kind != Kind::kResult && kind != Kind::kVerdict && kind != Kind::kToken && !is_address)
-      context.Fail("type", operand.span, "expected `result`, `verdict` or a new name");
+    if (kind != Kind::kResult && kind != Kind::kVerdict && kind != Kind::kToken &&
+        kind != Kind::kInt && kind != Kind::kWord) {
+      context.Fail("type", operand.span,
+                   "expected `result`, `verdict`, a number, an address or a new name");
+    }
     return writer.Claim(ClaimKind::kReturns, line.span, value);
   }
   const CalleeId callee = RequireKnownCallee(context, value, operand.span);
@@ -72,11 +104,32 @@ void WriteHolds(CodeWriter& writer, const Line& line, const Scope& scope) {
   if (view == kNoIndex)
     return writer.Claim(ClaimKind::kHolds, line.span, holder,
                         ResolveExpectation(context, line.operands[1], scope));
+  if (writer.moment != Moment::kCall)
+    context.Fail("misplaced", line.span, "only an extern can show a view");
   const ExprId base =
       context.Make(Op::kSlot, Kind::kSlot, {}, line.span, context.spec.views[view].base);
   writer.Claim(ClaimKind::kHolds, line.span, holder,
                context.Make(Op::kAddressOf, Kind::kSlotAddress, {base}, line.span));
   WriteView(writer, view, line.operands[1], scope);
+}
+
+bool NamesConvention(const Line& line) {
+  return line.kind == Line::Kind::kInstruction && line.name.text == "follows" &&
+         line.operands.size() == 1 && !line.result;
+}
+
+// Indexes Spec::conventions.
+uint32_t ConventionOfExtern(Context& context, const Definition& contract) {
+  const auto line = std::ranges::find_if(contract.body, NamesConvention);
+  if (line == contract.body.end()) {
+    const bool has_super = std::ranges::any_of(
+        contract.body, [](const Line& other) { return other.name.text == "super"; });
+    return has_super && contract.replaced ? ConventionOfExtern(context, *contract.replaced) : 0;
+  }
+  if (const auto second = std::find_if(line + 1, contract.body.end(), NamesConvention);
+      second != contract.body.end())
+    context.Fail("duplicate", second->span, "`follows` is given twice");
+  return ResolveConvention(context, line->operands[0], {});
 }
 
 void WriteClaims(CodeWriter& writer, const std::vector<Line>& body, const Scope& scope) {
@@ -97,9 +150,34 @@ void WriteClaims(CodeWriter& writer, const std::vector<Line>& body, const Scope&
       WriteHolds(writer, line, scope);
     } else if (line.name.text == "super" && scope.owner->replaced) {
       WriteClaims(writer, scope.owner->replaced->body, {scope.names, scope.owner->replaced.get()});
-    } else {
+    } else if (!NamesConvention(line) || writer.moment != Moment::kCall ||
+               &body != &scope.owner->body) {
       WriteEffect(writer, line, scope);
     }
+  }
+}
+
+// No instruction names an address that arrives in a place, or that a callee returns. So its callee
+// is offered once, before all the code.
+void OfferArrivingCallees(CodeWriter& writer) {
+  Context& context = writer.context;
+  std::map<ExprId, Span> addresses;
+  for (const Statement& claim : context.spec.code) {
+    const bool is_given = claim.moment == Moment::kEntry && claim.action.is(ClaimKind::kHolds);
+    const ExprId value = is_given ? claim.b : claim.a;
+    if ((is_given || claim.action.is(ClaimKind::kReturns)) && context[value].op == Op::kInput)
+      addresses.emplace(value, claim.span);
+  }
+  for (const auto& entry : addresses) {
+    const CalleeId callee = FindCallee(context, entry.first);
+    if (!callee || context.spec[callee].is_original()) continue;
+    writer.Claims(entry.second, true, [&] {
+      WriteContract(writer, entry.first, entry.second, true);
+      writer.Add({.action = Action::Of(DirectiveKind::kOffer),
+                  .a = entry.first,
+                  .callee = callee,
+                  .span = entry.second});
+    });
   }
 }
 
@@ -161,6 +239,31 @@ void WriteDormantContracts(Context& context) {
   }
 }
 
+void DeclareCalleeConventions(Context& context) {
+  for (Callee& callee : context.spec.callees) {
+    callee.convention =
+        callee.is_original()
+            ? context.spec.ConventionOf(Setting::kBody)
+            : ConventionOfExtern(context, *context.declarations.Find("extern", callee.contract));
+  }
+}
+
+void WriteOwnContract(Context& context) {
+  static const std::map<std::string, Moment> kMoments = {
+      {"entry", Moment::kEntry}, {"body", Moment::kBody}, {"exit", Moment::kExit}};
+  CodeWriter writer(context);
+  for (const Definition* contract : context.declarations.All("on")) {
+    const auto moment = kMoments.find(contract->name.text);
+    if (moment == kMoments.end())
+      context.Fail("unknown-name", contract->name.span, "expected `entry`, `body` or `exit`");
+    writer.moment = moment->second;
+    writer.Claims(contract->name.span, false,
+                  [&] { WriteClaims(writer, contract->body, {.owner = contract}); });
+  }
+  writer.moment = Moment::kCall;
+  OfferArrivingCallees(writer);
+}
+
 ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope) {
   const ExprId value = Resolve(context, term, scope);
   const Type type = context.TypeOf(value);
@@ -170,8 +273,12 @@ ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope
     return context.Make(Op::kRetag, Kind::kCallerWord, {index}, term.span);
   }
   if (!IsNumeric(type.kind) && type.kind != Kind::kSlotAddress && type.kind != Kind::kResult &&
-      type.kind != Kind::kToken) {
-    context.Fail("type", term.span, "nothing can hold {}", context.Describe(type));
+      type.kind != Kind::kToken && type.kind != Kind::kEnd && type.kind != Kind::kAtEntry &&
+      type.kind != Kind::kOthers) {
+    context.Fail("type", term.span, "nothing can hold {}{}", context.Describe(type),
+                 type.kind == Kind::kRegister || IsPlace(type.kind)
+                     ? "; `entry(PLACE)` is what it held at entry"
+                     : "");
   }
   return value;
 }

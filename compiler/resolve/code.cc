@@ -84,8 +84,22 @@ class BlockExpander {
           Resolve(context_, line.operands[0], scope, Kind::kList), line.span,
           [&](ExprId variable) { Expand(line.body, scope.With(line.name.text, variable)); });
     } else {
-      context_.Fail("misplaced", line.span, "`holds` belongs in an extern or a view");
+      const std::vector<ExprId> sides = ResolveAll(line.operands, scope);
+      WritePoints(sides[0], sides[1], line.span);
     }
+  }
+
+  void WritePoints(ExprId reg, ExprId address, Span span) {
+    if (context_.TypeOf(reg).kind != Kind::kRegister ||
+        context_.TypeOf(address).kind != Kind::kSlotAddress) {
+      context_.Fail(
+          "misplaced", span,
+          "a block can say `REGISTER holds &SLOT`; any other `holds` belongs in a contract");
+    }
+    if (!context_.spec.hangs_on_entry)
+      context_.Fail("misplaced", span, "this needs a frame with an `--- entry ---` line");
+    writer_.Add(
+        {.action = Action::Of(DirectiveKind::kPoints), .a = reg, .b = address, .span = span});
   }
 
   std::vector<ExprId> ResolveAll(std::span<const Term> terms, const Scope& scope) {
@@ -120,8 +134,13 @@ class BlockExpander {
     if (line.name.text == "call" && line.form.text.empty() && line.prefix.text.empty() &&
         line.operands.size() == 1)
       return ExpandCall(line, scope);
-    if (line.result) context_.Fail("misplaced", line.result->span, "only `call` has a `->`");
-    if (const Definition* block = FindBlock(line, scope)) {
+    const Definition* block = FindBlock(line, scope);
+    const isa::Row* row = block == nullptr ? isa::FindRow(line.name.text) : nullptr;
+    const bool pushes = row != nullptr && (row->operation == isa::Operation::kPush ||
+                                           row->operation == isa::Operation::kPushFlags);
+    if (line.result && !pushes)
+      context_.Fail("misplaced", line.result->span, "only `call` and a push have a `->`");
+    if (block != nullptr) {
       std::vector<ExprId> arguments = ResolveAll(line.operands, scope);
       const bool passes_own = block == scope.owner->replaced.get() && line.operands.empty();
       for (size_t i = 0; passes_own && i < scope.owner->words.size(); ++i)
@@ -136,6 +155,10 @@ class BlockExpander {
     if (mnemonic->action.is(DirectiveKind::kBytes) && !operands.empty())
       return WriteBytes(line, *mnemonic, operands);
     WriteInstruction(writer_, *mnemonic, operands, line.span);
+    if (!line.result) return;
+    const ExprId slot = Resolve(context_, *line.result, scope, Kind::kSlot);
+    WritePoints(context_.Constant(SizedRegister{kRsp}),
+                context_.Make(Op::kAddressOf, Kind::kSlotAddress, {slot}, line.span), line.span);
   }
 
   void Write(const std::string& name, std::vector<ExprId> operands, Span span) {
@@ -204,8 +227,10 @@ void ResolveCode(Context& context) {
       context.Fail("duplicate", block->name.span, "`{}` is an instruction", block->name.text);
   }
   DeclareTokens(context);
+  DeclareCalleeConventions(context);
   if (const Definition* main = context.declarations.Find("block", "main")) {
     WriteDormantContracts(context);
+    WriteOwnContract(context);
     BlockExpander(context).ExpandBlock(*main, {}, main->name.span);
   }
 }

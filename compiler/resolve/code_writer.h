@@ -70,11 +70,13 @@ class CodeWriter {
   }
 
   Context& context;
+  Moment moment = Moment::kCall;  // Of the claims that are being written.
 
  private:
   size_t Open(Statement statement) {
     statement.end = StatementId(code_.size() + 1);
     statement.use = use_;
+    statement.moment = moment;
     code_.push_back(statement);
     return code_.size() - 1;
   }
@@ -97,6 +99,9 @@ CalleeId FindCallee(const Context& context, ExprId address);
 CalleeId RequireKnownCallee(const Context& context, ExprId address, Span span);
 void WriteContract(CodeWriter& writer, ExprId address, Span offer, bool is_early);
 void WriteDormantContracts(Context& context);
+void DeclareCalleeConventions(Context& context);
+// `on entry`, `on body` and `on exit`.
+void WriteOwnContract(Context& context);
 ExprId ResolveExpectation(Context& context, const Term& term, const Scope& scope);
 
 // instructions.cc

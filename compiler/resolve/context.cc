@@ -76,6 +76,7 @@ std::string Context::Describe(Type type) const {
     case Kind::kSlotAddress: return "a slot's address";
     case Kind::kMemory: return "a memory operand";
     case Kind::kLabel: return "a label";
+    case Kind::kConvention: return "a convention";
     default: return "a value that only claims can name";
   }
 }
@@ -92,7 +93,7 @@ ExprId Context::Fold(const Expr& expr, Span span) {
     }
   }
   if (expr.op == Op::kDisplace && constant(1) && number(1) == 0 &&
-      TypeOf(operands[0]) == expr.type) {
+      TypeOf(operands[0]) == expr.type && expr.number == 0) {
     return operands[0];
   }
   if (expr.op == Op::kConcatenate && (*this)[operands[0]].op == Op::kList &&

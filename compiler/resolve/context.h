@@ -34,6 +34,7 @@ struct Context {
   std::map<std::string, uint32_t> inputs;
   std::map<std::string, uint32_t> slots;
   std::map<std::string, uint32_t> structs;  // Also those that are not laid out yet.
+  std::map<std::string, uint32_t> conventions;
   std::set<std::string> enum_words;
   std::set<std::string> tokens;
   std::map<uint32_t, const Term*> unresolved_defaults;  // By input.
@@ -159,6 +160,16 @@ uint32_t FindBitField(Context& context, uint32_t bits, const std::string& name, 
 void DeclareInputs(Context& context);
 void ResolveDefaults(Context& context);
 ExprId ResolveInput(Context& context, const std::string& path, Span span);
+
+// What a convention makes of the signature, such as `words`; kNoExpr for any other name. With no
+// convention, it is the caller's.
+ExprId ResolveAbiFact(Context& context, std::string_view name, ExprId convention, Span span);
+
+// conventions.cc
+void DeclareConventions(Context& context);
+// Indexes Spec::conventions.
+uint32_t ResolveConvention(Context& context, const Term& term, const Scope& scope);
+ExprId SelectFromConvention(Context& context, ExprId convention, const Term& field);
 
 // frame.cc
 void DeclareFrame(Context& context);

@@ -97,9 +97,33 @@ ExprId ResolveWidth(Context& context, const std::string& name, ExprId whole, Spa
   return context.Make(Op::kResize, kind, {whole}, span, WidthNamed(name));
 }
 
+ExprId ResolveVia(Context& context, const Term& call, const Scope& scope) {
+  if (call.children.size() != 3) context.Fail("arity", call.span, "expected via(REGISTER, SLOT)");
+  if (!context.spec.hangs_on_entry)
+    context.Fail("misplaced", call.span, "`via` needs a frame with an `--- entry ---` line");
+  const ExprId base = Resolve(context, call.children[1], scope, Kind::kRegister);
+  const ExprId slot = Resolve(context, call.children[2], scope, Kind::kSlot);
+  return context.Make({.op = Op::kVia, .type = context.TypeOf(slot), .operands = {base, slot}},
+                      call.span);
+}
+
+// `entry(PLACE)` and `other(VALUE)`, which only a claim can use.
+ExprId ResolveQuote(Context& context, const std::string& name, ExprId value, Span span) {
+  const Kind kind = context.TypeOf(value).kind;
+  const bool is_entry = name == "entry";
+  if (is_entry ? kind != Kind::kRegister && !IsPlace(kind)
+               : kind != Kind::kAtEntry && kind != Kind::kSlotAddress) {
+    context.Fail("type", span, "`{}` takes {}, but this is {}", name,
+                 is_entry ? "a register, a slot or memory" : "`&SLOT` or `entry(PLACE)`",
+                 context.Describe({kind}));
+  }
+  return context.Make(Op::kQuote, is_entry ? Kind::kAtEntry : Kind::kOthers, {value}, span);
+}
+
 ExprId ResolveBuiltIn(Context& context, const Term& call, const Scope& scope) {
-  std::vector<std::string> names = {"all",     "any", "count", "earlier", "high",  "index", "low",
-                                    "reverse", "sum", "byte",  "word",    "dword", "qword"};
+  std::vector<std::string> names = {"all",   "any",     "count", "earlier", "high", "index",
+                                    "low",   "reverse", "sum",   "byte",    "word", "dword",
+                                    "qword", "entry",   "other", "via"};
   const std::string& name = call.children[0].text;
   if (std::ranges::find(names, name) == names.end()) {
     for (const std::string& let : context.declarations.Names("let")) names.push_back(let);
@@ -107,6 +131,7 @@ ExprId ResolveBuiltIn(Context& context, const Term& call, const Scope& scope) {
     context.Fail("unknown-name", call.children[0].span, "no function is named `{}`{}", Clip(name),
                  Suggest(name, names));
   }
+  if (name == "via") return ResolveVia(context, call, scope);
   if (call.children.size() != 2) context.Fail("arity", call.span, "`{}` takes 1 argument", name);
   const Term& argument = call.children[1];
   if (name == "sum" || name == "any" || name == "all")
@@ -115,6 +140,7 @@ ExprId ResolveBuiltIn(Context& context, const Term& call, const Scope& scope) {
   if (name == "index" || name == "earlier")
     return ResolveLoopFact(context, name, value, argument.span);
   if (name == "low" || name == "high") return ResolveHalf(context, name, value, argument.span);
+  if (name == "entry" || name == "other") return ResolveQuote(context, name, value, argument.span);
   if (WidthNamed(name) != 0) return ResolveWidth(context, name, value, argument.span);
   Convert(context, value, Kind::kList, argument.span);
   if (name == "count") return Count(context, value, call.span);
@@ -138,8 +164,8 @@ uint32_t FindBitField(Context& context, uint32_t bits, const std::string& name, 
 
 bool NamesFunction(const Context& context, const Term& name, const Scope& scope) {
   if (context.declarations.Find("let", name.text) != nullptr) return true;
-  return name.kind == Term::Kind::kReference && WidthNamed(name.text) != 0 &&
-         scope.Find(name.text) == kNoExpr &&
+  return name.kind == Term::Kind::kReference &&
+         (WidthNamed(name.text) != 0 || name.text == "via") && scope.Find(name.text) == kNoExpr &&
          (!context.globals.contains(name.text) || context.IsInBundledFile(name.span));
 }
 

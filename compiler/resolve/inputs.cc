@@ -53,7 +53,8 @@ void DeclareBuiltInRecords(Context& context) {
         {"in_register", {}, boolean},
         {"register", {}, {{Kind::kRegister}}},
         {"lane", {}, number},
-        {"stack", {}, number}}}};
+        {"stack", {}, number},
+        {"by_reference", {}, boolean}}}};
 }
 
 const std::string& PlainName(const Context& context, const Term& term) {
@@ -276,6 +277,16 @@ void ResolveDefaults(Context& context) {
     ResolveDefault(context, i, context.spec.inputs[i].span);
 }
 
+ExprId ResolveAbiFact(Context& context, std::string_view name, ExprId convention, Span span) {
+  const auto* found = std::ranges::find(kAbiFacts, name, &AbiFactName::name);
+  if (found == kAbiFacts.end()) return kNoExpr;
+  if (context.spec.signature.group.empty())
+    context.Fail("type", span, "`{}` needs a signature; add `input function: signature`", name);
+  Expr fact{.op = Op::kAbi, .type = found->type, .number = static_cast<int64_t>(found->fact)};
+  if (convention != kNoExpr) fact.operands = {convention};
+  return context.Make(fact, span);
+}
+
 ExprId ResolveInput(Context& context, const std::string& path, Span span) {
   if (const auto found = context.inputs.find(path); found != context.inputs.end()) {
     ResolveDefault(context, found->second, span);
@@ -287,9 +298,7 @@ ExprId ResolveInput(Context& context, const std::string& path, Span span) {
   std::vector<std::string> known;
   for (const AbiFactName& fact : kAbiFacts) {
     known.push_back(fmt::format("{}.{}", context.spec.signature.group, fact.name));
-    if (known.back() == path)
-      return context.Make(
-          {.op = Op::kAbi, .type = fact.type, .number = static_cast<int64_t>(fact.fact)}, span);
+    if (known.back() == path) return ResolveAbiFact(context, fact.name, kNoExpr, span);
   }
   if (!context.globals.contains(path.substr(0, path.find('.')))) {
     context.Fail("misplaced", span, "a type or a record's default cannot depend on an input");

@@ -63,6 +63,8 @@ bool Takes(const Action& action, const Kinds& kinds) {
     case DirectiveKind::kBytes: return kinds == Kinds{Kind::kText};
     case DirectiveKind::kLabel:
     case DirectiveKind::kEntry: return kinds.empty();
+    case DirectiveKind::kPoints:
+    case DirectiveKind::kOffer: return false;  // They have no mnemonic.
     case DirectiveKind::kNone: break;
   }
   if (action.form == Form::kVia) return kinds == Kinds{Kind::kWord};

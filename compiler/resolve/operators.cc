@@ -82,6 +82,22 @@ ExprId ResolveMixedSum(Context& context, ExprId left, ExprId right, const Term& 
   return context.Make(Op::kDisplace, kind, {left, right}, term.span);
 }
 
+// `xmm6..xmm15` goes by the registers' numbers.
+ExprId ResolveRegisterRange(Context& context, ExprId first, ExprId last, Span span) {
+  const SizedRegister from = context[first].reg;
+  const SizedRegister to = context[last].reg;
+  const auto both = [&](bool (*is_of_kind)(Register)) {
+    return is_of_kind(from.id) && is_of_kind(to.id);
+  };
+  if (!context.IsConstant(first) || !context.IsConstant(last) || from.width != to.width ||
+      from.width < 8 || from.id > to.id || !(both(IsGeneral) || both(IsVector) || both(IsMask)))
+    context.Fail("type", span, "expected two whole registers of one kind, the lower first");
+  Expr list{.op = Op::kList, .type = {Kind::kList, Kind::kRegister}};
+  for (int id = from.id; id <= to.id; ++id)
+    list.operands.push_back(context.Constant({static_cast<Register>(id), from.width}));
+  return context.Make(list, span);
+}
+
 ExprId ResolveArm(Context& context, ExprId condition, bool wanted, const Term& term,
                   const Scope& scope) {
   const Arm arm(context, condition, wanted);
@@ -108,6 +124,8 @@ ExprId ResolveBinary(Context& context, const Term& term, const Scope& scope) {
     if (const ExprId sum = ResolveMixedSum(context, sides[0], sides[1], term); sum != kNoExpr)
       return sum;
   }
+  if (op == ".." && context.TypeOf(sides[0]).kind == Kind::kRegister)
+    return ResolveRegisterRange(context, sides[0], sides[1], span);
   for (const size_t i : {0, 1})
     Convert(context, sides[i], is_logical ? Kind::kBool : Kind::kInt, term.children[i].span);
   if (is_logical) return context.Make(op == "and" ? Op::kAnd : Op::kOr, Kind::kBool, sides, span);

@@ -12,6 +12,7 @@ Spec ResolveSpec(const std::string& path, const SpecSources& sources) {
   context.spec.name = std::filesystem::path(path).stem();
   resolve::LoadWithImports(path, sources, context.spec, context.declarations);
   resolve::DeclareInputs(context);
+  resolve::DeclareConventions(context);
   resolve::DeclareFrame(context);
   resolve::DeclareViews(context);
   resolve::ResolveDefaults(context);

@@ -27,7 +27,10 @@ void ResolveSetting(Context& context, std::string_view section, const syntax::Me
     if (key.section != section || key.name != member.name.text) continue;
     context.AllowClauses(member.clauses, key.is_limit ? std::vector<std::string>{"else"}
                                                       : std::vector<std::string>{});
-    const ExprId value = ResolveEarly(context, member.value, key.type.kind);
+    const ExprId value =
+        key.type.kind == Kind::kConvention
+            ? context.Constant(Kind::kConvention, ResolveConvention(context, member.value, {}))
+            : ResolveEarly(context, member.value, key.type.kind);
     if (const Kind element = context.TypeOf(value).element;
         element != Kind::kNone && element != key.type.element) {
       context.Fail("type", member.value.span, "each item must be {}",
@@ -42,6 +45,18 @@ void ResolveSetting(Context& context, std::string_view section, const syntax::Me
   }
   context.Fail("unknown-name", member.name.span, "`{}` has no setting `{}`{}", section,
                Clip(member.name.text), Suggest(member.name.text, names));
+}
+
+// What `caller` does not say follows from its convention.
+void FollowConvention(Context& context) {
+  Spec& spec = context.spec;
+  const uint32_t convention = spec.ConventionOf(Setting::kConvention);
+  const auto fill = [&](Setting key, int64_t number) {
+    SettingValue& setting = spec.settings[static_cast<size_t>(key)];
+    if (setting.span.line == 0) setting.value = context.Constant(KeyOf(key).type.kind, number);
+  };
+  fill(Setting::kBody, convention);
+  fill(Setting::kRedZone, spec.conventions[convention].red_zone);
 }
 
 }  // namespace
@@ -68,6 +83,7 @@ void ResolveSettings(Context& context) {
     for (const syntax::Member& member : definition->members)
       ResolveSetting(context, section, member);
   }
+  FollowConvention(context);
 }
 
 }  // namespace trampc::resolve

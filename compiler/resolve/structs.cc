@@ -92,8 +92,7 @@ void AddMember(Context& context, const syntax::Member& written, Struct& owner) {
   member.span = written.name.span;
   ResolveLength(context, owner, written.value, member);
 
-  const Struct number{
-      .alignment = member.element_size, .depth = 0, .is_words = member.element_size == 8};
+  const Struct number{.alignment = member.element_size, .depth = 0};
   const Struct& element = member.is_struct() ? context.spec.structs[member.type.detail] : number;
   const syntax::Clause* at = FindClause(written.clauses, "at");
   const bool is_given = at != nullptr && NamesOffsetsInput(context, at->value);
@@ -111,7 +110,6 @@ void AddMember(Context& context, const syntax::Member& written, Struct& owner) {
   owner.alignment = std::max(owner.alignment, element.alignment);
   owner.depth = std::max(owner.depth, element.depth + 1);
   owner.is_counted = member.counted_by != kNoIndex;
-  owner.is_words &= element.is_words && !owner.is_opaque && !owner.is_counted;
   owner.members.push_back(std::move(member));
 }
 
@@ -132,7 +130,7 @@ StructMember ResolveMemberType(Context& context, const Term& term) {
     member.type.detail = inner->second;
     member.element_size = context.spec.structs[inner->second].size;
   } else if (is_name && kNumbers.contains(name.text)) {
-    member.element_size = kNumbers.at(name.text);
+    member.element_size = member.type.width = kNumbers.at(name.text);
   } else if (!is_name || FindBits(context, name.text) == kNoIndex) {
     context.Fail("type", name.span,
                  "expected u8, u16, u32, u64, pointer(STRUCT), a `bits` or an earlier `struct`");

@@ -46,6 +46,14 @@ ExprId ResolveLet(Context& context, const Definition& let, Span span) {
                Suggest(term.text, known));
 }
 
+// A number of 1, 2 or 4 bytes has that width wherever it is named.
+ExprId MakePlace(Context& context, Expr place, Span span) {
+  const Type type = place.type;
+  const ExprId made = context.Make(std::move(place), span);
+  if (type.is_array || type.width == 8) return made;
+  return context.Make(Op::kResize, Kind::kSlot, {made}, span, type.width);
+}
+
 ExprId ResolveReference(Context& context, const Term& term, const Scope& scope) {
   const std::string& name = term.text;
   if (const ExprId local = scope.Find(name); local != kNoExpr) return local;
@@ -66,16 +74,21 @@ ExprId ResolveReference(Context& context, const Term& term, const Scope& scope) 
   if (const Definition* let = context.declarations.Find("let", name))
     return ResolveLet(context, *let, term.span);
   if (const auto slot = context.slots.find(name); slot != context.slots.end()) {
-    return context.Make(
+    return MakePlace(
+        context,
         {.op = Op::kSlot, .type = context.spec.slots[slot->second].type, .number = slot->second},
         term.span);
   }
   if (context.declarations.Find("input", name) != nullptr)
     return ResolveInput(context, name, term.span);
+  if (const auto found = context.conventions.find(name); found != context.conventions.end())
+    return context.Constant(Kind::kConvention, found->second);
   if (context.enum_words.contains(name)) return context.Constant(Kind::kEnum, context.Intern(name));
   if (context.tokens.contains(name)) return context.Constant(Kind::kToken, context.Intern(name));
   if (name == "result") return context.Constant(Kind::kResult, 0);
   if (name == "verdict") return context.Constant(Kind::kVerdict, 0);
+  if (name == "end") return context.Constant(Kind::kEnd, 0);
+  if (name == "rflags") return context.Constant(SizedRegister{kRflags});
   if (reg) return context.Constant(*reg);
   FailUnknown(context, term, scope);
 }
@@ -94,6 +107,7 @@ size_t FindMember(const Context& context, const std::vector<Member>& members,
 
 ExprId SelectField(Context& context, ExprId base, const Term& term) {
   const Type type = context.TypeOf(base);
+  if (type.kind == Kind::kConvention) return SelectFromConvention(context, base, term);
   if (type.kind == Kind::kRecord) {
     const Record& record = context.spec.records[type.detail];
     const size_t index = FindMember(context, record.fields, record.name, term);
@@ -113,8 +127,12 @@ ExprId SelectField(Context& context, ExprId base, const Term& term) {
   const StructMember& member =
       layout.members[FindMember(context, layout.members, layout.name, term)];
   const ExprId offset = context.Constant(Kind::kInt, member.offset);
-  return context.Make({.op = Op::kDisplace, .type = member.type, .operands = {base, offset}},
-                      term.span);
+  return MakePlace(context,
+                   {.op = Op::kDisplace,
+                    .type = member.type,
+                    .number = member.type.is_array ? member.size : 0,
+                    .operands = {base, offset}},
+                   term.span);
 }
 
 ExprId ResolveField(Context& context, const Term& term, const Scope& scope) {
@@ -148,9 +166,10 @@ ExprId ResolveIndex(Context& context, const Term& term, const Scope& scope) {
     context.Fail("type", term.span, "only a list or a counted slot can be indexed");
   type.is_array = false;
   const ExprId stride = context.Constant(
-      Kind::kInt, type.detail == kNoIndex ? 8 : context.spec.structs[type.detail].size);
+      Kind::kInt, type.detail == kNoIndex ? type.width : context.spec.structs[type.detail].size);
   const ExprId offset = context.Make(Op::kMultiply, Kind::kInt, {index, stride}, term.span);
-  return context.Make({.op = Op::kDisplace, .type = type, .operands = {base, offset}}, term.span);
+  return MakePlace(context, {.op = Op::kDisplace, .type = type, .operands = {base, offset}},
+                   term.span);
 }
 
 ExprId ResolveList(Context& context, const Term& term, const Scope& scope) {

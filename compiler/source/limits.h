@@ -19,6 +19,7 @@ inline constexpr size_t kListLength = 4096;
 inline constexpr size_t kArguments = 255;
 inline constexpr size_t kArgumentWords = 4096;
 inline constexpr size_t kCallees = 64;
+inline constexpr int kPushedWords = 64;            // That a caller leaves below its return address.
 inline constexpr size_t kFrameBytes = 0x7fffffff;  // What a 32-bit displacement reaches.
 inline constexpr size_t kViewBytes = 1 << 15;      // What a BPF load's offset reaches.
 inline constexpr size_t kCaseBytes = 1 << 20;      // One line of a case file.

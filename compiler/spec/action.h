@@ -12,11 +12,13 @@ namespace trampc {
 // a and b are the operands.
 enum class DirectiveKind : uint8_t {
   kNone,
-  kLabel,  // Label a is here.
-  kEntry,  // Callers come in here; what precedes it is not run.
-  kPad,    // a bytes that do nothing.
-  kAlign,  // As many as reach a multiple of a.
-  kBytes,  // The text a.
+  kLabel,   // Label a is here.
+  kEntry,   // Callers come in here; what precedes it is not run.
+  kPad,     // a bytes that do nothing.
+  kAlign,   // As many as reach a multiple of a.
+  kBytes,   // The text a.
+  kPoints,  // Here, register a holds the slot's address b.
+  kOffer,   // It offers the callee a, whose address the code gets at run time.
 };
 
 struct DirectiveName {
@@ -29,13 +31,23 @@ inline constexpr auto kDirectiveNames =
                                   {"entry", DirectiveKind::kEntry},
                                   {"nop", DirectiveKind::kPad}});
 
-// They emit nothing. All but kSpoils speak of the callee that the next instruction offers.
+// When a claim applies.
+enum class Moment : uint8_t {
+  kCall,   // At the calls of what the next instruction offers.
+  kEntry,  // As the code is entered. These are given, and the others are owed.
+  kBody,   // As the body starts.
+  kExit,   // As the code returns.
+};
+
+// They emit nothing.
 enum class ClaimKind : uint8_t {
   kNone,
   kHolds,    // a holds b.
   kReads,    // a has been written.
   kOwns,     // a is private to the owner numbered b, and zero when that owner first sees it.
-  kWrites,   // The callee writes a.
+  kWrites,   // The callee writes a, with the token b if there is one. At entry: the code may.
+  kEdits,    // The callee may change a, and what a held then means what it left.
+  kAborts,   // The callee does not return.
   kReturns,  // The callee returns a.
   kGates,    // Statement::callee must be called if and only if the result is not zero.
   kOwes,     // Statement::callee must be called later.

@@ -18,9 +18,10 @@ struct Type {
   Kind element = Kind::kNone;  // For a list; kNone if it is the empty list.
   bool is_array = false;       // For a slot.
   uint32_t detail = kNoIndex;  // The record (also of a list's elements), or a slot's struct.
+  uint8_t width = 8;           // In bytes, of a slot's number or of each number in it.
 
   auto operator<=>(const Type&) const = default;
-  void serialize(auto& archive) { archive(kind, element, is_array, detail); }
+  void serialize(auto& archive) { archive(kind, element, is_array, detail, width); }
 };
 
 // a, b and c are the operands. A loop's variable is known by its `level`: how many loops enclose
@@ -28,7 +29,7 @@ struct Type {
 enum class Op : uint8_t {
   kConstant,  // number, which indexes Spec::names for text; or reg.
   kInput,     // Spec::inputs[number]
-  kAbi,       // AbiFact(number) of the signature
+  kAbi,       // AbiFact(number) of the signature, by the convention a or else the caller's.
   kVariable,  // The current element of loop `level`.
   kPosition,  // Its position in the list.
   kEarlier,   // The elements before it.
@@ -56,7 +57,7 @@ enum class Op : uint8_t {
   kElement,   // a[b]
   kContains,  // b is in a.
   kToWord,    // The integer a as a word.
-  kDisplace,  // The word or place a, moved by b bytes.
+  kDisplace,  // The word or place a, moved by b bytes. number is the size of an array there.
   kSetBits,   // The word a with Spec::bit_fields[number] set to b.
   kSlot,      // Spec::slots[number]
   kResize,    // The register or place a, `number` bytes wide.
@@ -65,9 +66,11 @@ enum class Op : uint8_t {
   kMemory,    // Segment(number):[a + b], or with four operands [a + b + c * d].
   kFrameSize,
   kRetag,  // The integer a as a value of this node's kind.
+  kVia,    // The slot b, reached through the register a.
+  kQuote,  // a, which a claim takes as this node's kind says.
 };
 
-// What the System V ABI makes of the signature.
+// What a convention makes of the signature.
 enum class AbiFact : uint8_t {
   kWords,
   kPackedWords,

@@ -14,7 +14,8 @@ namespace trampc {
 // clang-format off
 enum class Setting : uint8_t {
   kOrigin, kZeroWithXor, kSignExtend, kMaxSize, kMaxDistance,
-  kPatchSite, kHasBody, kPasses, kShares, kStackAlignment, kRedZone, kCount
+  kPatchSite, kHasBody, kPasses, kShares, kStackAlignment, kRedZone,
+  kConvention, kBody, kHasReturnAddress, kPushes, kAfterBody, kCount
 };
 // clang-format on
 
@@ -41,6 +42,11 @@ inline constexpr auto kSettingKeys = std::to_array<SettingKey>({
     {Setting::kShares, "caller", "shares", {Kind::kList, Kind::kMemory}},
     {Setting::kStackAlignment, "caller", "stack_alignment", {Kind::kInt}, 16},
     {Setting::kRedZone, "caller", "red_zone", {Kind::kInt}, 0},
+    {Setting::kConvention, "caller", "convention", {Kind::kConvention}, 0},
+    {Setting::kBody, "caller", "body", {Kind::kConvention}, 0},
+    {Setting::kHasReturnAddress, "caller", "has_return_address", {Kind::kBool}, 1},
+    {Setting::kPushes, "caller", "pushes", {Kind::kInt}, 0},
+    {Setting::kAfterBody, "caller", "after_body", {Kind::kBool}, 0},
 });
 static_assert(kSettingKeys.size() == static_cast<size_t>(Setting::kCount));
 

@@ -15,6 +15,12 @@ std::vector<Span> UsesOf(const Spec& spec, const Statement& statement) {
   return spans;
 }
 
+uint32_t SizeOfMember(const Spec& spec, const Expr& place) {
+  if (place.type.kind != Kind::kSlot || place.op == Op::kResize) return 0;
+  if (place.type.is_array) return place.op == Op::kDisplace ? place.number : 0;
+  return place.type.detail != kNoIndex ? spec.structs[place.type.detail].size : 0;
+}
+
 std::string PackSpec(const Spec& spec) {
   std::ostringstream stream;
   cereal::BinaryOutputArchive{stream}(spec);

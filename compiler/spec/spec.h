@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/isa/conventions.h"
 #include "compiler/machine/checks.h"
 #include "compiler/source/source_file.h"
 #include "compiler/spec/expression.h"
@@ -63,7 +64,17 @@ namespace argument_field {
 enum : uint8_t { kSize, kStruct, kUnion, kSigned, kAlign, kClasses, kName, kType };
 }
 namespace word_field {
-enum : uint8_t { kIndex, kArgument, kPart, kInRegister, kRegister, kLane, kStack, kCount };
+enum : uint8_t {
+  kIndex,
+  kArgument,
+  kPart,
+  kInRegister,
+  kRegister,
+  kLane,
+  kStack,
+  kByReference,
+  kCount
+};
 }
 // Spec::names begins with these, in the order of AbiClass.
 inline constexpr auto kAbiClassNames = std::to_array<std::string_view>(
@@ -140,15 +151,14 @@ struct Struct {
   uint32_t depth = 1;       // Of the structs inside one another.
   bool is_opaque = false;   // The case gives offsets in it, so its size is not known.
   bool is_counted = false;  // It ends in a counted array, which `size` leaves out.
-  bool is_words = true;     // It holds only 64-bit words, so a slot can be one.
 
   void serialize(auto& archive) {
-    archive(name, size, members, span, alignment, depth, is_opaque, is_counted, is_words);
+    archive(name, size, members, span, alignment, depth, is_opaque, is_counted);
   }
 };
 
 struct Slot {
-  // Above rbp, subtracted from rsp by the prologue, or pushed afterwards.
+  // Above the `rbp` or `entry` line, between that and the `rsp` line, or below both.
   enum class Area : uint8_t { kCaller, kFrame, kPushed };
 
   std::string name;
@@ -163,12 +173,24 @@ struct Slot {
   ExprId offset = kNoExpr;  // `at`
   ExprId pad_to = kNoExpr;  // A pad makes the frame's size `pad_plus` more than a multiple of this.
   ExprId pad_plus = kNoExpr;
+  // A dynamic slot has its size only at run time, so it begins a new *section* of the frame. It is
+  // the *anchor* of itself and of the slots down to the next such. The first section has none.
+  bool is_dynamic = false;
+  uint32_t anchor = kNoIndex;
 
   bool is_pad() const { return pad_to != kNoExpr; }
   void serialize(auto& archive) {
     archive(name, span, area, type, bits, element_size, alignment, count, condition, offset, pad_to,
-            pad_plus);
+            pad_plus, is_dynamic, anchor);
   }
+};
+
+// A line such as `--- rbx ---`, below the `entry` line.
+struct BaseLine {
+  Register reg = kNoRegister;
+  uint32_t slots_above = 0;
+
+  void serialize(auto& archive) { archive(reg, slots_above); }
 };
 
 // A view is at a slot, or else at a struct: then hooks see a flat struct that does not exist.
@@ -224,9 +246,10 @@ struct Callee {
   std::string contract;
   Span span;
   bool is_awaited = false;  // Some extern `owes` or `gates` it.
+  uint32_t convention = 0;  // Indexes Spec::conventions.
 
   bool is_original() const { return contract == "original"; }
-  void serialize(auto& archive) { archive(name, contract, span, is_awaited); }
+  void serialize(auto& archive) { archive(name, contract, span, is_awaited, convention); }
 };
 
 // An extern as declared. Its claims are in the code, in front of each call.
@@ -262,7 +285,13 @@ struct Spec {
   std::vector<std::string> bits;
   std::vector<BitField> bit_fields;
   std::vector<Struct> structs;
+  std::vector<Convention> conventions = {DefaultConvention()};
   std::vector<Slot> slots;  // From the highest address to the lowest.
+  // With an `entry` line, offsets are from the entry rsp, and each instruction reaches a slot
+  // through whichever register points near it. Without, they are from rbp, wherever that points.
+  bool hangs_on_entry = false;
+  std::vector<BaseLine> base_lines;
+  uint32_t slots_above_size = 0;  // `frame_size` counts the slots from here to the `rsp` line.
   std::vector<View> views;
   std::vector<ViewRow> rows;
   std::vector<Callee> callees;
@@ -277,6 +306,16 @@ struct Spec {
   const Callee& operator[](CalleeId id) const { return callees[id.index]; }
   const ViewRow& operator[](ViewRowId id) const { return rows[id.index]; }
   const SettingValue& setting(Setting key) const { return settings[static_cast<size_t>(key)]; }
+  // Indexes `conventions`. The key is kConvention or kBody, whose values are constants.
+  uint32_t ConventionOf(Setting key) const {
+    return setting(key).value != kNoExpr ? exprs[setting(key).value].number : 0;
+  }
+  // What the offsets of the first section are measured from.
+  const char* frame_origin() const { return hangs_on_entry ? "entry" : "rbp"; }
+  // Of the section in which a line lies, if that many slots are above it.
+  uint32_t AnchorBelow(uint32_t count) const {
+    return count > 0 ? slots[count - 1].anchor : kNoIndex;
+  }
   const StructMember& MemberOf(const ViewRow& row) const {
     return structs[views[row.view].layout].members[row.member];
   }
@@ -294,13 +333,17 @@ struct Spec {
   void serialize(auto& archive) {
     archive(name, covers, confirmed, files, names, exprs, records, inputs, signature, requirements,
             assumptions, waivers, bits, bit_fields, structs, slots, views, rows, callees, externs,
-            settings, nops, code, uses, labels);
+            settings, nops, code, uses, labels, conventions, hangs_on_entry, base_lines,
+            slots_above_size);
   }
 };
 
 // The lines through which `main` reaches the statement, innermost first. For a claim of an extern,
 // the first is the instruction that offers the callee.
 std::vector<Span> UsesOf(const Spec& spec, const Statement& statement);
+
+// The size of the struct, or of the array in a struct, that a place names. 0 for any other.
+uint32_t SizeOfMember(const Spec& spec, const Expr& place);
 
 // The form in which bundled specs are embedded. It is private to one build of trampc.
 std::string PackSpec(const Spec& spec);

@@ -36,23 +36,24 @@ struct Statement {
   ExprId a = kNoExpr;
   ExprId b = kNoExpr;
   ExprId c = kNoExpr;
-  CalleeId callee;             // What an instruction offers, or a claim gates or owes.
-  uint8_t callee_operand = 0;  // Of an offer: the operand that has the address.
-  bool is_early = false;       // Of kClaims: the offer that follows is no call.
-  uint8_t level = 0;           // Of kFor: that of its variable.
-  ViewRowId view_row;          // Of a claim that a view makes.
-  StatementId otherwise;       // Of kIf: where the else branch starts.
+  CalleeId callee;                // What an instruction offers, or a claim gates or owes.
+  uint8_t callee_operand = 0;     // Of an offer: the operand that has the address.
+  bool is_early = false;          // Of kClaims: the offer that follows is no call.
+  Moment moment = Moment::kCall;  // Of a claim.
+  uint8_t level = 0;              // Of kFor: that of its variable.
+  ViewRowId view_row;             // Of a claim that a view makes.
+  StatementId otherwise;          // Of kIf: where the else branch starts.
   StatementId end;
   Span span;
   BlockUseId use;  // The innermost; none in `main`.
 
   // Those that it lacks are kNoExpr.
   std::array<ExprId, kMostOperands> operands() const { return {a, b, c}; }
-  bool is_offer() const { return action.is_machine() && callee; }
+  bool is_offer() const { return !action.is_claim() && callee; }
 
   void serialize(auto& archive) {
-    archive(kind, action, a, b, c, callee, callee_operand, is_early, level, view_row, otherwise,
-            end, span, use);
+    archive(kind, action, a, b, c, callee, callee_operand, is_early, moment, level, view_row,
+            otherwise, end, span, use);
   }
 };
 

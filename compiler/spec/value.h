@@ -21,15 +21,20 @@ enum class Kind : uint8_t {
   kRecord,       // items, one per field
   kList,         // items[0 .. size)
   kRegister,     // `width` bytes of reg, from byte `number`: 1 for ah, else 0.
-  kSlot,         // The `width` bytes at rbp + number, reached by the name of `slot`.
+  kSlot,         // The `width` bytes at offset `number` of the frame, named as `slot`, through reg.
   kSlotAddress,  // The address of such bytes.
   kMemory,       // The `width` bytes at segment:[reg + index * scale + symbol + number].
   kLabel,        // number
+  kConvention,   // number indexes Spec::conventions.
   // The rest only appear in claims.
   kCallerWord,  // Word `number` of the caller's arguments.
   kResult,      // Word `number` of the function's result so far.
   kVerdict,     // What a hook returns to replace the call: anything but zero.
   kToken,       // What the extern with `returns NAME` last returned; number indexes Spec::names.
+  kEnd,         // The address just past the code.
+  // Only types have these. The value is that of the place, or of the slot's address, that is named.
+  kAtEntry,  // What the place held at entry.
+  kOthers,   // That, or the slot's address, as it is for the fiber on the other stack.
 };
 
 constexpr bool IsNumeric(Kind kind) {
@@ -40,6 +45,9 @@ constexpr bool IsPlace(Kind kind) { return kind == Kind::kSlot || kind == Kind::
 
 // The evaluator copies these all the time, so one fits in two registers.
 struct Value {
+  // Memory with this symbol is at rip, and at the label `number`.
+  static constexpr uint32_t kLabelSymbol = UINT32_MAX;
+
   Kind kind = Kind::kNone;
   Register reg : 7 = kNoRegister;
   bool is_sized : 1 = false;  // The spec gave this memory its width; else an instruction may.
@@ -97,6 +105,8 @@ struct Value {
     scale_shift = std::countr_zero(factor);
   }
   bool is_register() const { return kind == Kind::kRegister; }
+  bool is_in_frame() const { return kind == Kind::kSlot || kind == Kind::kSlotAddress; }
+  bool is_at_label() const { return kind == Kind::kMemory && symbol == kLabelSymbol; }
   bool is_memory() const { return IsPlace(kind); }
   bool is_immediate() const { return kind == Kind::kInt || kind == Kind::kWord; }
   bool is_constant() const { return is_immediate() && symbol == 0; }

@@ -39,12 +39,12 @@ int main(void) {
 }
 )";
 
-void ExpectRightAtEachStep(const std::string& code, int steps) {
+void ExpectRightAtEachStep(const std::string& code, int steps, const std::string& frame = "") {
   INFO(code);
   const Scratch scratch;
   scratch.Write("main.c", kStepper);
-  scratch.Write("stub.tramp",
-                "input hook: address\ncaller { has_body: false }\nblock main {\n" + code + "\n}\n");
+  scratch.Write("stub.tramp", "input hook: address\ncaller { has_body: false }\nblock main {\n" +
+                                  code + "\n}\n" + frame);
   const std::string each = std::to_string(steps) + " 0\n";
   CHECK(scratch.Output(R"sh(
     trampc emit stub.tramp --symbol stub --format object -o made.o
@@ -71,6 +71,26 @@ TEST_CASE("unwind rules cover a branch on what a routine wrote") {
 TEST_CASE("unwind rules follow a frame that hangs on another register") {
   ExpectRightAtEachStep(
       "push rbx; mov rbx, rsp; and rsp, -64; call hook; mov rsp, rbx; pop rbx; ret", 7);
+}
+
+TEST_CASE("unwind rules find the caller through an rsp that only the stack still has") {
+  const std::string frame = R"(frame {
+    --- entry ---
+    slack: u8[dynamic]; old_rsp: u64; saved_rbx: u64
+  })";
+  ExpectRightAtEachStep(
+      "mov rax, rsp; and rsp, -32; push rax -> old_rsp; push rbx; xor ebx, ebx; xor eax, eax\n"
+      "call hook; mov rbx, saved_rbx; mov rsp, old_rsp; ret",
+      10, frame);
+}
+
+TEST_CASE("unwind rules follow a frame in the red zone, and one whose size is read at run time") {
+  ExpectRightAtEachStep("mov kept, r12; xor r12d, r12d; mov r12, kept; ret", 4,
+                        "frame { --- entry ---; --- rsp ---; kept: u64 }");
+  ExpectRightAtEachStep(
+      "push r12; mov r12, rsp; shl rdi, 5; sub rsp, rdi; rsp holds &area; mov area[63], 0\n"
+      "mov edi, 2; call hook; mov rsp, r12; pop r12; ret",
+      10, "frame { --- entry ---; kept: u64; area: u8[dynamic] }\non entry { rdi holds 2 }");
 }
 
 TEST_CASE("unwind rules follow loops, code out of line, and calls within the code") {

@@ -161,6 +161,29 @@ TEST_CASE("every request is answered in a half-typed spec, and what is whole is 
     CHECK(talk.results[id]["range"] == Range(place(whole.find("let n ")).first, 4, 5));
 }
 
+TEST_CASE("a slot's hover gives its address from each line that is at a known distance") {
+  Conversation talk;
+  talk.Open("a.tramp", R"(struct S { a: u8; b: u32; c: u16 }
+frame {
+  --- entry ---
+  kept: u64
+  --- rbx ---
+  head: S
+  slack: u8[dynamic]
+  gap: pad to 16
+  count: u16
+  --- rsp ---
+})");
+  const int head = talk.Ask("hover", "a.tramp", 5, 2);
+  const int count = talk.Ask("hover", "a.tramp", 8, 2);
+  talk.Run();
+  CHECK(Contains(talk.results[head]["contents"]["value"].get<std::string>(),
+                 "address  entry - 20\naddress  rbx - 12\nsize     12\n"));
+  CHECK(Contains(talk.results[count]["contents"]["value"].get<std::string>(),
+                 "address  entry - 20 - size(slack) - frame_size\naddress  slack - frame_size\n"
+                 "address  rsp\nsize     2\n"));
+}
+
 // The compiler evaluates each formula in a derived spec, which emits `cc` if it is right.
 void CheckFormulas(const std::string& spec, const std::vector<std::string>& slots,
                    const std::vector<std::string>& cases) {

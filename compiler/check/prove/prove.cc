@@ -2,6 +2,7 @@
 
 #include "compiler/check/prove/sizes.h"
 #include "compiler/check/prove/spec_terms.h"
+#include "compiler/check/prove/unmodelled.h"
 
 namespace trampc::prove {
 namespace {
@@ -107,6 +108,10 @@ void ProveHooksAreSortedOut(Attempt& attempt, uint32_t input, const Examination&
 SpecProof ProveSpec(const Spec& spec, Part part, const Examination& examination,
                     const Effort& effort) {
   SpecProof proof;
+  if (const std::optional<std::string> bound = FindUnmodelledPart(spec)) {
+    proof.bounds = {*bound};
+    return proof;
+  }
   static_cast<Proof&>(proof) = TryToProve(
       spec, [&] { return MeasureSizes(spec, spec, true); }, effort,
       [&](Attempt& attempt) {

@@ -98,9 +98,8 @@ void ReportUnpaired(Run& run) {
 // The routine's `ret` is the program's.
 void TailCall(Run& run, const Routine& routine) {
   run.observer.Leave(run.state());
-  const Word address = Peek(run, MemoryPlace(kRsp, 0));
   CallRoutine(run, routine, 8);
-  LeaveByReturn(run, address, 8);
+  if (!run.has_ended) LeaveByReturn(run, Peek(run, MemoryPlace(kRsp, 0)), 8);
 }
 
 void JumpToRoutine(Run& run, const Routine& routine) {
@@ -109,7 +108,8 @@ void JumpToRoutine(Run& run, const Routine& routine) {
   const bool is_plain = routine.kind == Routine::Kind::kPlain;
   if (routine.kind != Routine::Kind::kBody) {
     // From a patch site, a routine that the trampoline jumps to returns into the body.
-    if (!IsBodyDue(run) || (contract.patch_site && run.state().shape.rsp == 0 && !is_plain))
+    if (!IsBodyDue(run) ||
+        (contract.patch_site && run.state().shape.rsp == 8 * contract.pushed_words && !is_plain))
       return TailCall(run, routine);
     if (is_plain && !contract.names_body) {
       run.Doubt("this was taken for a jump to the body; declare that address as `code(original)`");
@@ -121,6 +121,9 @@ void JumpToRoutine(Run& run, const Routine& routine) {
       });
     }
   }
+  // What such a body leaves behind need not be what the caller is owed.
+  const bool may_fall_short = contract.other_body || !run.claims.on_exit.empty();
+  if (routine.kind == Routine::Kind::kBody && may_fall_short) return TailCall(run, routine);
   run.observer.Leave(run.state());
   if (routine.kind == Routine::Kind::kBody) CheckCalleeIsDue(run, routine.callee);
   LeaveForBody(run, routine.address);
@@ -132,7 +135,8 @@ void JumpTo(Run& run, const Target& target) {
     case Target::Kind::kRoutine: return JumpToRoutine(run, target.routine);
     case Target::Kind::kReturnAddress:
       run.observer.Leave(run.state());
-      ReportUnpaired(run);
+      // No prediction holds on another stack.
+      if (!run.state().shape.has_switched) ReportUnpaired(run);
       return LeaveByReturn(run, target.word, 0);
     case Target::Kind::kLoaded:
     case Target::Kind::kReported:
@@ -161,23 +165,36 @@ void ReturnAndDrop(Run& run, int64_t bytes) {
   const std::optional<Address> known = run.sums.AddressIn(address);
   const std::optional<uint32_t> offset = known ? OffsetInCode(run.program, *known) : std::nullopt;
   const bool replaces_call = !calls.empty() && !address.is(Tag::kReturnAddress);
-  if (!offset && !replaces_call && !(known && run.annotations.RoutineAt(*known, *run.now.part))) {
+  if (IsDestination(run, address) ||
+      (!offset && !replaces_call && !(known && run.annotations.RoutineAt(*known, *run.now.part)))) {
     run.observer.Leave(run.state());
     return LeaveByReturn(run, address, 8 + bytes);
   }
   // The code has pushed this address itself.
-  const bool is_paired = !calls.empty() && offset == calls.back();
+  const uint32_t target = offset.value_or(0);
+  const bool is_paired = !calls.empty() && offset && target == calls.back();
   if (!is_paired) ReportUnpaired(run);
   if (!calls.empty()) calls.pop_back();
   MoveRsp(run, 8 + bytes);
   if (!offset) return JumpTo(run, TargetIn(run, address));
-  is_paired ? GoTo(run, *offset, 0) : JumpWithin(run, *offset, 0);
+  is_paired ? GoTo(run, target, 0) : JumpWithin(run, target, 0);
 }
 
 }  // namespace
 
 void DoJump(Run& run) {
-  run.now.part->returns ? ReturnAndDrop(run, 0) : JumpTo(run, TargetOfOperand(run));
+  if (run.now.part->returns) return ReturnAndDrop(run, 0);
+  if (!run.claims.on_exit.empty() || run.state().shape.has_switched) {
+    const Word address = Load(run, run.first());
+    // Where a way back is due, a value that is no address is taken for a wrong one.
+    const bool is_astray = address.front().has_identity() && !run.sums.AddressIn(address) &&
+                           (NamesDestination(run) || address.is(Tag::kOthers));
+    if (is_astray || IsDestination(run, address)) {
+      run.observer.Leave(run.state());
+      return LeaveByReturn(run, address, 0);
+    }
+  }
+  JumpTo(run, TargetOfOperand(run));
 }
 
 void DoJumpIf(Run& run) {

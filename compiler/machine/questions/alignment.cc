@@ -5,9 +5,7 @@
 #include "compiler/machine/questions/questions.h"
 
 namespace trampc::machine {
-namespace {
 
-// Empty if the stack's byte at `offset` is aligned. Otherwise, how the sentence goes on.
 std::string Misalignment(const Run& run, int64_t offset, int64_t alignment) {
   const Shape& shape = run.state().shape;
   // Of a pretended rsp nothing can be said, and that has been reported.
@@ -18,8 +16,6 @@ std::string Misalignment(const Run& run, int64_t offset, int64_t alignment) {
     return fmt::format("is not known to be a multiple of {}", alignment);
   return fmt::format("is {} more than a multiple of {}", excess, alignment);
 }
-
-}  // namespace
 
 void CheckAlignment(Run& run, const Place& place, int64_t alignment) {
   if (!place.is_memory()) return;

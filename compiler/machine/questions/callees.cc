@@ -48,6 +48,8 @@ void ApplyReturn(Run& run, const Named& value) {
       run.state().ForgetAll(Tag::kResult, run.sums);
       return run.state().SetGeneral(kRax, Word::Named(Tag::kResult));
     case Named::Kind::kFrameAddress:
+    case Named::Kind::kAtEntry:
+    case Named::Kind::kEnd:
     case Named::Kind::kArgument: throw std::logic_error("no routine returns that");
   }
 }
@@ -71,9 +73,16 @@ void Gate(Run& run, CalleeId callee) {
   duties.gate = result;
 }
 
-void Overwrite(Run& run, const Place& place) {
-  if (place.is_register() && IsX87(place.reg)) return;
-  StoreBytes(run, place, std::vector(place.width, Byte(Tag::kForeign)));
+void Overwrite(Run& run, const Place& place, const Named& value) {
+  if (place.is_register() && !IsGeneral(place.reg) && !IsVector(place.reg) && !IsMask(place.reg))
+    return;
+  std::vector bytes(place.width, Byte(Tag::kForeign));
+  if (value.kind == Named::Kind::kToken) {
+    const Word token = WordOf(run, value);
+    run.state().Forget(token.front(), run.sums);
+    std::copy_n(token.begin(), std::min(token.size(), bytes.size()), bytes.begin());
+  }
+  StoreBytes(run, place, bytes);
 }
 
 void HandToOwners(Run& run) {
@@ -104,12 +113,14 @@ void CheckCalleeIsDue(Run& run, CalleeId callee) {
   duties.owed &= ~bit;
 }
 
-void ApplyClaim(Run& run, const Claim& claim) {
+void ApplyClaim(Run& run, const Routine& routine, const Claim& claim) {
   switch (claim.kind) {
     case Claim::Kind::kHolds:
     case Claim::Kind::kReads: return;
     case Claim::Kind::kOwns: return HandToOwners(run);
-    case Claim::Kind::kWrites: return Overwrite(run, claim.place);
+    case Claim::Kind::kWrites: return Overwrite(run, claim.place, claim.value);
+    case Claim::Kind::kEdits: return ApplyEdit(run, routine, claim);
+    case Claim::Kind::kAborts: run.observer.Leave(run.state()); return run.End();
     case Claim::Kind::kReturns: return ApplyReturn(run, claim.value);
     case Claim::Kind::kGates: return Gate(run, claim.callee);
     case Claim::Kind::kOwes: return Owe(run, claim.callee);

@@ -1,6 +1,7 @@
-// Does a routine get what the System V ABI promises it? What does it leave behind?
+// Does a routine get what its convention promises it? What does it leave behind?
 #include <algorithm>
 
+#include "compiler/machine/memory.h"
 #include "compiler/machine/operands.h"
 #include "compiler/machine/questions/questions.h"
 
@@ -8,9 +9,9 @@ namespace trampc::machine {
 namespace {
 
 // A hook may be given the usual control words in place of the caller's, but not garbage.
-void CheckModesAtCall(Run& run) {
+void CheckModesAtCall(Run& run, const Convention& convention) {
   const State& state = run.state();
-  if (!state.flags.is_clear(isa::kDirection))
+  if (convention.clears_direction && !state.flags.is_clear(isa::kDirection))
     run.Fail(Check::kCallee, "the direction flag must be clear at a call");
   const Word at_entry = State::ControlsAtEntry();
   if (state.controls == at_entry) return;
@@ -42,15 +43,31 @@ bool Locates(const Claim& claim, const Place& share) {
          share.address() == Address{claim.value.symbol, claim.value.number};
 }
 
-void SpoilScratch(Run& run, const Routine& routine) {
+void SpoilRegisters(State& state, const Convention& convention, LineId line) {
+  const Byte spoiled = Byte::Spoiled(line);
+  for (int number = 0; number < kGeneralRegisters; ++number) {
+    if (!convention.keeps(GeneralRegister(number))) state.generals[number] = Word::Filled(spoiled);
+  }
+  if (!convention.keeps(kRax)) state.generals[kRax] = Word::Filled(Byte(Tag::kForeign));
+  state.ForgetTest();
+  Vectors::Set lost = 0;
+  for (auto id = kXmm0; !IsX87(id); id = static_cast<Register>(id + 1)) {
+    const size_t kept = convention.kept_bytes[id];
+    lost |= kept == 0 ? Vectors::BitOf(id) : 0;
+    if (kept == 0 || kept == Wide().size() || IsMask(id)) continue;
+    Wide& bytes = state.vectors.Edit(id);
+    std::fill(bytes.begin() + kept, bytes.end(), spoiled);
+  }
+  state.vectors.Spoil(lost, spoiled);
+  if (convention.keeps(kRflags)) return;
+  state.flags.Spoil(isa::kStatusFlags, line);
+  if (convention.clears_direction) state.flags.Write(isa::kDirection, isa::kDirection);
+}
+
+void SpoilScratch(Run& run, const Routine& routine, const Convention& convention) {
   State& state = run.state();
   const Byte spoiled = Byte::Spoiled(run.line);
-  for (const Register id : kScratchRegisters) state.generals[id] = Word::Filled(spoiled);
-  state.generals[kRax] = Word::Filled(Byte(Tag::kForeign));
-  state.ForgetTest();
-  state.vectors.Spoil(Vectors::kAll, spoiled);
-  state.flags.Spoil(isa::kStatusFlags, run.line);
-  state.flags.Write(isa::kDirection, isa::kDirection);
+  SpoilRegisters(state, convention, run.line);
   state.stack.Drop(state.shape.rsp - run.contract.red_zone - 8, state.shape.rsp);
   if (routine.may_write_numbers) {
     state.stack.ForEachWord([](Word& word) {
@@ -66,45 +83,44 @@ void SpoilScratch(Run& run, const Routine& routine) {
   }
 }
 
-// All of a register that carries a result has been written, though only some of it has a name.
-void ReceiveResult(Run& run) {
+// A callee may use its stack arguments as scratch, and the copies that it gets by reference. A word
+// that holds none has had its finding.
+void SpoilArguments(Run& run, int64_t stack_arguments) {
   State& state = run.state();
-  const std::span<const WordPlace> words = run.contract.results;
-  if (words.empty()) state.SetGeneral(kRax, Word::Named(Tag::kResult));
-  state.SetX87Depth(X87ValuesIn(words));
+  const Word spoiled = Word::Filled(Byte::Spoiled(run.line));
+  const std::span<const WordPlace> words = run.contract.body().arguments;
   for (const WordPlace& word : words) {
-    if (word.reg == kNoRegister) continue;
-    const Word result = Word::Named(Tag::kResult, word.part);
-    if (IsGeneral(word.reg)) {
-      state.SetGeneral(word.reg, result);
-      continue;
-    }
-    Wide bytes = state.Get(word.reg);
-    if (word.lane == 0) bytes.fill(Byte::Opaque());
-    std::ranges::copy(result, bytes.begin() + 8 * word.lane);
-    if (IsX87(word.reg)) {
-      state.SetX87(word.reg, bytes);
-    } else {
-      state.vectors.Edit(word.reg) = bytes;
-    }
+    if (!word.by_reference) continue;
+    const Word pointer =
+        run.sums.Add(WordAtPlace(state, word, stack_arguments), Word::Constant(8 * word.part));
+    const auto bytes = std::span(spoiled).first(word.bytes);
+    const std::optional<int64_t> offset = pointer.stack_offset();
+    if (offset && *offset < 8 * Stack::kMostWords - 8 && *offset >= state.shape.rsp)
+      state.stack.Write(*offset, bytes);
+    WriteRegions(run, Segment::kNone, pointer, bytes);
+  }
+  for (const WordPlace& word : words) {
+    const int64_t offset = stack_arguments + 8 * int64_t{word.stack};
+    if (!word.in_register &&
+        (run.contract.other_body ||
+         state.stack.WordAt(offset & -8)[offset & 7].tag() == Tag::kCallerStack))
+      state.stack.Write(offset, spoiled);
   }
 }
 
-void RunBody(Run& run, int64_t stack_arguments) {
+void RunBody(Run& run, const Word& result_buffer) {
   State& state = run.state();
-  for (const Tag stale : {Tag::kVerdict, Tag::kOverride, Tag::kResult, Tag::kShared})
+  for (const Tag stale : {Tag::kVerdict, Tag::kOverride, Tag::kShared})
     state.ForgetAll(stale, run.sums);
   for (uint32_t i = 0; i < state.shares.size(); ++i) state.shares[i] = Word::Named(Tag::kShared, i);
-  // A callee may use its stack arguments as scratch. A word that holds none has had its finding.
-  const Word spoiled = Word::Filled(Byte::Spoiled(run.line));
-  for (const WordPlace& word : run.contract.arguments) {
-    const int64_t offset = stack_arguments + 8 * int64_t{word.stack};
-    if (!word.in_register && state.stack.WordAt(offset & -8)[offset & 7].tag() == Tag::kCallerStack)
-      state.stack.Write(offset, spoiled);
-  }
-  ReceiveResult(run);
-  state.duties.progress = Duties::kAfterBody;
-  state.duties.has_untested_verdict = false;
+  ReceiveResult(run, run.contract.body().results);
+  if (run.contract.other_body) FillResultBuffer(run, result_buffer);
+}
+
+const Convention* OwnConventionOf(const Contract& contract, const Routine& routine) {
+  if (routine.kind == Routine::Kind::kBody) return contract.body().convention;
+  if (routine.callee == CalleeId::kNone) return nullptr;
+  return contract.callees[static_cast<size_t>(routine.callee)].convention;
 }
 
 }  // namespace
@@ -113,6 +129,8 @@ void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
   State& state = run.state();
   const Contract& contract = run.contract;
   const bool is_body = routine.kind == Routine::Kind::kBody;
+  const Convention* const own = OwnConventionOf(contract, routine);
+  const Convention& convention = own != nullptr ? *own : DefaultConvention();
   const int64_t rsp = state.shape.rsp + pushed;
   run.Charge(routine.claims.size() + state.words() / 8);
   if (is_body && contract.unnamed && contract.unnamed->stack_words == contract.stack_words &&
@@ -122,20 +140,30 @@ void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
 
   run.observer.BeginCall(state, routine, *run.now.part);
   ForEachClaim(run, routine, [&](const Claim& claim) { CheckClaim(run, claim); });
-  CheckCallAlignment(run, rsp, is_body ? contract.body_alignment : contract.call_alignment);
+  CheckCallAlignment(run, rsp,
+                     is_body          ? contract.body_alignment
+                     : own != nullptr ? own->stack_alignment
+                                      : contract.call_alignment);
   if (state.shape.x87_depth != 0) run.Fail(Check::kCallee, "the x87 stack must be empty at a call");
   state.SetX87Depth(0);
-  is_body ? CheckArguments(run, rsp) : CheckModesAtCall(run);
+  is_body ? CheckArguments(run, rsp) : CheckModesAtCall(run, convention);
   CheckCalleeIsDue(run, routine.callee);
 
   // The memory that the routine writes is found through the registers that it was given.
   ForEachClaim(run, routine, [&](const Claim& claim) {
-    if (claim.place.is_memory()) ApplyClaim(run, claim);
+    if (claim.place.is_memory()) ApplyClaim(run, routine, claim);
   });
-  SpoilScratch(run, routine);
-  if (is_body) RunBody(run, rsp);
+  const Word result_buffer = state.General(convention.arguments[0]);
+  if (is_body) SpoilArguments(run, rsp);
+  if (convention.home_words != 0) {
+    StoreForCallee(run, rsp,
+                   std::vector(8 * size_t{convention.home_words}, Byte::Spoiled(run.line)),
+                   "its home words, just above its return address");
+  }
+  SpoilScratch(run, routine, convention);
+  if (is_body) RunBody(run, result_buffer);
   ForEachClaim(run, routine, [&](const Claim& claim) {
-    if (!claim.place.is_memory()) ApplyClaim(run, claim);
+    if (!claim.place.is_memory()) ApplyClaim(run, routine, claim);
   });
   run.observer.Resume(state);
 }

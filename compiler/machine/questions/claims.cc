@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/machine/frame.h"
 #include "compiler/machine/memory.h"
 #include "compiler/machine/operands.h"
 #include "compiler/machine/questions/questions.h"
@@ -18,13 +19,21 @@ std::optional<uint64_t> ReadField(const Word& word, const ViewField& field) {
 
 class Judgement {
  public:
-  Judgement(Run& run, const Claim& claim)
-      : run_(run), claim_(claim), row_(claim.row), place_(claim.place) {}
+  // `when` is null for a routine's claim.
+  Judgement(Run& run, const Claim& claim, Check check = Check::kCallee, const char* when = nullptr)
+      : run_(run),
+        claim_(claim),
+        check_(check),
+        when_(when),
+        row_(claim.row),
+        place_(claim.place) {}
 
   void Make() {
     if (!HasBase(place_) || (row_ != nullptr && row_->index_sign != 0 && !FollowIndex())) return;
     if (!IsAboveRsp(place_, row_)) return;
     if (place_.width > 8 && claim_.kind == Claim::Kind::kReads) return JudgeWide();
+    if (claim_.kind == Claim::Kind::kHolds && claim_.value.kind == Named::Kind::kAtEntry)
+      return JudgeAtEntry();
     Word found = Peek(run_, place_);
     const bool is_plain = std::ranges::all_of(found, &Byte::is_plain);
     if (!is_plain && !JudgeMissing(found)) return;
@@ -35,7 +44,8 @@ class Judgement {
 
  private:
   bool HasBase(const Place& place) {
-    if (place.slot == SlotId::kNone || run_.state().generals[place.reg].stack_offset()) return true;
+    if (place.slot == SlotId::kNone || OriginOf(run_.contract, run_.state(), place.slot))
+      return true;
     CheckSlotHasBase(run_, place);
     return false;
   }
@@ -45,9 +55,10 @@ class Judgement {
     const std::optional<int64_t> offset =
         place.is_memory() ? StackOffsetOf(run_, place) : std::nullopt;
     if (!offset || *offset >= run_.state().shape.rsp) return true;
-    run_.Fail(row != nullptr ? Check::kView : Check::kCallee, [&] {
-      return Explanation{fmt::format("{} lies below rsp, where the call overwrites it",
-                                     row != nullptr ? ViewPlace() : DescribePlace(run_, place))};
+    run_.Fail(row != nullptr ? Check::kView : check_, [&] {
+      return Explanation{fmt::format("{} lies below rsp, where {} overwrites it",
+                                     row != nullptr ? ViewPlace() : DescribePlace(run_, place),
+                                     when_ == nullptr ? "the call" : "the next call")};
     });
     return false;
   }
@@ -107,7 +118,7 @@ class Judgement {
     const std::span<Byte> bytes = std::span(found).first(Bytes());
     const Word before = found;
     Place named = place_;
-    if (const SlotId slot = SlotAt(run_.contract, place_.number);
+    if (const SlotId slot = SlotAt(run_.contract, place_.slot, place_.number);
         row_ != nullptr && slot != SlotId::kNone)
       named.slot = slot;
     CheckWritten(run_, named, bytes);
@@ -121,29 +132,40 @@ class Judgement {
     LoadBytes(run_, place_, bytes);
   }
 
-  Word Wanted() const {
-    const Named& value = claim_.value;
-    switch (value.kind) {
-      case Named::Kind::kAddress: return run_.sums.Make(Address{value.symbol, value.number});
-      case Named::Kind::kFrameAddress: return AddressOf(run_, MemoryPlace(kRbp, value.number));
-      case Named::Kind::kArgument: return CallerWord(run_.contract.arguments[value.number]);
-      case Named::Kind::kResult:
-        return IsResultBeforeBody() ? Word::Constant(0) : Word::Named(Tag::kResult, value.number);
-      case Named::Kind::kVerdict: return Word::Named(Tag::kVerdict);
-      case Named::Kind::kToken: return Word::Named(Tag::kToken, value.number);
+  // It may be wider than a word. A register that is narrower holds the first bytes.
+  void JudgeAtEntry() {
+    const Place& source = claim_.value.place;
+    const size_t size = place_.is_register() || place_.width < 8
+                            ? std::min(place_.width, source.width)
+                            : source.width;
+    Wide found;
+    Wide wanted;
+    PeekBytes(run_, Resized(place_, size), std::span(found).first(size));
+    ReadAtEntry(run_, claim_.value, std::span(wanted).first(size));
+    if (wanted[0].tag() == Tag::kReported) return;
+    for (size_t at = 0; at < size; at += 8) {
+      const int bytes = std::min<int>(size - at, 8);
+      const bool is_flags = source.is_register() && source.reg == kRflags;
+      if (is_flags ? AreFlagsOfEntry(run_, WordIn(found, at))
+                   : Matches(WordIn(found, at), WordIn(wanted, at), bytes))
+        continue;
+      return Fail(Check::kView, [&] {
+        return std::pair(
+            is_flags ? "the caller's flags" : Describe(run_, WordIn(wanted, at), bytes),
+            Describe(run_, WordIn(found, at), bytes));
+      });
     }
-    throw std::logic_error("a claim names no value");
   }
 
   void JudgeValue(const Word& found) {
     const Named& value = claim_.value;
-    if (value.kind == Named::Kind::kFrameAddress) {
+    if (value.kind == Named::Kind::kFrameAddress && !value.is_others) {
       Place slot = MemoryPlace(kRbp, value.number);
       slot.slot = value.slot;
       if (!HasBase(slot) || (run_.contract.slot(slot.slot).size > 0 && !IsAboveRsp(slot, nullptr)))
         return;
     }
-    const Word wanted = Wanted();
+    const Word wanted = IsResultBeforeBody() ? Word::Constant(0) : WordOf(run_, value);
     const bool may_be_override = wanted == Word::Named(Tag::kResult);
     if (Matches(found, wanted, Bytes()) ||
         (may_be_override && Matches(found, Word::Named(Tag::kOverride), Bytes())))
@@ -184,8 +206,14 @@ class Judgement {
   }
 
   void Fail(Check check, const auto& describe_wanted_and_found) {
-    run_.Fail(row_ != nullptr ? check : Check::kCallee, [&] {
+    run_.Fail(row_ != nullptr ? check : check_, [&] {
       const auto [wanted, found] = describe_wanted_and_found();
+      if (when_ != nullptr) {
+        const std::string place = fmt::format("{}, {}", when_, DescribePlace(run_, place_));
+        return Explanation{
+            .message = fmt::format("{} should hold {}, but holds {}", place, wanted, found),
+            .place = place};
+      }
       if (row_ == nullptr) {
         return Explanation{fmt::format("the callee expects {} in {}, but finds {}", wanted,
                                        DescribePlace(run_, place_), found)};
@@ -193,7 +221,8 @@ class Judgement {
       Explanation explanation{
           fmt::format("{} should hold {}, but holds {}", ViewPlace(), wanted, found)};
       explanation.place = ViewPlace();
-      if (const SlotId id = SlotAt(run_.contract, place_.number); id != SlotId::kNone) {
+      if (const SlotId id = SlotAt(run_.contract, place_.slot, place_.number);
+          id != SlotId::kNone) {
         const Slot& slot = run_.contract.slot(id);
         explanation.notes.emplace_back(slot.span, fmt::format("that word is in `{}`", slot.name));
         explanation.remarks[static_cast<uint32_t>(id)] =
@@ -205,6 +234,8 @@ class Judgement {
 
   Run& run_;
   const Claim& claim_;
+  Check check_;
+  const char* when_;
   const ViewRow* row_;
   Place place_;
 };
@@ -217,10 +248,24 @@ void CheckClaim(Run& run, const Claim& claim) {
     case Claim::Kind::kReads:
     case Claim::Kind::kOwns: return Judgement(run, claim).Make();
     case Claim::Kind::kWrites:
+    case Claim::Kind::kEdits:
+    case Claim::Kind::kAborts:
     case Claim::Kind::kReturns:
     case Claim::Kind::kGates:
     case Claim::Kind::kOwes: return;
   }
+}
+
+void CheckOwnClaims(Run& run, std::span<const Claim> claims, Check check, const char* when) {
+  const LineId line = run.line;
+  for (const Claim& claim : claims) {
+    const Place& place = claim.place;
+    const bool is_of_the_way = place.is_register() && (place.reg == kRip || place.reg == kRsp);
+    if (is_of_the_way && claims.data() == run.claims.on_exit.data()) continue;
+    run.line = claim.line;
+    Judgement(run, claim, check, when).Make();
+  }
+  run.line = line;
 }
 
 }  // namespace trampc::machine

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/machine/frame.h"
 #include "compiler/machine/questions/questions.h"
 
 namespace trampc::machine {
@@ -12,25 +13,31 @@ std::string DescribeCallerWord(const Run& run, Byte byte) {
   const auto id = static_cast<Register>(byte.name() / 8);
   std::string where = byte.tag() == Tag::kCallerStack
                           ? fmt::format("the caller's stack word {}", byte.name())
-                      : id == kNoRegister ? "the caller's control words"
-                                          : "the caller's " + RegisterName(id);
+                      : byte.tag() == Tag::kOutside ? "a word of the caller's memory"
+                      : id == kNoRegister           ? "the caller's control words"
+                                                    : "the caller's " + RegisterName(id);
   const std::span<const WordPlace> words = run.contract.arguments;
   for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i].bytes != 0 && CallerWord(words[i]).front() == byte)
+    if (words[i].bytes != 0 && ArgumentWord(run, i).front() == byte)
       return fmt::format("argument word {} ({})", i, where);
   }
   return where;
 }
 
 std::string DescribeStackAddress(const Run& run, int64_t offset) {
-  // Slots are measured from rbp, which a prologue sets one word below the entry rsp.
-  const int64_t from_rbp = offset - run.state().generals[kRbp].stack_offset().value_or(-8);
-  const SlotId slot = SlotAt(run.contract, from_rbp);
-  if (slot == SlotId::kNone) return fmt::format("the entry rsp{:+}", offset);
-  return fmt::format("the address of `{}`", run.annotations.PlaceName(slot, from_rbp, 0));
+  const auto found = SlotInStack(run.contract, run.state(), offset);
+  if (!found) return fmt::format("the entry rsp{:+}", offset);
+  return fmt::format("the address of `{}`",
+                     run.annotations.PlaceName(found->first, found->second, 0));
 }
 
 std::string DescribeSum(const Run& run, Sum sum) {
+  if (sum.base.tag() == Tag::kOthers) {
+    const Byte own = run.sums.SourceOf(sum.base).base;
+    if (own.tag() == Tag::kStack)
+      return DescribeStackAddress(run, sum.number) + " on the other stack";
+    if (sum.number == 0) return Describe(run, Word::Named(own)) + " in the other fiber";
+  }
   if (sum.base.tag() != Tag::kSymbol)
     return fmt::format("{}, plus {}", Describe(run, Word::Named(sum.base)), sum.number);
   const std::string added = sum.number != 0 ? fmt::format("{:+}", sum.number) : "";
@@ -52,8 +59,11 @@ std::string DescribeSource(const Run& run, Byte byte) {
     case Tag::kFlags: return "the saved flags";
     case Tag::kSaveMark: return "a part of a saved state";
     case Tag::kStack: return DescribeStackAddress(run, int64_t{name} - Word::kStackReach);
+    case Tag::kOthers:
     case Tag::kSymbol: return DescribeSum(run, {byte});
     case Tag::kSum: return DescribeSum(run, run.sums.SourceOf(byte));
+    case Tag::kPushed: return fmt::format("the caller's pushed word {}", name);
+    case Tag::kOutside:
     case Tag::kEntry:
     case Tag::kCallerStack: return DescribeCallerWord(run, byte);
     case Tag::kReturnAddress:
@@ -115,13 +125,6 @@ std::string DescribePlace(const Run& run, const Place& place) {
         fmt::format("{}{}*{}", terms.empty() ? "" : "+", RegisterName(place.index), place.scale);
   if (place.symbol != 0) terms += "+" + run.annotations.SymbolName(place.symbol);
   return fmt::format("[{}{:+}]", terms, place.number);
-}
-
-SlotId SlotAt(const Contract& contract, int64_t offset) {
-  for (uint32_t i = 0; i < contract.slots.size(); ++i) {
-    if (offset >= contract.slots[i].offset && offset < contract.slots[i].end()) return SlotId{i};
-  }
-  return SlotId::kNone;
 }
 
 void NoteSlot(const Run& run, SlotId id, std::string remark, Explanation& explanation) {

@@ -8,60 +8,34 @@
 namespace trampc::machine {
 namespace {
 
-constexpr const char* kOnReturn = "on return";
+constexpr const char* kOnLeaving = "on leaving";
 
-void CheckResult(Run& run) {
-  const Contract& contract = run.contract;
-  const State& state = run.state();
-  run.observer.Deliver(state, state.generals[kRax], *run.now.part);
-  const bool lacks_body = contract.has_body && (state.duties.progress & Duties::kBeforeBody) != 0;
-  if (lacks_body) {
-    const bool is_waived = run.Fail(Check::kResult, [&] {
-      Explanation explanation{
-          "on some path this returns to the caller, though the body has not run and no hook has "
-          "replaced it"};
-      if (!contract.patch_site && !contract.names_body) {
-        explanation.notes.emplace_back(
-            Span(),
-            "a stub that the function itself calls says `caller { patch_site: true }`; one that "
-            "stands in for no function says `has_body: false`");
-      }
-      return explanation;
-    });
-    if (!is_waived) return;
-  }
-  std::span<const WordPlace> words = contract.results;
-  // A hook that stands in for the body returns one word.
-  if (!contract.has_body) words = words.first(std::min<size_t>(words.size(), 1));
-  for (const WordPlace& word : words) {
-    if (word.bytes == 0) continue;
-    const Word found = LaneOf(state, word.reg, word.lane);
-    const bool is_hidden_pointer = contract.result_in_memory && Matches(found, EntryWord(kRdi));
-    if (is_hidden_pointer ||
-        (word.reg == kRax && Matches(found, Word::Named(Tag::kOverride), word.bytes)))
-      continue;
-    Expect(run, Check::kResult, found, Word::Named(Tag::kResult, word.part), word.bytes,
-           [&] { return fmt::format("{}, {}", kOnReturn, RegisterName(word.reg, word.width)); });
-  }
-  if (state.shape.x87_depth != X87ValuesIn(words)) {
-    run.Fail(Check::kResult, [&] {
-      return Explanation{fmt::format("on return, the x87 stack holds {} values, not {}",
-                                     state.shape.x87_depth, X87ValuesIn(words))};
-    });
-  }
-  ExpectShared(run, Check::kResult, kOnReturn);
-  ExpectModes(run, Check::kCalleeSaved, kOnReturn);
+// `rip holds ...` or `rsp holds ...`, of `on exit`.
+const Claim* ExitClaimOn(const Run& run, Register id) {
+  const auto found = std::ranges::find_if(run.claims.on_exit, [&](const Claim& claim) {
+    return claim.kind == Claim::Kind::kHolds && claim.place.is_register() && claim.place.reg == id;
+  });
+  return found != run.claims.on_exit.end() ? &*found : nullptr;
+}
+
+// Where rsp must be once control has left.
+int64_t DueRsp(Run& run, Return to) {
+  const int64_t usual = run.contract.return_bytes() - (to == Return::kToCaller ? 0 : 8);
+  const Claim* const claim = ExitClaimOn(run, kRsp);
+  if (claim == nullptr) return usual;
+  const std::optional<int64_t> offset = WordOf(run, claim->value).stack_offset();
+  if (!offset) run.Fail(Check::kEvaluation, "`on exit` must give rsp an address in the stack");
+  return offset.value_or(usual);
 }
 
 // `address` is where the caller or the function gets control back, and `rsp` is as it finds it.
 // Returns whether to go on.
-bool CheckWayBack(Run& run, const Word& address, int64_t rsp, Return to) {
+bool CheckWayBack(Run& run, const Word& address, int64_t rsp, int64_t wanted, Return to) {
   const State& state = run.state();
   if (state.shape.adrift_below) return run.annotations.Waives(Check::kStackPointer);
   if (address.has(Tag::kReported)) return false;
-  const int64_t wanted = to == Return::kToCaller ? run.contract.return_bytes() : 8;
   if (rsp == wanted && address == Word::ReturnAddress(to)) {
-    if (!state.overshoot) return true;
+    if (!state.overshoot || state.released <= wanted) return true;
     const LineId exit = std::exchange(run.line, *state.overshoot);
     run.Fail(Check::kStackPointer,
              "this takes rsp above the caller's own data, which any interrupt may then overwrite");
@@ -69,6 +43,10 @@ bool CheckWayBack(Run& run, const Word& address, int64_t rsp, Return to) {
     return true;
   }
   return run.Fail(Check::kStackPointer, [&] {
+    if (!run.contract.has_return_address && address != Word::ReturnAddress(to)) {
+      return Explanation{
+          "there is no return address; say where control goes, in `on exit { rip holds VALUE }`"};
+    }
     if (rsp == wanted) {
       return Explanation{
           fmt::format("the return address has been replaced with {}", Describe(run, address))};
@@ -83,8 +61,13 @@ bool CheckWayBack(Run& run, const Word& address, int64_t rsp, Return to) {
 }
 
 void CheckWhatIsKept(Run& run, bool skips_patch_site) {
-  for (const Register id : kCalleeSavedRegisters)
-    ExpectUnchanged(run, Check::kCalleeSaved, {id, 8}, "on leaving");
+  const auto& kept_bytes = run.contract.convention->kept_bytes;
+  for (size_t id = 0; id < kept_bytes.size(); ++id) {
+    if (kept_bytes[id] != 0)
+      ExpectUnchanged(run, Check::kCalleeSaved, {static_cast<Register>(id), kept_bytes[id]},
+                      kOnLeaving);
+  }
+  CheckOwnClaims(run, run.claims.on_exit, Check::kResult, kOnLeaving);
   CheckNothingIsOwed(run);
   if (!skips_patch_site && run.state().shape.calls.empty()) return;
   run.Fail(Check::kPairing, [&] {
@@ -112,21 +95,54 @@ Word StackWord(const Run& run, int64_t offset) {
 
 }  // namespace
 
-void LeaveByReturn(Run& run, const Word& address, int64_t dropped) {
+bool NamesDestination(const Run& run) { return ExitClaimOn(run, kRip) != nullptr; }
+
+bool IsDestination(Run& run, const Word& address) {
+  const Claim* const claim = ExitClaimOn(run, kRip);
+  return claim != nullptr && address == WordOf(run, claim->value);
+}
+
+void LeaveByReturn(Run& run, const Word& taken, int64_t dropped) {
   run.End();
   const Contract& contract = run.contract;
   const int64_t rsp = run.state().shape.rsp + dropped;
+  const bool is_body_due =
+      contract.patch_site && run.state().duties.progress == Duties::kBeforeBody;
+  Word address = taken;
+  // The destination that the contract names stands in for the return address.
+  if (const Claim* claim = ExitClaimOn(run, kRip); claim != nullptr && !taken.has(Tag::kReported)) {
+    const Word wanted = WordOf(run, claim->value);
+    if (taken != wanted && !run.Fail(Check::kStackPointer, [&] {
+          return Explanation{fmt::format("control should go to {}, but goes to {}",
+                                         Describe(run, wanted), Describe(run, taken))};
+        }))
+      return;
+    address = Word::ReturnAddress(is_body_due ? Return::kToFunction : Return::kToCaller);
+  }
   // Any other address is taken for the one that is due.
   const bool is_to_function = address.is(Tag::kReturnAddress)
                                   ? address == Word::ReturnAddress(Return::kToFunction)
-                                  : contract.patch_site && rsp != contract.return_bytes() &&
-                                        run.state().duties.progress == Duties::kBeforeBody;
-  if (!CheckWayBack(run, address, rsp, is_to_function ? Return::kToFunction : Return::kToCaller))
-    return;
+                                  : is_body_due && rsp != contract.return_bytes();
+  const Return to = is_to_function ? Return::kToFunction : Return::kToCaller;
+  if (!CheckWayBack(run, address, rsp, DueRsp(run, to), to)) return;
   CheckWhatIsKept(run, contract.patch_site && !is_to_function);
   if (!is_to_function) return CheckResult(run);
-  if (rsp == 8) CheckWayBack(run, StackWord(run, rsp), rsp + 8, Return::kToCaller);
+  // What the code may write, it may replace.
+  if (rsp == contract.return_bytes() - 8 && !MayWrite(run, rsp))
+    CheckWayBack(run, StackWord(run, rsp), rsp + 8, rsp + 8, Return::kToCaller);
   EnterBody(run, rsp);
+}
+
+void LeaveByEnd(Run& run) {
+  const Word end = WordOf(run, {Named::Kind::kEnd});
+  if (IsDestination(run, end)) {
+    static constexpr Part kNoCode;
+    if (run.now.part == nullptr) run.now.part = &kNoCode;
+    run.observer.Leave(run.state());
+    return LeaveByReturn(run, end, 0);
+  }
+  run.Fail(Check::kPairing, "the code runs past its end, with no return");
+  run.End();
 }
 
 void LeaveForBody(Run& run, Address body) {
@@ -136,7 +152,7 @@ void LeaveForBody(Run& run, Address body) {
   const bool returns_into_itself = top == Word::ReturnAddress(Return::kToFunction);
   if (returns_into_itself) {
     run.Fail(Check::kStackPointer, "the body would return into its own start");
-  } else if (!CheckWayBack(run, top, rsp + 8, Return::kToCaller)) {
+  } else if (!CheckWayBack(run, top, rsp + 8, run.contract.return_bytes(), Return::kToCaller)) {
     return;
   }
   CheckWhatIsKept(run, run.contract.patch_site && !returns_into_itself);

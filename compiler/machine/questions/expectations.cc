@@ -26,9 +26,19 @@ Word LaneOf(const State& state, Register id, uint32_t lane) {
 }
 
 void ExpectUnchanged(Run& run, Check check, SizedRegister reg, const char* when) {
+  if (reg.id == kRflags) {
+    if (AreFlagsOfEntry(run, LaneOf(run.state(), kRflags, 0))) return;
+    return void(run.Fail(check, [&] {
+      Explanation explanation{fmt::format("{}, the flags may not be the caller's", when)};
+      if (run.state().flags.spoiled != 0) NoteSpoiler(run, run.state().flags.spoiler, explanation);
+      return explanation;
+    }));
+  }
   const int bytes = reg.width + reg.is_high;
   for (uint32_t lane = 0; static_cast<int>(8 * lane) < bytes; ++lane) {
-    Expect(run, check, LaneOf(run.state(), reg.id, lane), EntryWord(reg.id, lane),
+    Expect(run, check, LaneOf(run.state(), reg.id, lane),
+           IsX87(reg.id) || reg.id == kRsp || reg.id == kRip ? EntryWord(reg.id, lane)
+                                                             : LaneOf(run.at_entry(), reg.id, lane),
            std::min(bytes, 8), [&] { return fmt::format("{}, {}", when, RegisterName(reg)); });
   }
 }
@@ -41,12 +51,25 @@ void ExpectShared(Run& run, Check check, const char* when) {
   }
 }
 
+bool AreFlagsOfEntry(const Run& run, const Word& saved) {
+  if (saved.has(Tag::kReported)) return true;
+  const Flags& at_entry = run.at_entry().flags;
+  const bool is_status_saved = saved[0].is_plain() && saved[0].tag() == Tag::kFlags;
+  return is_status_saved && saved[0] == at_entry.Save(0, Flags::StampOf(saved[0])) &&
+         saved[1] == at_entry.Save(1) && saved[2] == at_entry.Save(2);
+}
+
 void ExpectModes(Run& run, Check check, const char* when) {
   const State& state = run.state();
   const auto fail = [&](std::string_view what) {
     run.Fail(check, [&] { return Explanation{fmt::format("{}, {}", when, what)}; });
   };
-  if (!state.flags.is_clear(isa::kDirection)) fail("the direction flag may be set");
+  if (!run.contract.convention->clears_direction) {
+    if ((state.flags.as_at_entry & isa::kDirection) == 0)
+      fail("the direction flag may not be the caller's");
+  } else if (!state.flags.is_clear(isa::kDirection)) {
+    fail("the direction flag may be set");
+  }
   if ((state.flags.as_at_entry & isa::kSystem) == 0)
     fail("the system flags, such as the interrupt flag, may not be the caller's");
   const Word at_entry = State::ControlsAtEntry();

@@ -229,8 +229,10 @@ Term TermEvaluator::Apply(const Expr& expr) {
       return Reshape(Evaluate(operands[0]), [](Value& shape) { shape.kind = Kind::kSlotAddress; });
     case kMemory: return Memory(expr);
     case kFrameSize: return Term::Of(Kind::kInt, frame->size);
+    case kVia:
+    case kQuote: break;  // FindUnmodelledPart keeps these out.
   }
-  throw std::logic_error("an expression has no operator");
+  throw std::logic_error("an expression has no meaning on terms");
 }
 
 }  // namespace trampc::prove

@@ -119,10 +119,8 @@ Number SizeOfPlace(const Spec& spec, const FrameTerms& frame, const ClaimTerms& 
                    const Option& place) {
   const Expr& expr = spec.exprs[claim.statement->a];
   if (expr.op == Op::kSlot) return Max(frame.slots[expr.number].size, 8);
-  const bool is_struct =
-      expr.type.kind == Kind::kSlot && expr.type.detail != kNoIndex && !expr.type.is_array;
-  return is_struct && expr.op != Op::kResize ? spec.structs[expr.type.detail].size
-                                             : place.shape.width;
+  const uint32_t size = SizeOfMember(spec, expr);
+  return size != 0 ? size : place.shape.width;
 }
 
 std::vector<Step> Unroll(TermEvaluator& evaluator, Alarms& alarms) {

@@ -18,7 +18,7 @@ syntax keyword trampConstant false frame_size it true
 syntax match trampString /\v"([^"\\]|\\.)*"?/
 syntax match trampComment /#.*/ contains=@Spell
 
-syntax match trampDeclaration /\v^\s*((amend|remove|replace)\s+)?(assume|bits|block|caller|confirmed|covers|encoding|extends|extern|frame|import|input|language|let|record|require|struct|view|waive)>/
+syntax match trampDeclaration /\v^\s*((amend|remove|replace)\s+)?(assume|bits|block|caller|confirmed|convention|covers|encoding|extends|extern|frame|import|input|language|let|on|record|require|struct|view|waive)>/
 syntax cluster trampValues contains=trampType,trampClause,trampFunction,trampRegister,trampNumber,trampMember,trampRule,trampControl,trampOperator,trampConstant,trampString,trampComment
 syntax region trampBraces start=/{/ end=/}/ contains=@trampValues,trampCall,trampBraces
 syntax sync fromstart
