@@ -36,12 +36,10 @@ trampc_library(
     srcs = [
         "disassemble.cc",
         "listing.cc",
-        "mismatch.cc",
     ],
     hdrs = [
         "disassemble.h",
         "listing.h",
-        "mismatch.h",
     ],
     deps = [
         ":encoder",
@@ -62,7 +60,10 @@ trampc_library(
 
 trampc_library(
     name = "unwind",
-    srcs = ["unwind.cc"],
+    srcs = [
+        "call_frame.cc",
+        "unwind.cc",
+    ],
     hdrs = ["unwind.h"],
     deps = [
         ":encoder",

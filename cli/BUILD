@@ -19,6 +19,7 @@ trampc_library(
     ],
     deps = [
         "//compiler/abi:clang_departures",
+        "//compiler/abi:microsoft",
         "//compiler/abi:prototype",
         "//compiler/abi:type_file",
         "//compiler/cases",
@@ -46,6 +47,7 @@ trampc_binary(
         ["*.cc"],
         exclude = [name + ".cc" for name in SHARED] + ["explanations.cc"],
     ) + [
+        "binary_source.h",
         "case_check.h",
         "case_output.h",
         "commands.h",
@@ -71,6 +73,8 @@ trampc_binary(
         "//cli/lsp",
         "//compiler/access:access_case",
         "//compiler/access:typed_offsets",
+        "//compiler/audit:compare",
+        "//compiler/audit:lift",
         "//compiler/check",
         "//compiler/diff:repository",
         "//compiler/report:diff",

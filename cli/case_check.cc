@@ -15,24 +15,28 @@ bool IsOfLayout(const Finding& finding) {
 
 }  // namespace
 
-void RequireSoundLayout(const Spec& spec, Examiner& examiner, const Case& input) {
+std::vector<Finding> FindLayoutFaults(const Spec& spec, Examiner& examiner, const Case& input) {
   CheckReport report;
+  CheckGivenCase(spec, examiner, input, {}, report);
+  // What the spec only assumes away is emitted as it stands.
+  std::erase_if(report.findings, [&](const Finding& finding) {
+    return !IsOfLayout(finding) || finding.is_waived ||
+           !IsAllowed(examiner.instantiator().evaluator());
+  });
+  return std::move(report.findings);
+}
+
+void RequireSoundLayout(const Spec& spec, Examiner& examiner, const Case& input) {
+  Diagnostic diagnostic;
   try {
-    CheckGivenCase(spec, examiner, input, {}, report);
+    const std::vector<Finding> faults = FindLayoutFaults(spec, examiner, input);
+    if (faults.empty()) return;
+    diagnostic = AsDiagnostic(spec, faults[0]);
   } catch (const InputError& limit) {
-    Diagnostic diagnostic = limit.diagnostic();
-    diagnostic.notes.push_back({{}, "--unchecked emits the code all the same"});
-    throw InputError(diagnostic);
+    diagnostic = limit.diagnostic();
   }
-  for (const Finding& finding : report.findings) {
-    // What the spec only assumes away is emitted as it stands.
-    if (!IsOfLayout(finding) || finding.is_waived ||
-        !IsAllowed(examiner.instantiator().evaluator()))
-      continue;
-    Diagnostic diagnostic = AsDiagnostic(spec, finding);
-    diagnostic.notes.push_back({{}, "--unchecked emits the code all the same"});
-    throw InputError(diagnostic);
-  }
+  diagnostic.notes.push_back({{}, "--unchecked emits the code all the same"});
+  throw InputError(diagnostic);
 }
 
 }  // namespace trampc::cli

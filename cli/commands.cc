@@ -12,6 +12,7 @@ Command EmitCommand();
 Command ExplainCommand();
 Command FmtCommand();
 Command LayoutCommand();
+Command LiftCommand();
 Command LspCommand();
 Command ManualCommand();
 Command RunCommand();
@@ -20,9 +21,10 @@ Command SweepCommand();
 Command VerifyCommand();
 
 std::vector<Command> Commands() {
-  return {CheckCommand(),  EmitCommand(), LayoutCommand(), VerifyCommand(),  DiffCommand(),
-          AccessCommand(), RunCommand(),  SweepCommand(),  CaptureCommand(), ExplainCommand(),
-          FmtCommand(),    LspCommand(),  SpecsCommand(),  ManualCommand(),  CompleteCommand()};
+  return {CheckCommand(), EmitCommand(),    LayoutCommand(),  VerifyCommand(),
+          LiftCommand(),  DiffCommand(),    AccessCommand(),  RunCommand(),
+          SweepCommand(), CaptureCommand(), ExplainCommand(), FmtCommand(),
+          LspCommand(),   SpecsCommand(),   ManualCommand(),  CompleteCommand()};
 }
 
 }  // namespace trampc::cli

@@ -6,10 +6,12 @@
 #include <nlohmann/json.hpp>
 
 #include "backend_x86/encoder.h"
-#include "backend_x86/mismatch.h"
+#include "cli/binary_source.h"
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "compiler/audit/compare/link.h"
+#include "compiler/audit/compare/verdict.h"
 #include "compiler/cases/case_file.h"
 #include "compiler/source/text.h"
 #include "specs/bundled.h"
@@ -26,48 +28,90 @@ std::vector<uint8_t> CapturedBytes(const GivenCase& given) {
                     "verify needs `bytes`: the captured code as a string of hex digits"});
 }
 
-// Empty if the spec emits the case's bytes.
-std::string FindDifference(Compiler& compiler, const GivenCase& given) {
-  const std::vector<uint8_t> captured = CapturedBytes(given);
-  if (const std::optional<Refusal> refusal = compiler.Compile(given.input))
-    return "  refused: " + refusal->Text() + "\n";
+bool WantsJson(const Arguments& arguments) { return arguments.One("--format") == "json"; }
+
+std::string JsonLine(const Json& object) {
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+audit::Verdict JudgeCase(Compiler& compiler, const GivenCase& given) {
+  audit::MachineCode captured{CapturedBytes(given)};
+  audit::Verdict verdict{"case", captured.bytes.size(), compiler.Compile(given.input)};
+  if (verdict.refusal) return verdict;
   if (!compiler.code().relocations.empty()) {
     throw InputError(
         {"missing-address", given.origin.Locate(),
          fmt::format("the case lacks these addresses: {}",
                      fmt::join(MissingAddresses(compiler.instance(), compiler.code()), ", "))});
   }
-  return compiler.code().bytes == captured
-             ? ""
-             : DescribeMismatch(compiler.instance(), compiler.code(), captured);
+  captured.origin = compiler.instance().encoding.origin.number;
+  verdict.differences =
+      audit::FindDifferences(captured, {compiler.code().bytes, captured.origin}, {});
+  return verdict;
 }
 
-std::string DescribeCase(const GivenCase& given, const std::string& difference) {
-  return fmt::format("{}:{}: mismatch: {}\n{}", given.origin.file, given.origin.line,
-                     OneLine(given.id), difference);
+audit::Verdict JudgeStub(Compiler& compiler, const GivenCase& given, const audit::Stub& stub) {
+  audit::Verdict verdict{"binary", stub.code.bytes.size(), compiler.Compile(given.input)};
+  if (verdict.refusal) return verdict;
+  audit::MachineCode emitted = audit::ToMachineCode(compiler.code(), given.input, stub.code.origin);
+  if (stub.is_linked) {
+    if (const std::vector<std::string> missing = audit::LinkLike(stub, emitted); !missing.empty()) {
+      throw InputError(
+          {"missing-address",
+           {OneLine(stub.file)},
+           fmt::format("neither the case nor the symbols of this file give these addresses, "
+                       "within reach; give them with --set NAME=0x...: {}",
+                       OneLine(fmt::format("{}", fmt::join(missing, ", "))))});
+    }
+  }
+  verdict.differences = audit::FindDifferences(stub.code, emitted, stub.book);
+  return verdict;
 }
 
-std::string DescribeTotal(size_t matched, size_t total, const Spec& spec,
-                          const Arguments& arguments) {
-  RequireSomeCase(arguments, total);
+Json VerdictToJson(const std::string& id, const audit::Verdict& verdict, const Compiler& compiler,
+                   const Spec& spec) {
+  Json object = {{"id", id}, {"spec", spec.name}};
+  audit::AddVerdict(verdict, compiler.instance(), compiler.code(), object);
+  return object;
+}
+
+// Nothing is said of a match.
+std::string DescribeMismatch(const std::string& where, const std::string& id,
+                             const audit::Verdict& verdict, const Compiler& compiler) {
+  if (verdict.matches()) return "";
+  return fmt::format("{}: mismatch: {}\n{}", where, OneLine(id),
+                     audit::DescribeVerdict(verdict, compiler.instance(), compiler.code()));
+}
+
+std::string WhereIs(const GivenCase& given) {
+  return fmt::format("{}:{}", given.origin.file, given.origin.line);
+}
+
+std::string DescribeTotal(size_t matched, size_t total, const Spec& spec) {
   return fmt::format("{} of {} cases match {}\n", matched, total, spec.name);
 }
 
 bool VerifyGivenSpec(const Arguments& arguments, Output& output) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
+  const std::optional<audit::Stub> stub =
+      GivesBinary(arguments) ? std::optional(ReadGivenStub(arguments)) : std::nullopt;
   Compiler compiler(spec);
   size_t total = 0;
   size_t matched = 0;
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
-    const std::string difference = FindDifference(compiler, given);
-    ++total;
-    if (difference.empty()) {
-      ++matched;
-    } else {
-      output.Write(DescribeCase(given, difference));
-    }
+    if (++total > 1 && stub)
+      throw UsageError("--binary is compared with one case, but there are more");
+    const audit::Verdict verdict =
+        stub ? JudgeStub(compiler, given, *stub) : JudgeCase(compiler, given);
+    const std::string& id = stub ? stub->name : given.id;
+    matched += verdict.matches() ? 1 : 0;
+    output.Write(
+        WantsJson(arguments)
+            ? JsonLine(VerdictToJson(id, verdict, compiler, spec))
+            : DescribeMismatch(stub ? OneLine(stub->file) : WhereIs(given), id, verdict, compiler));
   });
-  output.Write(DescribeTotal(matched, total, spec, arguments));
+  RequireSomeCase(arguments, total);
+  if (!WantsJson(arguments)) output.Write(DescribeTotal(matched, total, spec));
   return matched == total;
 }
 
@@ -82,7 +126,7 @@ class Candidate {
     try {
       VisitCase(spec, object, origin, [&](const GivenCase& given) { Compare(given); });
     } catch (const InputError& thrown) {
-      if (first_difference.empty() && !error) error = thrown.diagnostic();
+      if (first_mismatch.empty() && !error) error = thrown.diagnostic();
     }
   }
 
@@ -93,7 +137,8 @@ class Candidate {
 
   const Spec spec;
   size_t matched = 0;
-  std::string first_difference;
+  std::string first_mismatch;
+  Json first_mismatch_json;
   std::optional<Diagnostic> error;  // If that came before any difference.
 
  private:
@@ -107,8 +152,10 @@ class Candidate {
         return;
       }
     }
-    if (first_difference.empty())
-      first_difference = DescribeCase(given, FindDifference(compiler_, given));
+    if (!first_mismatch.empty()) return;
+    const audit::Verdict verdict = JudgeCase(compiler_, given);
+    first_mismatch = DescribeMismatch(WhereIs(given), given.id, verdict, compiler_);
+    first_mismatch_json = VerdictToJson(given.id, verdict, compiler_, spec);
   }
 
   Compiler compiler_;
@@ -137,17 +184,27 @@ bool FindSpec(const Arguments& arguments, Output& output) {
   candidates.remove_if([&](const Candidate& candidate) { return candidate.Nearness() != best; });
   const Candidate& nearest = candidates.front();
   if (nearest.error) throw InputError(*nearest.error);
-  if (nearest.matched < total) {
+  RequireSomeCase(arguments, total);
+  if (nearest.matched < total && !WantsJson(arguments)) {
     output.Write(fmt::format("no bundled spec matches; the nearest is {}\n{}", nearest.spec.name,
-                             nearest.first_difference));
+                             nearest.first_mismatch));
   }
-  for (const Candidate& candidate : candidates)
-    output.Write(DescribeTotal(candidate.matched, total, candidate.spec, arguments));
+  for (const Candidate& candidate : candidates) {
+    output.Write(WantsJson(arguments)
+                     ? JsonLine({{"spec", candidate.spec.name},
+                                 {"match", candidate.matched == total},
+                                 {"matched", candidate.matched},
+                                 {"cases", total},
+                                 {"first_mismatch", candidate.first_mismatch_json}})
+                     : DescribeTotal(candidate.matched, total, candidate.spec));
+  }
   return nearest.matched == total;
 }
 
 int Verify(const Arguments& arguments) {
-  if (!arguments.Has("--cases")) throw UsageError("verify needs --cases FILE...");
+  if (!arguments.Has("--cases") && !GivesBinary(arguments))
+    throw UsageError("verify needs --cases FILE..., or --binary FILE --symbol NAME");
+  if (GivesBinary(arguments) && !arguments.Has("SPEC")) throw UsageError("--binary needs a SPEC");
   Output output(arguments.One("--output"));
   const bool matches =
       arguments.Has("SPEC") ? VerifyGivenSpec(arguments, output) : FindSpec(arguments, output);
@@ -158,12 +215,13 @@ int Verify(const Arguments& arguments) {
 }  // namespace
 
 Command VerifyCommand() {
-  return {
-      "verify", "Compare a spec's code with the `bytes` of captured cases",
-      "trampc verify linux-7.0 --cases captures.jsonl",
-      WithCaseOptions({{"SPEC", SpecOption().help + "; without it, the bundled specs are tried"},
-                       OutputOption()}),
-      Verify};
+  return {"verify", "Compare a spec's code with captured cases, or with a binary",
+          "trampc verify linux-7.0 --cases captures.jsonl",
+          WithCaseOptions(WithBinaryOptions(
+              {{"SPEC", SpecOption().help + "; without it, the bundled specs are tried"},
+               FormatOption({"text", "json"}),
+               OutputOption()})),
+          Verify};
 }
 
 }  // namespace trampc::cli

@@ -14,6 +14,7 @@ STAGES = [
     "compiler/cases",
     "compiler/access",
     "backend_x86",
+    "compiler/audit",
     "runtime",
     "compiler/check",
     "compiler/diff",
