@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "compiler/abi/clang_departures.h"
+#include "compiler/abi/microsoft.h"
 #include "compiler/abi/prototype.h"
 #include "compiler/abi/type_file.h"
 #include "compiler/report/diagnostic_text.h"
@@ -27,23 +28,33 @@ class PrototypeReader {
  public:
   PrototypeReader(const Spec& spec, const std::string& compiler)
       : options_{.user_space = DeclaresGlibcTypedefs(spec), .compiler = CompilerNamed(compiler)},
-        is_some_clang_(compiler == "clang") {}
+        is_some_clang_(compiler == "clang"),
+        conventions_{&spec.conventions[spec.ConventionOf(Setting::kConvention)],
+                     &spec.conventions[spec.ConventionOf(Setting::kBody)]} {}
+
+  // Refuses what a convention that goes by position may misplace.
+  Signature Admit(Signature signature, const std::string& origin) const {
+    if (std::ranges::none_of(conventions_, &Convention::by_position)) return signature;
+    const std::string departure = MicrosoftDeparture(signature, options_.compiler);
+    if (!departure.empty()) throw InputError(Doubt(signature, origin, departure));
+    return AsMicrosoftPasses(std::move(signature));
+  }
 
   Signature Read(std::string_view text, const std::string& origin) const {
-    Signature signature = ParsePrototype(text, origin, options_);
+    Signature signature = Admit(ParsePrototype(text, origin, options_), origin);
     if (!options_.user_space) return signature;
-    const auto doubt = [&](const std::string& reason) {
-      return Diagnostic{
-          "ambiguous-abi", {origin}, fmt::format("in `{}`, {}", signature.name, reason)};
-    };
     const auto warn = [&](const std::string& reason) {
-      std::fputs(FormatDiagnostic(doubt(reason), "warning").c_str(), stderr);
+      std::fputs(FormatDiagnostic(Doubt(signature, origin, reason), "warning").c_str(), stderr);
     };
     const bool is_any = options_.compiler == CCompiler::kAny;
-    const std::string departure =
-        ClangDeparture(signature, is_any ? CCompiler::kClangBefore18 : options_.compiler);
+    std::string departure;
+    for (const Convention* convention : conventions_) {
+      if (!departure.empty() || convention->by_position) continue;
+      departure = ClangDeparture(signature, is_any ? CCompiler::kClangBefore18 : options_.compiler,
+                                 convention->skips);
+    }
     if (!departure.empty()) {
-      if (!is_any) throw InputError(doubt(departure));
+      if (!is_any) throw InputError(Doubt(signature, origin, departure));
       warn(departure + "; this follows the ABI, as --compiler gcc does without a warning");
     }
     if (is_some_clang_ &&
@@ -57,6 +68,11 @@ class PrototypeReader {
   }
 
  private:
+  static Diagnostic Doubt(const Signature& signature, const std::string& origin,
+                          const std::string& reason) {
+    return {"ambiguous-abi", {origin}, fmt::format("in `{}`, {}", signature.name, reason)};
+  }
+
   static CCompiler CompilerNamed(const std::string& name) {
     if (name == "gcc") return CCompiler::kGcc;
     if (name == "clang-18") return CCompiler::kClang18;
@@ -72,7 +88,8 @@ class PrototypeReader {
   }
 
   PrototypeOptions options_;
-  bool is_some_clang_;  // Its version was not given.
+  bool is_some_clang_;                            // Its version was not given.
+  std::array<const Convention*, 2> conventions_;  // The caller's and the body's.
 };
 
 // One prototype a line.
@@ -119,7 +136,8 @@ void ForEachSignature(const Spec& spec, const Arguments& arguments,
     ReadSignatureFile(path, reader, visit);
   if (!arguments.Has("--function")) return;
   const TypeFile types(arguments.One("--types"));
-  for (const std::string& name : arguments.All("--function")) visit(types.Function(name));
+  for (const std::string& name : arguments.All("--function"))
+    visit(reader.Admit(types.Function(name), arguments.One("--types")));
 }
 
 }  // namespace trampc::cli

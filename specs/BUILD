@@ -6,6 +6,7 @@ package(default_visibility = ["//compiler:after_specs"])
 LISTED = glob([
     "linux/linux-*.tramp",
     "perf_event/perf-event-*.tramp",
+    "stubs/stub-*.tramp",
     "userspace/userspace.tramp",
 ])
 

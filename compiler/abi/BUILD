@@ -18,6 +18,13 @@ trampc_library(
 )
 
 trampc_library(
+    name = "microsoft",
+    srcs = ["microsoft.cc"],
+    hdrs = ["microsoft.h"],
+    deps = [":signature"],
+)
+
+trampc_library(
     name = "c_type",
     srcs = [
         "c_type.cc",

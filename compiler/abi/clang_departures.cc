@@ -4,15 +4,16 @@
 
 namespace trampc {
 
-std::string ClangDeparture(const Signature& signature, CCompiler compiler) {
+std::string ClangDeparture(const Signature& signature, CCompiler compiler, uint32_t taken) {
   if (!IsClang(compiler)) return "";
   const auto is_memory = [](const AbiValue& value) {
     return std::ranges::count(value.classes, AbiClass::kMemory) > 0;
   };
-  int64_t generals = is_memory(signature.result) ? 5 : 6;  // Those still free.
+  int64_t generals = (is_memory(signature.result) ? 5 : 6) - int64_t{taken};  // Those still free.
   int64_t vectors = 8;
   uint64_t stack = 0;
   bool has_lost_r9 = false;
+  int64_t uncounted_vectors = 0;
   for (size_t i = 0; i < signature.args.size(); ++i) {
     const AbiValue& value = signature.args[i];
     if (value.size == 0) continue;
@@ -34,7 +35,16 @@ std::string ClangDeparture(const Signature& signature, CCompiler compiler) {
       }
       generals -= integers;
       vectors -= floats;
+      uncounted_vectors += compiler == CCompiler::kClangBefore18 && !value.is_struct &&
+                           !value.is_vector &&
+                           std::ranges::count(value.classes, AbiClass::kSseUp) > 0;
       continue;
+    }
+    // It takes the registers to suffice, and splits the value between them and the stack.
+    if (integers + floats == 2 && integers <= generals && floats <= vectors + uncounted_vectors &&
+        integers + vectors > 0) {
+      return "clang before 18 splits argument " + std::to_string(i + 1) +
+             ", as it has not counted the register of a `__float128` before it";
     }
     const bool is_int128 = integers == 2 && !value.is_struct && value.align == 16;
     has_lost_r9 |= (compiler == CCompiler::kClang18 || compiler == CCompiler::kClang19) &&

@@ -9,6 +9,7 @@
 namespace trampc {
 
 // Says which argument that is, and why. Empty if there is none, or if `compiler` is no clang.
-std::string ClangDeparture(const Signature& signature, CCompiler compiler);
+// `taken` general registers carry something else.
+std::string ClangDeparture(const Signature& signature, CCompiler compiler, uint32_t taken = 0);
 
 }  // namespace trampc

@@ -224,7 +224,8 @@ AbiValue Classify(const CType& type, CCompiler compiler) {
           .is_struct = type.IsRecord(),
           .is_union = type.kind == Kind::kUnion,
           .is_signed = type.is_signed,
-          .classes = std::move(classes)};
+          .classes = std::move(classes),
+          .is_vector = type.kind == Kind::kVector};
 }
 
 }  // namespace trampc::c_abi

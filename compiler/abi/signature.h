@@ -31,6 +31,7 @@ struct AbiValue {
   std::vector<AbiClass> classes;
   std::string name;    // The parameter's name; may be empty.
   std::string c_type;  // The type as C spells it, with no name: "const char *".
+  bool is_vector = false;
 };
 
 struct Signature {

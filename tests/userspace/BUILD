@@ -1,5 +1,13 @@
 load("//tools/bazel:cc.bzl", "trampc_test")
 
+exports_files(["random_calls.h"])
+
+filegroup(
+    name = "programs",
+    srcs = glob(["programs/*"]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 PROGRAMS = glob(["programs/*"]) + [
     "//cli:trampc",
     "//runtime:include/trampc/hooks.h",
@@ -10,6 +18,7 @@ trampc_test(
     tags = ["no_sanitizers"],
     srcs = [
         "differential_test.cc",
+        "random_calls.h",
         "//tests/abi:random_types.h",
     ],
     data = PROGRAMS,

@@ -36,11 +36,19 @@ TEST_CASE("CMake, which also rebuilds when an import of the spec changes") {
         std::string(kOutput) + "scale returns x = 4.5\nmain got (4.5, 6)\n");
 }
 
+TEST_CASE("CMake names a stub that wraps no function") {
+  CHECK(Contains(Scratch().Output(std::string(kInstall) + R"sh(
+    echo 'trampc_add_library(stub SPEC stub-fiber SYMBOL switch_fiber NO_WRAP)' >> CMakeLists.txt
+    cmake -B build >&2; cmake --build build --target stub_generated >&2; nm build/stub.trampc/stub.o)sh"),
+                 "T switch_fiber"));
+}
+
 TEST_CASE("Bazel, whose rule declares a spec's imports and gives one output everywhere") {
   const Scratch scratch;
   scratch.Write("more", R"(
 trampoline_library(name = "own", spec = "own.tramp", imports = ["part.tramp"], wrap = False,
                    signature_files = ["list"], hooks = ["fentry=on"], settings = {"keep_errno": "0"})
+trampoline_library(name = "stub", spec = "stub-fiber", symbol = "switch_fiber", wrap = False)
 trampoline_library(name = "described", functions = ["scale"], types = "geometry.elf", hooks = ["fexit=on"])
 )");
   CHECK(scratch.Output(std::string(kInstall) + R"(
@@ -55,6 +63,7 @@ trampoline_library(name = "described", functions = ["scale"], types = "geometry.
     HOME=$PWD/../../.. bazel --batch --output_user_root="$PWD/../../../bazel" build --nosandbox_debug :all >&2
     trampc emit own.tramp --signatures list --hooks fentry=on --set keep_errno=0 --format object | cmp - bazel-bin/own.o
     nm bazel-bin/described.o | grep -q 'T __wrap_scale'
+    nm bazel-bin/stub.o | grep -q 'T switch_fiber'
     bazel-bin/demo)") == kOutput);
 }
 

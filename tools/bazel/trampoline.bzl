@@ -14,6 +14,8 @@ def _trampolines_impl(ctx):
     case.add_all("--cases", ctx.files.cases)
     case.add_joined("--hooks", ctx.attr.hooks, join_with = ",")
     case.add_all(["=".join(setting) for setting in ctx.attr.settings.items()], before_each = "--set")
+    if ctx.attr.symbol:
+        case.add("--symbol", ctx.attr.symbol)
 
     outputs = {"object": ctx.outputs.object, "header": ctx.outputs.header}
     linker_inputs = []
@@ -54,6 +56,7 @@ _trampolines = rule(
         "signatures": attr.string_list(),
         "spec_file": attr.label(allow_single_file = [".tramp"]),
         "spec_name": attr.string(),
+        "symbol": attr.string(),
         "types": attr.label(allow_single_file = True),
         "wrap": attr.bool(),
         "_trampc": attr.label(default = Label("//cli:trampc"), executable = True, cfg = "exec"),
@@ -73,6 +76,7 @@ def trampoline_library(
         settings = {},
         compiler = "any",
         wrap = True,
+        symbol = "",
         **kwargs):
     """A cc_library of trampolines, with the header NAME.h. Other arguments go to cc_library."""
     is_file = spec.endswith(".tramp") or ":" in spec
@@ -90,6 +94,7 @@ def trampoline_library(
         settings = settings,
         signature_files = signature_files,
         signatures = signatures,
+        symbol = symbol,
         types = types,
         wrap = wrap,
         **{key: kwargs[key] for key in ["tags", "testonly"] if key in kwargs}

@@ -13,7 +13,7 @@ find_path(TRAMPC_INCLUDE_DIR trampc/hooks.h
           REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 
 function(trampc_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg NO_WRAP "SPEC;TYPES;COMPILER"
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_WRAP "SPEC;TYPES;COMPILER;SYMBOL"
                         "HOOKS;SIGNATURES;SIGNATURE_FILES;FUNCTIONS;CASES;SET")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "trampc_add_library: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -53,8 +53,8 @@ function(trampc_add_library name)
     endforeach()
   endforeach()
   list(JOIN arg_HOOKS "," arg_HOOKS)
-  set(keywords HOOKS FUNCTIONS SET COMPILER)
-  set(options --hooks --function --set --compiler)
+  set(keywords HOOKS FUNCTIONS SET COMPILER SYMBOL)
+  set(options --hooks --function --set --compiler --symbol)
   foreach(keyword option IN ZIP_LISTS keywords options)
     foreach(value IN LISTS arg_${keyword})
       list(APPEND emit "${option}=${value}")
