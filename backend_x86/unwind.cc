@@ -10,9 +10,9 @@
 #include <stdexcept>
 
 #include "backend_x86/program.h"
-#include "compiler/instantiate/evaluator.h"
 #include "compiler/isa/conventions.h"
 #include "compiler/machine/machine.h"
+#include "compiler/source/limits.h"
 
 namespace trampc {
 namespace {
@@ -40,7 +40,6 @@ Row FirstRow() {
 struct Facts {
   void Meet(const Facts& other) {
     has_popped_return |= other.has_popped_return;
-    has_lost_rsp |= other.has_lost_rsp;
     for (size_t i = 0; i < depths.size(); ++i) {
       if (depths[i] != other.depths[i]) depths[i].reset();
     }
@@ -54,7 +53,6 @@ struct Facts {
 
   std::array<std::optional<int64_t>, kBases.size()> depths;  // In bytes below the CFA.
   bool has_popped_return = false;
-  bool has_lost_rsp = false;
   std::array<bool, kKept> is_in_place = {};
   std::array<uint64_t, kKept> copies = {};  // A bit for each of Unwinder::copies_ that is intact.
   // These serve where rsp has been rounded, and so is at no one distance from the CFA.
@@ -65,20 +63,29 @@ struct Facts {
 // It asks nothing of the code, and so has no use for findings or for their places.
 class Unwinder : public machine::Observer, public machine::Annotations {
  public:
-  explicit Unwinder(const Instance& instance) : instance_(instance) { visits_instructions = true; }
+  explicit Unwinder(const Instance& instance) : instance_(instance) {
+    visits_instructions = true;
+    const Spec& spec = *instance.spec;
+    for (uint32_t i = 0; i <= spec.callees.size(); ++i)
+      conventions_.push_back(
+          ConventionOfCall(spec, i < spec.callees.size() ? CalleeId(i) : CalleeId()));
+  }
 
   void Follow(const machine::Program& program) {
-    const machine::Contract contract{.has_return_address = instance_.has_return_address,
-                                     .pushed_words = instance_.pushed_words,
-                                     .has_body = false,
-                                     .entry_alignment = 8};
+    machine::Contract contract{.has_return_address = instance_.has_return_address,
+                               .pushed_words = instance_.pushed_words,
+                               .has_body = false,
+                               .entry_alignment = 8};
+    for (const Convention& convention : conventions_)
+      contract.callees.push_back({.convention = &convention});
     Faults ignored;
     keeps_return_address &= machine_.Run(program, contract, *this, *this, ignored).pairs_calls;
   }
 
-  // Nothing if there is no way to the CFA.
-  std::optional<Row> RulesFor(const Facts& facts, bool is_call) const {
-    const std::optional<UnwindChange> cfa = FindCfa(facts, is_call);
+  // Nothing if there is no way to the CFA. `call` is null for any other instruction.
+  std::optional<Row> RulesFor(const Facts& facts, const machine::Part* call) const {
+    const std::optional<UnwindChange> cfa =
+        FindCfa(facts, call != nullptr ? &conventions_[CalleeOf(*call)] : nullptr);
     if (!cfa) return std::nullopt;
     Row row = FirstRow();
     row[0] = *cfa;
@@ -109,13 +116,23 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   bool keeps_return_address = true;
 
  private:
-  static std::optional<UnwindChange> FindCfa(const Facts& facts, bool is_call) {
-    const auto* depth = std::ranges::find_if(facts.depths, [](auto it) { return it.has_value(); });
-    const size_t rank = depth - facts.depths.begin();
+  // At a call, a rule must hold until the callee returns.
+  static std::optional<UnwindChange> FindCfa(const Facts& facts, const Convention* of_callee) {
+    size_t rank = 0;
+    const auto serves = [&](Register id) {
+      return of_callee == nullptr || id == kRsp || of_callee->keeps(id);
+    };
+    while (rank < kBases.size() && !(facts.depths[rank] && serves(kBases[rank]))) ++rank;
     if (rank >= kLastingBases && !facts.pointers.empty())
       return {{0, Rule::kCfaInMemory, kRsp, facts.pointers[0].second, facts.pointers[0].first}};
-    if (rank >= (is_call ? kLastingBases : kBases.size())) return std::nullopt;
-    return {{0, Rule::kCfa, kBases[rank], **depth}};
+    if (rank == kBases.size()) return std::nullopt;
+    return {{0, Rule::kCfa, kBases[rank], *facts.depths[rank]}};
+  }
+
+  // Indexes `conventions_`.
+  size_t CalleeOf(const machine::Part& call) const {
+    const CalleeId callee = instance_.SourceOf(instance_.code[call.id]).callee;
+    return callee ? callee.index : conventions_.size() - 1;
   }
 
   // The CFA is just above the return address, or else where that would be.
@@ -134,11 +151,13 @@ class Unwinder : public machine::Observer, public machine::Annotations {
   void Visit(uint32_t offset, const machine::State& state) override {
     const machine::Shape& shape = state.shape;
     Facts facts;
-    facts.has_lost_rsp = shape.adrift_below.has_value();
-    facts.has_popped_return = shape.rsp > return_at_ &&
-                              std::ranges::any_of(state.generals, [](const machine::Word& word) {
-                                return word.is(machine::Tag::kReturnAddress);
-                              });
+    const auto is_return = [](const machine::Word& word) {
+      return word.is(machine::Tag::kReturnAddress);
+    };
+    facts.has_popped_return =
+        shape.rsp > return_at_
+            ? std::ranges::any_of(state.generals, is_return)
+            : state.released > return_at_ && !is_return(state.stack.WordAt(return_at_));
     for (size_t i = 0; i < kBases.size(); ++i) {
       // Code that drops its return address goes on in the frame of the next one.
       facts.depths[i] =
@@ -194,21 +213,39 @@ class Unwinder : public machine::Observer, public machine::Annotations {
     }
   }
 
+  void BeginCall(machine::State& /*state*/, const machine::Routine& routine,
+                 const machine::Part& /*part*/) override {
+    is_aborting_ = !routine.claims.empty();
+  }
+
   void Leave(const machine::State& state) override {
+    if (std::exchange(is_aborting_, false)) return;
     keeps_return_address &= state.shape.rsp == return_at_ && state.shape.calls.empty() &&
                             state.stack.WordAt(return_at_).is(machine::Tag::kReturnAddress);
   }
 
   // A branch on what a routine may have written can go either way.
-  machine::Routine UnknownRoutine() const override { return {.may_write_numbers = true}; }
+  machine::Routine RoutineOf(size_t callee) const {
+    static const std::array kAborts = {machine::Claim{machine::Claim::Kind::kAborts}};
+    const std::vector<Callee>& callees = instance_.spec->callees;
+    const bool aborts = callee < callees.size() && callees[callee].aborts;
+    // The machine has room for only so many.
+    const bool has_id = callee < limits::kCallees;
+    return {.callee = has_id ? static_cast<machine::CalleeId>(callee) : machine::CalleeId::kNone,
+            .claims = std::span(kAborts).first(aborts),
+            .may_write_numbers = true};
+  }
+  machine::Routine UnknownRoutine() const override { return RoutineOf(conventions_.size() - 1); }
   std::optional<machine::Routine> RoutineAt(machine::Address /*target*/,
-                                            const machine::Part& /*part*/) override {
-    return UnknownRoutine();
+                                            const machine::Part& part) override {
+    return RoutineOf(CalleeOf(part));
   }
   Span SpanOf(machine::LineId /*line*/) const override { return {}; }
 
   const Instance& instance_;
   const int64_t return_at_ = 8 * instance_.pushed_words;
+  std::vector<Convention> conventions_;  // Of each callee, and then of any other.
+  bool is_aborting_ = false;
   machine::Machine machine_;
   std::set<int64_t> pointers_;  // Where an address in the stack has ever been stored.
   std::array<std::vector<int64_t>, kKept> copies_;  // Where each register has ever been stored.
@@ -229,11 +266,6 @@ bool IsCall(std::span<const uint8_t> bytes) {
   const isa::Row* row =
       isa::Decode(bytes.first(std::min(bytes.size(), isa::kLongestInstruction))).row;
   return row != nullptr && row->operation == isa::Operation::kCall;
-}
-
-bool HasOwnContract(const Spec& spec) {
-  return std::ranges::any_of(spec.code,
-                             [](const Statement& it) { return it.moment != Moment::kCall; });
 }
 
 // Does a contract let a return address be changed, where the machine does not see it?
@@ -265,17 +297,9 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
   unknown[1].rule = Rule::kLost;
   std::map<uint32_t, Row> rows;
   for (const auto& [offset, facts] : unwinder.facts_at) {
-    const std::optional<Row> row = unwinder.RulesFor(facts, IsCall(program.bytes.subspan(offset)));
-    // A contract may know what rsp is given, though the unwinder does not.
-    if (!row && !HasOwnContract(*instance.spec) && facts.has_lost_rsp) {
-      const auto after =
-          std::ranges::upper_bound(program.parts, offset, {}, &machine::Part::offset);
-      throw SpecFault(*instance.spec, Check::kStackPointer,
-                      (*instance.spec)[StatementOf(after[-1].line)],
-                      "no unwinder can find the caller here: neither rsp nor a callee-saved "
-                      "register is at a known distance from the return address");
-    }
-    rows.emplace_hint(rows.end(), offset, row.value_or(unknown));
+    const auto after = std::ranges::upper_bound(program.parts, offset, {}, &machine::Part::offset);
+    const machine::Part* const call = IsCall(program.bytes.subspan(offset)) ? &after[-1] : nullptr;
+    rows.emplace_hint(rows.end(), offset, unwinder.RulesFor(facts, call).value_or(unknown));
   }
   // A jump that was not followed may reach the rest.
   for (size_t i = 0; i < program.parts.size(); ++i) {

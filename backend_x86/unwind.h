@@ -34,8 +34,8 @@ struct Unwind {
   bool keeps_return_address = true;  // Every way out leaves rsp as it was found.
 };
 
-// Before the first change, the CFA is rsp + 8 and every register is in place. Throws SpecFault for
-// code that gives rsp an unknown value, and keeps nothing at a known distance from the CFA.
+// Before the first change, the CFA is rsp + 8 and every register is in place. Where nothing leads
+// to the CFA, the return address is lost. Throws InputError past a limit of the machine.
 Unwind DeriveUnwind(const Instance& instance, const Code& code);
 
 // The body of a DWARF FDE, for a CIE with code alignment 1, data alignment -8 and rip at CFA - 8.

@@ -10,11 +10,20 @@
 #include "cli/output.h"
 #include "compiler/resolve/resolve.h"
 #include "compiler/syntax/format.h"
+#include "specs/bundled.h"
 
 namespace trampc::cli {
 namespace {
 
 constexpr const char* kLiftedPath = "lifted.tramp";
+
+// Each of many trials copies these.
+std::vector<SourceFile> PreludeSources() {
+  std::vector<SourceFile> sources = BundledSources();
+  std::erase_if(sources,
+                [](const SourceFile& file) { return !file.path.starts_with("specs/prelude/"); });
+  return sources;
+}
 
 // Code may do what only a contract can allow, such as write its return address. `emit` refuses
 // that, so the spec gets a waiver. A waived fault is followed further, and may show another.
@@ -40,15 +49,18 @@ std::string WithWaiver(const audit::Language& language, const std::string& lifte
 
 int Lift(const Arguments& arguments) {
   const audit::Stub stub = ReadGivenStub(arguments);
-  const audit::Language language{
-      .resolve =
-          [](const std::string& text) {
-            return ResolveSpec(kLiftedPath, {.read = [&](const std::string&) { return text; }});
-          },
-      .format =
-          [](const std::string& text) {
-            return syntax::Format({kLiftedPath, text});
-          }};
+  const audit::Language language{.resolve =
+                                     [bundled = PreludeSources()](const std::string& text) {
+                                       const auto read = [&](const std::string& path) {
+                                         return path == kLiftedPath ? std::optional(text)
+                                                                    : std::nullopt;
+                                       };
+                                       return ResolveSpec(kLiftedPath, {read, bundled});
+                                     },
+                                 .format =
+                                     [](const std::string& text) {
+                                       return syntax::Format({kLiftedPath, text});
+                                     }};
   Output output(arguments.One("--output"));
   output.Write(WithWaiver(language, audit::Lift(stub, language)));
   output.Commit();

@@ -26,6 +26,24 @@ bool StandsInForFunction(Compiler& compiler) {
          std::ranges::none_of(instance.code, enters_body_late);
 }
 
+// A linker puts the code anywhere. If the case gives its address, the user has other plans.
+void RejectDefaultOrigin(const Compiler& compiler) {
+  const Spec& spec = *compiler.instance().spec;
+  const SettingValue& origin = spec.setting(Setting::kOrigin);
+  if (!compiler.instance().encoding.origin.is_constant() ||
+      spec.exprs[origin.value].op != Op::kInput ||
+      compiler.instance().input->inputs[spec.exprs[origin.value].number].kind != Kind::kNone)
+    return;
+  Instance anywhere = compiler.instance();
+  anywhere.encoding.origin = {};
+  Encoder encoder;
+  encoder.Encode(anywhere);
+  if (encoder.code().relocations.size() == compiler.code().relocations.size()) return;
+  throw InputError({"missing-address", spec.Locate(origin.span),
+                    "this code is right only at its default `origin`, and a linker puts it "
+                    "elsewhere; remove `origin` and the defaults of the addresses"});
+}
+
 }  // namespace
 
 bool LinkableOutput::Handles(const std::string& format) {
@@ -84,6 +102,7 @@ void LinkableOutput::Add(const GivenCase& given, Compiler& compiler) {
                                   : *compiler.evaluator().Input(spec_.signature.name).text;
     return output_.Write(header_->Describe(name.empty() ? symbol : name, *instance.input));
   }
+  RejectDefaultOrigin(compiler);
   routines_.push_back(MakeRoutine(symbol, instance, compiler.code()));
   if (format_ == "asm") output_.Write(FormatAssembly(routines_.back(), instance));
   if (format_ == "wrap-flags") output_.Write(fmt::format("--wrap={}\n", given.symbol));

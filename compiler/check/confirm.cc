@@ -8,40 +8,68 @@
 namespace trampc {
 namespace {
 
-// The fault may move to `twin`, a place that says the same.
-Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Case>& cases,
-                Span twin = {}) {
-  Examiner examiner(spec);
-  Evaluator& evaluator = examiner.instantiator().evaluator();
-  Faults faults;
-  const auto find_fault = [&](const Case& input) -> const Fault* {
+// Tells whether a case shows one fault. The fault may move to `twin`, a place that says the same.
+class FaultFinder {
+ public:
+  FaultFinder(const Spec& spec, const FaultKey& key, Span twin = {})
+      : spec_(spec), key_(key), twin_(twin), examiner_(spec) {}
+
+  const Fault* Find(const Case& input, bool explains = false) {
+    Evaluator& evaluator = examiner_.instantiator().evaluator();
     evaluator.Start(input);
     if (!IsAllowed(evaluator) ||
-        CoveringWaivers(spec, key.check, WaiversInForce(evaluator)) != key.waivers)
+        CoveringWaivers(spec_, key_.check, WaiversInForce(evaluator)) != key_.waivers)
       return nullptr;
-    faults.found.clear();
+    faults_.found.clear();
+    faults_.explains = explains;
     try {
-      examiner.Examine(input, faults);
+      examiner_.Examine(input, faults_);
     } catch (const std::length_error&) {
       return nullptr;
     }
-    const auto fault = std::ranges::find_if(faults.found, [&](const Fault& it) {
-      return it.check == key.check && (key.waivers != 0 || it.span == key.span || it.span == twin);
+    const auto fault = std::ranges::find_if(faults_.found, [&](const Fault& it) {
+      return it.check == key_.check &&
+             (key_.waivers != 0 || it.span == key_.span || it.span == twin_);
     });
-    return fault != faults.found.end() ? &*fault : nullptr;
-  };
+    return fault != faults_.found.end() ? &*fault : nullptr;
+  }
+
+ private:
+  const Spec& spec_;
+  FaultKey key_;
+  Span twin_;
+  Examiner examiner_;
+  Faults faults_;
+};
+
+Finding Confirm(const Spec& spec, const FaultKey& key, const std::map<size_t, Case>& cases,
+                Span twin = {}) {
+  FaultFinder finder(spec, key, twin);
   std::optional<Case> best;
   for (const auto& [weight, start] : cases) {
     Case small =
-        Shrink(spec, start, [&](const Case& input) { return find_fault(input) != nullptr; });
+        Shrink(spec, start, [&](const Case& input) { return finder.Find(input) != nullptr; });
     const size_t own = Weight(spec, small);
     if (best && own == Weight(spec, *best)) break;
     if (!best || own < Weight(spec, *best)) best = std::move(small);
   }
-  faults.explains = true;
-  const Fault& fault = *find_fault(*best);
+  const Fault& fault = *finder.Find(*best, true);
   const uint32_t waiver = key.waivers != 0 ? std::countr_zero(key.waivers) : kNoIndex;
   return {key.check, fault.span, fault.explanation, waiver, false, best};
+}
+
+// The search may have met a quirk only beside another, where a slightly different type has it
+// alone.
+Finding ConfirmQuirk(const Spec& spec, const Witnesses::value_type& entry, uint32_t waiver) {
+  const auto& [key, cases] = entry;
+  Finding finding = Confirm(spec, key, cases);
+  finding.waiver = waiver;
+  if (std::popcount(key.waivers) <= 1) return finding;
+  const FaultKey alone{key.span, key.check, uint64_t{1} << waiver};
+  FaultFinder finder(spec, alone);
+  const std::optional<Case> other = ChangeOneType(
+      spec, *finding.witness, [&](const Case& input) { return finder.Find(input) != nullptr; });
+  return other ? Confirm(spec, alone, {{0, *other}}) : finding;
 }
 
 // One mistake often fails a check at several instructions, and a known quirk needs one example.
@@ -74,10 +102,8 @@ std::vector<Finding> ConfirmFaults(const Spec& spec, const Witnesses& witnesses)
     }
   }
   std::vector<Finding> all(chosen.size());
-  ShareTasks(chosen.size(), [&](size_t i) {
-    all[i] = Confirm(spec, chosen[i].first->first, chosen[i].first->second);
-    all[i].waiver = chosen[i].second;
-  });
+  ShareTasks(chosen.size(),
+             [&](size_t i) { all[i] = ConfirmQuirk(spec, *chosen[i].first, chosen[i].second); });
   std::ranges::stable_sort(all, std::less(), [](const Finding& it) {
     return std::tuple(it.span.file, it.span.line, it.span.column, it.check, it.waiver + 1);
   });

@@ -18,7 +18,6 @@ using machine::Routine;
 // How far past a given address its object is taken to reach, or before it.
 constexpr uint64_t kReachOfAddress = 1 << 16;
 
-constexpr int64_t kWidestPlace = 4096;
 // No routine is taken to be shorter.
 constexpr uint64_t kShortestRoutine = 16;
 
@@ -160,12 +159,39 @@ void SpecAnnotations::AppendClaim(const Instruction& written,
   const bool may_be_wide = (action.is(ClaimKind::kReads) || action.is(ClaimKind::kWrites) ||
                             action.is(ClaimKind::kEdits)) &&
                            claim.row == nullptr;
+  const Expr& place = spec_.exprs[may_be_wide ? instance_.SourceOf(written).a : 0];
+  claim.is_of_dynamic_slot =
+      may_be_wide && place.op == Op::kSlot && spec_.slots[place.number].is_dynamic;
   int64_t left = may_be_wide ? SizeOfPlace(instance_, written) : claim.place.width;
   do {
-    claim.place.width = std::min(left, kWidestPlace);
+    claim.place.width = std::min(left, machine::kWidestPlace);
     claims.push_back(claim);
-    claim.place.number += kWidestPlace;
-  } while ((left -= kWidestPlace) > 0);
+    claim.place.number += machine::kWidestPlace;
+  } while ((left -= machine::kWidestPlace) > 0);
+}
+
+// The machine would go by only a part of what it says.
+void SpecAnnotations::RejectIdleClaim(const Instruction& claim,
+                                      const machine::OwnClaims& earlier) const {
+  const Statement& source = instance_.SourceOf(claim);
+  if (!claim.action.is(ClaimKind::kHolds)) return;
+  const Value& place = claim.a;
+  const auto is_of_same = [&](const machine::Claim& it) {
+    return it.kind == machine::Claim::Kind::kHolds && it.place.is_register() &&
+           it.place.reg == place.reg;
+  };
+  if (source.moment == Moment::kExit && place.is_register() &&
+      (place.reg == kRip || place.reg == kRsp) &&
+      std::ranges::any_of(earlier.on_exit, is_of_same)) {
+    throw SpecFault(spec_, Check::kEvaluation, source,
+                    fmt::format("`on exit` has already given {} a value", RegisterName(place.reg)));
+  }
+  const int64_t span = int64_t{1} << (8 * std::min<int>(place.width, 4));
+  if (claim.b.is_constant() && place.width < 8 &&
+      (claim.b.number < -span / 2 || claim.b.number >= span)) {
+    throw SpecFault(spec_, Check::kEvaluation, source,
+                    fmt::format("{} does not fit in {} bits", claim.b.number, 8 * place.width));
+  }
 }
 
 const machine::OwnClaims& SpecAnnotations::ClaimsOfProgram() {
@@ -175,6 +201,7 @@ const machine::OwnClaims& SpecAnnotations::ClaimsOfProgram() {
     const Instruction& claim = instance_.code[i];
     const Moment moment = instance_.SourceOf(claim).moment;
     if (moment == Moment::kCall) continue;
+    RejectIdleClaim(claim, own);
     AppendClaim(claim, moment == Moment::kEntry  ? own.on_entry
                        : moment == Moment::kBody ? own.on_body
                                                  : own.on_exit);

@@ -48,6 +48,7 @@ class SpecAnnotations : public machine::Annotations {
   std::optional<machine::Routine> Declared(machine::Address target) const;
   machine::Claim ClaimOf(const Instruction& claim) const;
   void AppendClaim(const Instruction& claim, std::vector<machine::Claim>& claims) const;
+  void RejectIdleClaim(const Instruction& claim, const machine::OwnClaims& earlier) const;
   machine::Named NamedBy(const Instruction& claim, const Value& value) const;
   void ForEachAddress(const auto& visit) const;
 

@@ -31,6 +31,7 @@ class WarningFinder {
       WarnOfMissingCode();
     } else {
       WarnOfPassesWithoutBody();
+      WarnOfClaimsWithoutBody();
       WarnOfMissingSignature();
       for (const Extern& contract : spec_.externs) WarnOfIdleExtern(contract);
       for (const View& view : spec_.views) WarnOfUnusedView(view);
@@ -68,6 +69,14 @@ class WarningFinder {
          "`passes` checks nothing: it says what the body must get, and there is no body")
         .notes.push_back(
             {spec_.Locate(spec_.setting(Setting::kHasBody).span), "`has_body` is false here"});
+  }
+
+  void WarnOfClaimsWithoutBody() {
+    const auto claim = std::ranges::find(spec_.code, Moment::kBody, &Statement::moment);
+    const bool is_always_after =
+        ValueOf(Setting::kAfterBody).op == Op::kConstant && !IsNever(Setting::kAfterBody);
+    if (claim == spec_.code.end() || (!IsNever(Setting::kHasBody) && !is_always_after)) return;
+    Warn(kPassesWithoutBody, claim->span, "`on body` checks nothing: the code starts no body");
   }
 
   // A spec may name the arguments' registers in `passes`, in place of a signature.

@@ -43,11 +43,19 @@ void AddUnmatchedClaims(const Side& side, const Side& other, bool side_is_old, M
   for (const Promise& claim : side.promises.Own(moment)) {
     const auto says_it = [&](const Promise& it) { return claim.SaysTheSame(it); };
     if (std::ranges::any_of(other.promises.Own(moment), says_it)) continue;
-    differences.Add({side_is_old ? "claim removed" : "claim added", subject,
-                     side_is_old != is_given ? Impact::kBreaking : Impact::kCompatible,
-                     fmt::format("`on {}` {} {} {}", subject, side_is_old ? "no longer" : "now",
-                                 is_given ? "asks for" : "promises", Describe(claim, side.input())),
-                     claim.span, side_is_old});
+    // These take the place of what the code owes when nothing is said.
+    const bool is_of_the_way = moment == Moment::kExit &&
+                               claim.position.base == Position::Base::kRegister &&
+                               (claim.position.reg == kRip || claim.position.reg == kRsp);
+    differences.Add(
+        {side_is_old     ? "claim removed"
+         : is_of_the_way ? "way changed"
+                         : "claim added",
+         subject,
+         side_is_old != is_given || is_of_the_way ? Impact::kBreaking : Impact::kCompatible,
+         fmt::format("`on {}` {} {} {}", subject, side_is_old ? "no longer" : "now",
+                     is_given ? "asks for" : "promises", Describe(claim, side.input())),
+         claim.span, side_is_old});
   }
 }
 

@@ -183,6 +183,8 @@ void Comparer::CompareInstances(Comparison& comparison) {
                      differences.all.empty() ? "" : differences.all[0].key()});
   }
   CompareCallers(before, after, differences);
+  if (differences.Has(kCallerTopic, "patch_site") || differences.Has(kCallerTopic, "has_body"))
+    comparison.doubt = "the code is entered in another way, and old callers were not tried on it";
   if (!after.too_large) return;
   differences.Add(
       {kGrowthTopic, "max_size", Impact::kBytesOnly,

@@ -6,8 +6,8 @@
 //    asks more of its caller, or promises it or the body less (callers.cc).
 //
 // The other rules go by what the bytes do on the machine. No new waiver or `assume` counts, and the
-// new code is held to the old `passes`, `shares` and alignment. Equal bytes in equal frames pass
-// them.
+// new code is held to the old `passes`, `shares`, alignment and red zone. Equal bytes in equal
+// frames pass them.
 //
 // 2. The new code has a fault that the old does not, by check or promise, routine and place
 //    (breaches.cc). Not so if the promise or the routine is new, for a mere read of what is spoiled

@@ -155,6 +155,7 @@ bool Side::Run(const machine::Contract* old) {
     if (old != nullptr) {
       contract_.passes = old->passes;
       contract_.shares = old->shares;
+      contract_.red_zone = std::min(contract_.red_zone, old->red_zone);
       contract_.entry_alignment = old->entry_alignment;
       contract_.call_alignment = old->call_alignment;
       contract_.body_alignment = old->body_alignment;

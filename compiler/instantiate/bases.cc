@@ -64,7 +64,6 @@ std::span<const Register> UnnamedTargets(const Instruction& instruction) {
   static constexpr std::array kClock = {kRax, kRdx, kRcx};
   static constexpr std::array kString = {kRdi, kRsi, kRcx};
   switch (instruction.action.row().operation) {
-    case Operation::kCall: return kScratchRegisters;
     case Operation::kWidenAccumulator:
     case Operation::kCompareExchange:
     case Operation::kFlagsToAh: return kAccumulator;
@@ -113,6 +112,14 @@ class Follower {
     for (size_t i = 0; i < code_.size(); ++i) {
       if (code_[i].action.is(DirectiveKind::kLabel)) labels_[code_[i].a.number] = i;
     }
+    for (const Origin& line : LinesOf(spec_, instance.frame)) {
+      const std::optional<SizedRegister> reg = FindRegister(line.name);
+      if (!reg || code_.empty()) continue;
+      const auto declared = std::ranges::find(spec_.base_lines, reg->id, &BaseLine::reg);
+      unconfirmed_lines_.emplace_back(
+          reg->id == kRsp ? BaseLine{kRsp, 0, spec_.rsp_line} : *declared,
+          FramePoint{spec_.AnchorBelow(line.slots_above), line.offset});
+    }
   }
 
   void Follow() {
@@ -131,6 +138,11 @@ class Follower {
       Settle();
     }
     for (const auto& [start, bases] : starts_) Walk(start, true);
+    if (unconfirmed_lines_.empty()) return;
+    // The pictures and the header would give wrong offsets from it.
+    const BaseLine& line = unconfirmed_lines_[0].first;
+    throw SpecFault(spec_, Check::kStackPointer, line.span,
+                    fmt::format("{} is never known to point at this line", RegisterName(line.reg)));
   }
 
  private:
@@ -154,8 +166,10 @@ class Follower {
       is_reached_[i] = true;
       if (is_final) Finish(instruction, bases);
       if (action.is_branch() && !Branch(i, bases)) return;
-      bases.Step(spec_, instruction);
-      if (EndsPath(action)) return;
+      const CalleeId callee = instance_.SourceOf(instruction).callee;
+      const bool calls = action.is(Operation::kCall);
+      bases.Step(spec_, instruction, calls ? ConventionOfCall(spec_, callee) : Convention());
+      if (EndsPath(action) || (calls && callee && spec_[callee].aborts)) return;
     }
   }
 
@@ -175,6 +189,8 @@ class Follower {
   }
 
   void Finish(Instruction& instruction, const Bases& bases) {
+    std::erase_if(unconfirmed_lines_,
+                  [&](const auto& line) { return bases.points[line.first.reg] == line.second; });
     if (instruction.action.is(DirectiveKind::kPoints)) return Confirm(instruction, bases);
     for (Value* operand : {&instruction.a, &instruction.b, &instruction.c}) {
       if (instruction.action.is_machine() && operand->is_in_frame())
@@ -229,6 +245,7 @@ class Follower {
   std::set<size_t> settled_;
   std::vector<bool> is_reached_ = std::vector<bool>(code_.size());
   std::optional<Bases> at_indirect_jumps_;
+  std::vector<std::pair<BaseLine, FramePoint>> unconfirmed_lines_;
 };
 
 }  // namespace
@@ -239,7 +256,7 @@ Bases Bases::AtEntry() {
   return bases;
 }
 
-void Bases::Step(const Spec& spec, const Instruction& instruction) {
+void Bases::Step(const Spec& spec, const Instruction& instruction, const Convention& of_callee) {
   const Action action = instruction.action;
   const Value& a = instruction.a;
   const Value& b = instruction.b;
@@ -251,6 +268,9 @@ void Bases::Step(const Spec& spec, const Instruction& instruction) {
   points[kRsp] = Moved(points[kRsp], -BytesPushed(instruction));
   if (action.is(Operation::kLeave)) points[kRsp] = Moved(std::exchange(points[kRbp], {}), 8);
   for (const Register id : UnnamedTargets(instruction)) points[id].reset();
+  for (int id = 0; action.is(Operation::kCall) && id < kGeneralRegisters; ++id) {
+    if (id != kRsp && !of_callee.keeps(GeneralRegister(id))) points[id].reset();
+  }
   const bool swaps = action.is(Operation::kExchange);
   if ((swaps || action.is(Operation::kExchangeAdd)) && b.is_register() && IsGeneral(b.reg))
     points[b.reg] = swaps && IsWholeGeneral(a) ? before.points[a.reg] : std::nullopt;

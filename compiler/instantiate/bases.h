@@ -21,7 +21,8 @@ struct Bases {
   static Bases AtEntry();
 
   // Past one instruction or directive. A call is taken to return.
-  void Step(const Spec& spec, const Instruction& instruction);
+  void Step(const Spec& spec, const Instruction& instruction,
+            const Convention& of_callee = DefaultConvention());
   // Keeps what `other` agrees with. Returns whether anything was lost.
   bool Meet(const Bases& other);
   // The best base for a slot of that section, or kNoRegister.

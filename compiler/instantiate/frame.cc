@@ -76,6 +76,8 @@ std::vector<Origin> LinesOf(const Spec& spec, const Frame& frame) {
   std::vector<Origin> lines = {{spec.frame_origin(), 0, count_down_to(Slot::Area::kCaller)}};
   for (const BaseLine& line : spec.base_lines)
     lines.push_back({RegisterName(line.reg), OffsetOf(spec, frame, line), line.slots_above});
+  // Code that has no prologue may never bring rsp to the lowest slot.
+  if (spec.hangs_on_entry && spec.rsp_line.line == 0) return lines;
   lines.push_back({"rsp", OffsetOf(spec, frame, {kRsp, spec.slots_above_size}) - frame.size,
                    count_down_to(Slot::Area::kFrame)});
   std::ranges::stable_sort(lines, {}, &Origin::slots_above);

@@ -45,7 +45,7 @@ struct Origin {
   uint32_t slots_above = 0;
 };
 
-// From the highest to the lowest. The first is `rbp` or `entry`, and one is `rsp`.
+// From the highest to the lowest. The first is `rbp` or `entry`. Below `rbp`, `rsp` is implied.
 std::vector<Origin> LinesOf(const Spec& spec, const Frame& frame);
 // Where the slot's section begins: the first line, or a dynamic slot.
 Origin OriginOf(const Spec& spec, const Frame& frame, uint32_t slot);

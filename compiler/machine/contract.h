@@ -104,6 +104,7 @@ struct Claim {
   const ViewRow* row = nullptr;
   Place place;
   Named value;
+  bool is_of_dynamic_slot = false;  // All of it, however large it is on this path.
 };
 
 struct OwnClaims {

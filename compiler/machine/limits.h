@@ -15,4 +15,7 @@ inline constexpr int64_t kWordsPastArguments = 2;
 // A call may go a little past a hook's address, such as over a landing pad.
 inline constexpr int64_t kFarthestEntry = 64;
 
+// A claim about more bytes is split.
+inline constexpr int64_t kWidestPlace = 4096;
+
 }  // namespace trampc::machine

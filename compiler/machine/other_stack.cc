@@ -4,6 +4,8 @@
 // the same code. So the run goes on with its own stack, as it left it, and with the registers of
 // that other fiber. They hold what its own held, with "own" and "other" exchanged: if rax pointed
 // at its own frame, it now points at the other's.
+#include <utility>
+
 #include "compiler/machine/run.h"
 
 namespace trampc::machine {
@@ -50,6 +52,8 @@ std::optional<int64_t> OffsetOnOtherStack(Sums& sums, const Word& address) {
 
 void SwitchStack(Run& run) {
   State& state = run.state();
+  if (std::exchange(run.has_met_switch, true))
+    run.Doubt("stacks are also switched elsewhere, and each switch was only held against itself");
   std::array<Word, kGeneralRegisters> generals = state.generals;
   for (Word& word : generals) word = AsOthers(run.sums, word);
   const Word controls = AsOthers(run.sums, state.controls);

@@ -44,6 +44,16 @@ void AddRegion(Run& run, Region region) {
   run.workspace.regions.push_back(region);
 }
 
+void ForgetSharedRegions(Run& run) {
+  for (const Region& region : run.workspace.regions) {
+    const Tag base = region.start.base.tag();
+    const bool is_constant = !region.is_writable && (base == Tag::kSymbol || base == Tag::kNumber);
+    if (region.kind != Region::Kind::kGiven || is_constant) continue;
+    WriteRegions(run, region.segment, run.sums.Make(region.start),
+                 std::vector(region.size, Byte(Tag::kForeign)));
+  }
+}
+
 bool ReadRegions(Run& run, Segment segment, const Word& pointer, std::span<Byte> bytes) {
   return ForEachRegionByte(run, segment, pointer, bytes.size(),
                            [&](const Byte& held, size_t index) { bytes[index] = held; });

@@ -27,6 +27,9 @@ struct Region {
 // Only at entry. Each of its words then holds a value of its own name.
 void AddRegion(Run& run, Region region);
 
+// A routine may change any given memory, but for what the code only reads at a named address.
+void ForgetSharedRegions(Run& run);
+
 // These touch the bytes that lie in a region, and return whether all do.
 bool ReadRegions(Run& run, Segment segment, const Word& pointer, std::span<Byte> bytes);
 bool WriteRegions(Run& run, Segment segment, const Word& pointer, std::span<const Byte> bytes);

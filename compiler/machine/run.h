@@ -102,7 +102,8 @@ class Run {
 
   Path path;  // While an instruction is done, its position is that of the next.
   Instruction now;
-  LineId line = {};  // Of `now`, or of a claim that is being judged.
+  LineId line = {};             // Of `now`, or of a claim that is being judged.
+  bool has_met_switch = false;  // Of stacks, on any path.
   bool has_ended = false;
   size_t choices = 0;  // How often a path has forked or ended.
   int64_t wanted_modulus = 0;

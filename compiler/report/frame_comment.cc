@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "compiler/report/frame_rows.h"
-#include "compiler/report/layout.h"
 #include "compiler/report/markup.h"
 #include "compiler/report/table.h"
 
@@ -48,8 +47,7 @@ std::string FormatFrameComment(const Spec& spec, const Frame& frame,
   for (const std::string& line : caption) comment += " * " + EscapeComment(line) + "\n";
   return comment + " *\n" + FormatTable(table, "llll", " * ") +
          (spec.hangs_on_entry
-              ? fmt::format(" *\n * rsp lies {} bytes below {}.\n */\n", frame.size,
-                            TopOfFrameSize(spec))
+              ? " */\n"
               : fmt::format(" *\n * The prologue subtracts {} from rsp.\n */\n", frame.size));
 }
 

@@ -167,7 +167,7 @@ class Column {
   std::string DrawPointers(int x, int top) const {
     std::map<int, std::vector<std::string>> pointers;
     for (const Origin& line : lines_) {
-      if (line.name == "rsp" && has_context_ && Shows(spec_.frame_view()->base))
+      if (&line == &lines_.back() && has_context_ && Shows(spec_.frame_view()->base))
         pointers[extents_[spec_.frame_view()->base].bottom - top].push_back(
             spec_.frame_view()->name);
       pointers[HeightOf(line.slots_above)].push_back(line.name);

@@ -22,19 +22,20 @@ std::string DescribeContent(const Spec& spec, const Slot& slot) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+// What `frame_size` is counted from: a line, or a dynamic slot.
+std::string TopOfFrameSize(const Spec& spec) {
+  const uint32_t count = spec.slots_above_size;
+  const auto line = std::ranges::find(spec.base_lines, count, &BaseLine::slots_above);
+  if (line != spec.base_lines.end()) return RegisterName(line->reg);
+  return spec.AnchorBelow(count) != kNoIndex ? spec.slots[count - 1].name : spec.frame_origin();
+}
+
 }  // namespace
 
 std::string OffsetText(const Spec& spec, const Frame& frame, uint32_t slot, int64_t offset) {
   const Origin origin = OriginOf(spec, frame, slot);
   return fmt::format("{}{:+}", spec.slots[slot].anchor != kNoIndex ? origin.name : "",
                      offset - origin.offset);
-}
-
-std::string TopOfFrameSize(const Spec& spec) {
-  const uint32_t count = spec.slots_above_size;
-  const auto line = std::ranges::find(spec.base_lines, count, &BaseLine::slots_above);
-  if (line != spec.base_lines.end()) return RegisterName(line->reg);
-  return spec.AnchorBelow(count) != kNoIndex ? spec.slots[count - 1].name : spec.frame_origin();
 }
 
 std::string FormatLayout(const Spec& spec, const Frame& frame,

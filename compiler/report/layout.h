@@ -11,9 +11,6 @@ namespace trampc {
 // "-8", or "area-8" below the dynamic slot `area`, for an offset in the section of `slot`.
 std::string OffsetText(const Spec& spec, const Frame& frame, uint32_t slot, int64_t offset);
 
-// What `frame_size` is counted from: a line, or a dynamic slot.
-std::string TopOfFrameSize(const Spec& spec);
-
 // `remarks` are written beside the slots whose indices they have.
 std::string FormatLayout(const Spec& spec, const Frame& frame,
                          const std::map<uint32_t, std::string>& remarks = {},

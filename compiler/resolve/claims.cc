@@ -1,5 +1,7 @@
 // Expands an extern's claims in front of each instruction that offers it, and the spec's own claims
 // in front of all its code.
+#include <utility>
+
 #include "compiler/resolve/code_writer.h"
 #include "compiler/source/text.h"
 
@@ -118,18 +120,31 @@ bool NamesConvention(const Line& line) {
          line.operands.size() == 1 && !line.result;
 }
 
-// Indexes Spec::conventions.
-uint32_t ConventionOfExtern(Context& context, const Definition& contract) {
-  const auto line = std::ranges::find_if(contract.body, NamesConvention);
-  if (line == contract.body.end()) {
-    const bool has_super = std::ranges::any_of(
-        contract.body, [](const Line& other) { return other.name.text == "super"; });
-    return has_super && contract.replaced ? ConventionOfExtern(context, *contract.replaced) : 0;
+// The lines of an extern that are outside any `if` or `for`, with those of its `super`.
+std::vector<const Line*> OuterLines(const Definition& contract) {
+  std::vector<const Line*> lines;
+  bool has_super = false;
+  for (const Line& line : contract.body) {
+    if (line.name.text == "super" && contract.replaced && !std::exchange(has_super, true)) {
+      std::ranges::copy(OuterLines(*contract.replaced), std::back_inserter(lines));
+    } else if (line.kind == Line::Kind::kInstruction) {
+      lines.push_back(&line);
+    }
   }
-  if (const auto second = std::find_if(line + 1, contract.body.end(), NamesConvention);
-      second != contract.body.end())
-    context.Fail("duplicate", second->span, "`follows` is given twice");
-  return ResolveConvention(context, line->operands[0], {});
+  return lines;
+}
+
+void ReadOuterLines(Context& context, const Definition& contract, Callee& callee) {
+  const auto first = std::ranges::find_if(contract.body, NamesConvention);
+  if (std::ranges::count_if(contract.body, NamesConvention) > 1) {
+    context.Fail("duplicate", std::find_if(first + 1, contract.body.end(), NamesConvention)->span,
+                 "`follows` is given twice");
+  }
+  for (const Line* line : OuterLines(contract)) {
+    callee.aborts |= line->name.text == "aborts";
+    if (NamesConvention(*line) && (first == contract.body.end() || line == &*first))
+      callee.convention = ResolveConvention(context, line->operands[0], {});
+  }
 }
 
 void WriteClaims(CodeWriter& writer, const std::vector<Line>& body, const Scope& scope) {
@@ -241,10 +256,11 @@ void WriteDormantContracts(Context& context) {
 
 void DeclareCalleeConventions(Context& context) {
   for (Callee& callee : context.spec.callees) {
-    callee.convention =
-        callee.is_original()
-            ? context.spec.ConventionOf(Setting::kBody)
-            : ConventionOfExtern(context, *context.declarations.Find("extern", callee.contract));
+    if (callee.is_original()) {
+      callee.convention = context.spec.ConventionOf(Setting::kBody);
+    } else {
+      ReadOuterLines(context, *context.declarations.Find("extern", callee.contract), callee);
+    }
   }
 }
 

@@ -175,29 +175,32 @@ class BlockExpander {
     return expr.is_register(id);
   }
 
-  // `call f(a, b) -> place` loads rdi, rsi and so on, calls, and stores rax.
+  // `call f(a, b) -> place` loads the registers of f's convention, calls, and stores rax.
   void ExpandCall(const Line& line, const Scope& scope) {
     const Term& operand = line.operands[0];
     const bool has_arguments =
         operand.kind == Term::Kind::kCall && !NamesFunction(context_, operand.children[0], scope);
     const auto general = [&](Register id) { return context_.Constant(SizedRegister{id}); };
+    const ExprId target = Resolve(context_, has_arguments ? operand.children[0] : operand, scope);
+    const Convention convention = ConventionOfCall(context_.spec, FindCallee(context_, target));
+    const std::vector<Register>& registers = convention.arguments;
     if (has_arguments) {
       const std::vector<ExprId> arguments =
           ResolveAll(std::span(operand.children).subspan(1), scope);
-      if (arguments.size() > kArgumentRegisters.size())
-        context_.Fail("arity", operand.span, "`call` passes at most 6 arguments");
+      if (arguments.size() > registers.size())
+        context_.Fail("arity", operand.span, "`call` passes at most {} arguments",
+                      registers.size());
       for (size_t i = 0; i < arguments.size(); ++i) {
         for (size_t loaded = 0; loaded < i; ++loaded) {
-          const Register id = kArgumentRegisters[loaded];
+          const Register id = registers[loaded];
           if (!NamesRegister(arguments[i], id) || arguments[loaded] == general(id)) continue;
           context_.Fail("operands", operand.children[i + 1].span,
                         "by now this register holds argument {}", loaded + 1);
         }
-        Write("mov", {general(kArgumentRegisters[i]), arguments[i]}, line.span);
+        Write("mov", {general(registers[i]), arguments[i]}, line.span);
       }
     }
-    Write("call", {Resolve(context_, has_arguments ? operand.children[0] : operand, scope)},
-          line.span);
+    Write("call", {target}, line.span);
     if (line.result)
       Write("mov", {Resolve(context_, *line.result, scope), general(kRax)}, line.span);
   }

@@ -124,7 +124,8 @@ Convention BuildConvention(Context& context, const Definition& definition) {
   require(convention.arguments.size() > convention.skips,
           "a register in `arguments` that it does not skip, or `like: sysv`");
   require(convention.results.size() >= (convention.by_position ? 1 : 2),
-          convention.by_position ? "a register in `results`" : "two registers in `results`");
+          convention.by_position ? "a register in `results`"
+                                 : "two registers in `results`, unless it goes by position");
   require(
       !convention.by_position || convention.vector_arguments.size() == convention.arguments.size(),
       "as many `vector_arguments` as `arguments`, to go by position");

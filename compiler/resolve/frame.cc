@@ -48,13 +48,14 @@ void CrossRule(Context& context, const syntax::Name& rule, bool is_first, Slot::
   const auto slots_above = static_cast<uint32_t>(spec.slots.size());
   if (rule.text == "rsp") {
     area = Slot::Area::kPushed;
+    spec.rsp_line = rule.span;
     return;
   }
   if (is_first && (rule.text == "entry" || rule.text == "rbp")) {
     for (Slot& above : spec.slots) above.area = Slot::Area::kCaller;
     spec.hangs_on_entry = rule.text == "entry";
   } else if (spec.hangs_on_entry && reg && IsGeneral(reg->id) && reg->width == 8) {
-    spec.base_lines.push_back({reg->id, slots_above});
+    spec.base_lines.push_back({reg->id, slots_above, rule.span});
   } else {
     context.Fail("misplaced", rule.span,
                  "a frame has the lines `--- rbp ---` and `--- rsp ---`, in that order; or else "

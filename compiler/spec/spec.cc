@@ -15,6 +15,17 @@ std::vector<Span> UsesOf(const Spec& spec, const Statement& statement) {
   return spans;
 }
 
+Convention ConventionOfCall(const Spec& spec, CalleeId callee) {
+  if (callee) return spec.conventions[spec[callee].convention];
+  Convention weakest = DefaultConvention();
+  for (const Callee& other : spec.callees) {
+    std::ranges::transform(weakest.kept_bytes, spec.conventions[other.convention].kept_bytes,
+                           weakest.kept_bytes.begin(),
+                           [](uint8_t a, uint8_t b) { return std::min(a, b); });
+  }
+  return weakest;
+}
+
 uint32_t SizeOfMember(const Spec& spec, const Expr& place) {
   if (place.type.kind != Kind::kSlot || place.op == Op::kResize) return 0;
   if (place.type.is_array) return place.op == Op::kDisplace ? place.number : 0;

@@ -189,8 +189,9 @@ struct Slot {
 struct BaseLine {
   Register reg = kNoRegister;
   uint32_t slots_above = 0;
+  Span span;
 
-  void serialize(auto& archive) { archive(reg, slots_above); }
+  void serialize(auto& archive) { archive(reg, slots_above, span); }
 };
 
 // A view is at a slot, or else at a struct: then hooks see a flat struct that does not exist.
@@ -247,9 +248,10 @@ struct Callee {
   Span span;
   bool is_awaited = false;  // Some extern `owes` or `gates` it.
   uint32_t convention = 0;  // Indexes Spec::conventions.
+  bool aborts = false;      // Its extern says so outside any `if`.
 
   bool is_original() const { return contract == "original"; }
-  void serialize(auto& archive) { archive(name, contract, span, is_awaited, convention); }
+  void serialize(auto& archive) { archive(name, contract, span, is_awaited, convention, aborts); }
 };
 
 // An extern as declared. Its claims are in the code, in front of each call.
@@ -291,6 +293,7 @@ struct Spec {
   // through whichever register points near it. Without, they are from rbp, wherever that points.
   bool hangs_on_entry = false;
   std::vector<BaseLine> base_lines;
+  Span rsp_line;                  // Its line is 0 if the frame has none.
   uint32_t slots_above_size = 0;  // `frame_size` counts the slots from here to the `rsp` line.
   std::vector<View> views;
   std::vector<ViewRow> rows;
@@ -333,7 +336,7 @@ struct Spec {
   void serialize(auto& archive) {
     archive(name, covers, confirmed, files, names, exprs, records, inputs, signature, requirements,
             assumptions, waivers, bits, bit_fields, structs, slots, views, rows, callees, externs,
-            settings, nops, code, uses, labels, conventions, hangs_on_entry, base_lines,
+            settings, nops, code, uses, labels, conventions, hangs_on_entry, base_lines, rsp_line,
             slots_above_size);
   }
 };
@@ -341,6 +344,10 @@ struct Spec {
 // The lines through which `main` reaches the statement, innermost first. For a claim of an extern,
 // the first is the instruction that offers the callee.
 std::vector<Span> UsesOf(const Spec& spec, const Statement& statement);
+
+// Of the callee that a call names. For any other call: System V, but it keeps only what each
+// callee of the spec does.
+Convention ConventionOfCall(const Spec& spec, CalleeId callee);
 
 // The size of the struct, or of the array in a struct, that a place names. 0 for any other.
 uint32_t SizeOfMember(const Spec& spec, const Expr& place);

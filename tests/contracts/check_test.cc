@@ -74,6 +74,15 @@ TEST_CASE("frames") {
         frame { --- entry ---; area: u8[dynamic] }
         block main { mov rax, rsp; sub rsp, rdi; rsp holds &area; mov area[@], 0; mov rsp, rax; ret })",
        "15", "16", "but `area` has 16 bytes [bounds]"},
+      {kLeaf + R"(input f: code(e)
+        extern e { rdi holds &area; @ area }
+        frame { --- entry ---; kept: u64; area: u64[dynamic] }
+        block main { sub rsp, 24; rsp holds &area; mov area[0], 0; mov area[1], rbx; call f(&area)
+          mov rbx, area[1]; add rsp, 24; ret })",
+       "reads", "writes", "rbx should hold the caller's rbx"},
+      {kLeaf + "frame { --- entry ---; a: u64; --- rbx ---; b: u64 }\nblock main { push rbx; @; "
+               "pop rbx; ret }",
+       "mov rbx, rsp", "lea rbx, b", "rbx is never known to point at this line"},
   });
 }
 
@@ -122,6 +131,26 @@ TEST_CASE("ways in and out") {
       {kLeaf + "on entry { writes mem[rdi] }\non exit { mem[rdi] holds entry(rsi) }\nblock main { "
                "mov mem[rdi], @; ret }",
        "rsi", "rdx", "should hold the caller's rsi"},
+      {kLeaf + R"(on entry { writes mem[rdi]; writes mem[rdx] }
+        on exit { mem[rdi] holds entry(rsi) }
+        block main { @; ret })",
+       "mov mem[rdi], rsi; xor edi, edi", "mov rdi, rdx; mov mem[rdi], rsi",
+       "should hold the caller's rsi"},
+      {kLeaf + R"(input f: address
+        on entry { reads mem[rdi] }
+        on exit { rax holds entry(mem[rdi]) }
+        block main { @; ret })",
+       "push mem[rdi]; call f; pop rax", "push rdi; call f; pop rdi; mov rax, mem[rdi]",
+       "rax should hold"},
+      {kLeaf + "on exit { al holds @ }\nblock main { xor eax, eax; ret }", "0", "256",
+       "256 does not fit in 8 bits"},
+      {kLeaf + "on exit { rip holds entry(rdi); @ }\nblock main { pop rax; jmp rdi }", "",
+       "rip holds entry(rsi)", "has already given rip a value"},
+      {kLeaf + "@\nblock main { ret }", "", "on body { rdi holds 5 }", "`on body` checks nothing"},
+      {R"(extends "stub-fiber"
+        replace block main { @ })",
+       "super", "test rdx, rdx; je second; super; second:; super",
+       "each switch was only held against itself"},
   });
 }
 
@@ -138,6 +167,22 @@ TEST_CASE("callees") {
        "nop", "mov rax, argument", "rax should hold the caller's stack word 0"},
       {edits + "block main { push return_address; call f(&kept); pop @; ret }", "return_address",
        "rax", "the return address has been replaced"},
+      {kLeaf + R"(input f: code(e)
+        struct S { a: u32; b: u32 }
+        frame { --- entry ---; s: S }
+        extern e { rdi holds &s; @ s }
+        block main { sub rsp, 8; mov s.a, edi; mov s.b, 0; call f(&s); cmp s.b, 0; je same; xor ebx, ebx
+          same:; add rsp, 8; ret })",
+       "reads", "edits", "rbx should hold the caller's rbx"},
+      {kLeaf + R"(input f: code(e)
+        extern e { follows @; rcx holds 1 }
+        block main { sub rsp, 40; call f(1); add rsp, 40; ret })",
+       "microsoft", "sysv", "rcx"},
+      {kLeaf + R"(input f: code(e)
+        extern e { @ }
+        frame { --- entry ---; s: u64 }
+        block main { test rdi, rdi; jne fine; push rax; call f; fine:; mov s, 0; ret })",
+       "aborts", "reads rdi", "no register is known to point near `s`"},
       {kLeaf + "input f: code(e)\nextern e { @ }\nblock main { push rax; call f }", "aborts",
        "reads rdi", "runs past its end"},
       {kLeaf + "input f: code(e)\nextern e { esi holds 1 }\non entry { rdi holds f }\nblock main { "

@@ -29,6 +29,8 @@ TEST_CASE("a change is a break if it asks more of others, or gives them less") {
       {"own", "remove on exit", "breaking",
        "`on exit` no longer promises what `f` returned in rax"},
       {"own", "replace on exit { super; reads rbx }", "compatible", "`on exit` now promises"},
+      {"own", "replace on exit { super; rip holds entry(rcx) }", "breaking",
+       "`on exit` now promises what rcx held at entry in rip"},
       {"own", "remove on entry", "compatible", "`on entry` no longer asks for"},
       {"own", "replace on entry { super; reads mem[rcx] }", "breaking", "`on entry` now asks for"},
       {"own", "replace extern e { rdi holds entry(rdi); returns sum }", "breaking",
@@ -76,12 +78,25 @@ TEST_CASE("a change is a break if it asks more of others, or gives them less") {
   }
 }
 
+TEST_CASE("new code is held to the old red zone") {
+  const Scratch scratch;
+  scratch.Write("old.tramp", "caller { has_body: false }\nblock main { ret }");
+  scratch.Write("new.tramp",
+                "caller { has_body: false; red_zone: 8 }\nblock main { mov mem[rsp - 8], 0; ret }");
+  CHECK(scratch.Run("trampc diff old.tramp new.tramp").out.starts_with("breaking"));
+}
+
 TEST_CASE("what is not compared is a bound") {
   const Scratch scratch;
   scratch.Write("old.tramp", std::string(kOwn) + "\nreplace extern e { super; follows microsoft }");
   scratch.Write("new.tramp", "extends \"old\"\nreplace block main { nop; super }");
   CHECK(Contains(scratch.Output("trampc diff --format json old.tramp new.tramp"),
                  "`f` does not follow System V, so only what its extern names was compared"));
+  scratch.Write("old.tramp", "input f: code(original)\nblock main { jmp f }");
+  scratch.Write("new.tramp",
+                "input f: code(original)\ncaller { patch_site: true }\nblock main { ret }");
+  CHECK(Contains(scratch.Output("trampc diff --format json old.tramp new.tramp"),
+                 "entered in another way"));
   scratch.Write("new.tramp", "extends \"stub-closure\"\nreplace block main { nop; super }");
   CHECK(Contains(scratch.Output("trampc diff --format json stub-closure new.tramp"),
                  "the proof does not model a frame with an `entry` line"));

@@ -93,6 +93,39 @@ TEST_CASE("unwind rules follow a frame in the red zone, and one whose size is re
       10, "frame { --- entry ---; kept: u64; area: u8[dynamic] }\non entry { rdi holds 2 }");
 }
 
+TEST_CASE("unwind rules go by each callee's contract") {
+  ExpectRightAtEachStep(
+      "test rdi, rdi; jnz fine; push rax; call stop\nfine:; push rax; call hook; pop rax; ret", 6,
+      "input stop: code(e) spelled \"hook\"\nextern e { aborts }");
+  const Scratch scratch;
+  scratch.Write("a.tramp", R"(import "conventions"
+    convention wild { like: sysv; spoils: [rbp] }
+    input f: code(e); extern e { follows wild }
+    input g: code(m); extern m { follows microsoft }
+    caller { convention: microsoft; has_body: false }
+    block main {
+      push rbp; mov rbp, rsp; call f
+      mov rsi, rsp; and rsp, -32; sub rsp, 32; call g
+      mov rsp, rsi; pop rbp; ret
+    })");
+  const std::string text = scratch.Output(
+      "trampc emit a.tramp --format asm | grep -o 'cfi_def_cfa.*\\|call.*[fg]' | tr -s ' \\t\\n' ' "
+      "'");
+  CHECK_MESSAGE(Contains(text, "cfi_def_cfa %rsp, 16 call"), text);
+  CHECK_MESSAGE(Contains(text, "cfi_def_cfa %rsi, 16 call"), text);
+}
+
+TEST_CASE("where the return address or the caller is lost, the rules say so") {
+  for (const std::string code :
+       {"pop rax; push rbx; nop; pop rbx; push rax; ret", "mov rsp, rdi; nop; ret"}) {
+    const Scratch scratch;
+    scratch.Write("a.tramp", "caller { has_body: false }\nblock main { " + code + " }");
+    const std::string text =
+        scratch.Output("trampc emit a.tramp --format asm | sed '/nop/q' | grep rip | tail -n 1");
+    CHECK_MESSAGE(Contains(text, ".cfi_undefined"), code);
+  }
+}
+
 TEST_CASE("unwind rules follow loops, code out of line, and calls within the code") {
   ExpectRightAtEachStep(
       "push rbp; mov rbp, rsp; mov ecx, 3\nagain:; push rcx; dec ecx; jnz again; leave; ret", 14);

@@ -162,6 +162,25 @@ TEST_CASE("code that does what only a contract can allow gets a waiver, and no o
   CHECK_FALSE(Contains(LiftAlone("push rbx; mov [rsp], rdi; pop rbx; ret"), "waive"));
 }
 
+TEST_CASE("an instruction with no operand and no rule has a name, and `hlt` may end code") {
+  const std::string text =
+      LiftAlone("lea rcx, [rip + 1f]; syscall; ret; 1: xor edi, edi; cpuid; hlt");
+  CheckHasAll(text, {"import \"prelude/system\"\n", " syscall\n", " cpuid\n hlt\n"});
+  CHECK_FALSE(Contains(text, "bytes \""));
+}
+
+TEST_CASE("code from a linked file becomes an object only once its addresses are gone") {
+  const Scratch scratch;
+  Assemble(scratch, "a", "call hook@plt; ret");
+  scratch.Output("ld -shared a.o -o a.so");
+  Lift(scratch, "a.so");
+  const std::string emit = "trampc emit lifted.tramp --format object -o b.o";
+  CHECK(Contains(scratch.Run(emit).err, "right only at its default `origin`"));
+  CHECK(Contains(scratch.Output("sed -i '/own_address/d; s/ = 0x[0-9a-f]*//' lifted.tramp; " +
+                                emit + "; nm -u b.o"),
+                 "hook"));
+}
+
 TEST_CASE("where rsp differs between paths, memory stays unnamed") {
   CheckHasAll(LiftAlone("1: push rax; dec ecx; jne 1b; mov rax, [rsp + 8]; jmp rdx"),
               {"mov rax, mem[rsp + 8]\n"});

@@ -29,10 +29,12 @@ TEST_CASE("each stub but XRay's passes in every case, with no waiver") {
     const Outcome outcome = scratch.Run("trampc check contract.tramp --strict --no-waivers 2>&1");
     CHECK_MESSAGE(outcome.status == 0, stub.name, ": ", outcome.out);
     CHECK_FALSE(Contains(outcome.out, "warning"));
-    scratch.Output("trampc emit contract.tramp --format object -o stub.o" +
-                   std::string(stub.name == "libffi-closure"         ? " --set kind=0"
-                               : stub.name == "glibc-resolve-xsavec" ? " --set spare=0"
-                                                                     : ""));
+    scratch.Output(
+        "sed -i '/own_address/d; s/ = 0x[0-9a-f]*//' lifted.tramp\ntrampc emit contract.tramp "
+        "--format object -o stub.o" +
+        std::string(stub.name == "libffi-closure"         ? " --set kind=0"
+                    : stub.name == "glibc-resolve-xsavec" ? " --set spare=0"
+                                                          : ""));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "compiler/audit/lift/statements.h"
@@ -34,9 +35,14 @@ std::string WriteDeclarations(const Reading& reading, const std::string& origin,
   std::string inputs = reading.places.declarations();
   std::string encoding = reading.padding.Setting();
   if (reading.stub.is_linked) {
-    inputs.insert(0, fmt::format("input {}: address = {:#x}\n", origin, reading.stub.code.origin));
+    inputs.insert(0, fmt::format("# These are the file's addresses. To make an object, remove them "
+                                 "and `origin`.\ninput {}: address = {:#x}\n",
+                                 origin, reading.stub.code.origin));
     encoding.insert(0, fmt::format("origin: {}\n", origin));
   }
+  if (std::ranges::any_of(reading.spellings,
+                          [](const auto& it) { return it && it->needs_prelude; }))
+    inputs.insert(0, std::string(kImportOfPrelude) + "\n");
   return fmt::format("{}{}\n{}\n{}\n", WriteHeader(reading.stub), inputs,
                      encoding.empty() ? "" : "encoding {\n" + encoding + "}\n",
                      frame.Declaration());

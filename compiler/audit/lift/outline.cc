@@ -60,6 +60,7 @@ class Outliner {
   // Code comes to a jump, a return or known code; or it ends in a call, a trap or padding.
   bool ReadsAsCode(uint32_t offset) const {
     constexpr int kEnoughInstructions = 64;
+    constexpr uint8_t kHalt = 0xf4;
     const uint32_t limit = NextTarget(offset);
     for (int count = 0; count < kEnoughInstructions; ++count) {
       const Piece piece = ReadPiece(code_, offset, limit);
@@ -69,7 +70,7 @@ class Outliner {
       if (!piece.goes_on || is_code_[offset]) return true;
       if (offset == limit) {
         return Does(piece, isa::Operation::kNothing) || Does(piece, isa::Operation::kTrap) ||
-               Does(piece, isa::Operation::kCall);
+               Does(piece, isa::Operation::kCall) || code_.bytes[piece.offset] == kHalt;
       }
     }
     return true;

@@ -55,7 +55,11 @@ std::string WriteMemory(const isa::Operand& memory, const std::optional<std::str
 // Plainest first.
 std::vector<Spelling> CandidatesFor(const MachineCode& code, const Piece& piece) {
   const isa::Decoded decoded = isa::Decode(piece.In(code));
-  if (decoded.row == nullptr) return {};
+  if (decoded.row == nullptr) {
+    const std::string text = DisassembleFirst(piece.In(code), 0).text;
+    if (text.find(' ') != std::string::npos) return {};
+    return {{.mnemonic = text, .needs_prelude = true}};
+  }
   const isa::Row& row = *decoded.row;
   const std::span<const uint8_t> bytes = piece.In(code);
   const auto opcode = std::ranges::find_if_not(bytes, IsPrefix);
@@ -161,7 +165,8 @@ std::optional<size_t> Speller::Try(const Piece& piece, const Spelling& spelling)
         return InnerTarget(code_, *reference) ? "inside" : "outside";
       });
   const Trial trial =
-      TryText(language_, fmt::format("input outside: address\nblock main {{ inside:; {} }}", line));
+      TryText(language_, fmt::format("{}input outside: address\nblock main {{ inside:; {} }}",
+                                     spelling.needs_prelude ? kImportOfPrelude : "", line));
   const size_t size = trial.code.bytes.size();
   if (trial.error || size == 0 || size > piece.length) return std::nullopt;
   const size_t lead = piece.length - size;

@@ -12,12 +12,16 @@
 
 namespace trampc::audit {
 
+// With its folder, so that no file beside the spec is taken for it.
+inline constexpr const char* kImportOfPrelude = "import \"prelude/system\"\n";
+
 struct Spelling {
   std::string lead;      // Prefixes that the language lacks, in hex, for a `bytes` in front.
   std::string mnemonic;  // With any `lock` or `rep`.
   std::string suffix;    // With its dot.
   std::vector<isa::Operand> operands;
-  bool is_sized = false;  // Its memory needs byte(), word() or the like.
+  bool is_sized = false;       // Its memory needs byte(), word() or the like.
+  bool needs_prelude = false;  // The mnemonic is a block.
 };
 
 // A text for the number of an operand, or nothing to leave it a number.

@@ -152,13 +152,11 @@ std::vector<DraftStatement> WriteStatements(Reading& reading, const StackTrace& 
     } else if (is_padding) {
       statement.wordings = {WritePadding(piece.length)};
     }
-    const bool leaves_unaided =
-        !reading.stub.is_linked && std::ranges::any_of(piece.references, [&](const Reference& it) {
-          return !InnerTarget(reading.stub.code, it);
-        });
+    const bool leaves_unaided = std::ranges::any_of(
+        piece.references, [&](const Reference& it) { return !InnerTarget(reading.stub.code, it); });
     statement.wordings.push_back(fmt::format(
         "bytes \"{}\"  # {}{}\n", Hex(piece.In(reading.stub.code)), Disassembly(reading, piece),
-        leaves_unaided ? "; right only at its distance in the object" : ""));
+        leaves_unaided ? "; right only at its distance in the file" : ""));
   }
   return statements;
 }

@@ -17,8 +17,9 @@ Trial TryText(const Language& language, const std::string& text, uint64_t origin
     Trial trial{.code = ToMachineCode(compiler.code(), input, origin)};
     trial.bytes_by_line.resize(std::ranges::count(text, '\n') + 2);
     for (size_t i = 0; i < instance.code.size(); ++i) {
-      if (const size_t size = compiler.code().BytesOf(i).size(); size != 0)
-        trial.bytes_by_line[instance.SourceOf(instance.code[i]).span.line] += size;
+      const Statement& source = instance.SourceOf(instance.code[i]);
+      const Span span = source.use ? UsesOf(spec, source).back() : source.span;
+      trial.bytes_by_line[span.line] += compiler.code().BytesOf(i).size();
     }
     return trial;
   } catch (const InputError& error) {

@@ -1,6 +1,7 @@
 #include "compiler/check/search/shrink.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -14,6 +15,10 @@ namespace {
 constexpr size_t kShrinkingSteps = 100'000'000;
 constexpr size_t kMostElementsToPair = 32;
 constexpr size_t kElementWeight = 64;
+
+// The types that read best in a witness.
+constexpr auto kPlainTypes = std::to_array<ArgumentType>(
+    {{0}, {8}, {4}, {8, "s"}, {16}, {16, "", true}, {16, "", true, 16}, {24, "", true}});
 
 // Words count most, and plain `long`s are the easiest words to read.
 size_t TypeWeight(int64_t size, bool is_struct, size_t other_fields) {
@@ -169,15 +174,9 @@ class Shrinker {
 
   void SimplifyType(Draft& argument) {
     const int64_t bytes = argument.items[argument_field::kSize].value.number;
-    for (const ArgumentType& type : {ArgumentType{0},
-                                     {8},
-                                     {4},
-                                     {8, "s"},
-                                     {16},
-                                     {16, "", true},
-                                     {16, "", true, 16},
-                                     {24, "", true},
-                                     {bytes, "", true}}) {
+    std::vector<ArgumentType> types(kPlainTypes.begin(), kPlainTypes.end());
+    types.push_back({bytes, "", true});
+    for (const ArgumentType& type : types) {
       Draft plainer = argument;
       SetType(plainer, type);
       const bool is_void_argument =
@@ -252,6 +251,23 @@ size_t Weight(const Spec& spec, const Case& input) {
     weight += i == spec.signature.result ? own / 8 : own;
   }
   return weight;
+}
+
+std::optional<Case> ChangeOneType(const Spec& spec, const Case& input,
+                                  const std::function<bool(const Case&)>& is_wanted) {
+  search::Draft whole = search::DraftOf(spec, input);
+  std::optional<Case> found;
+  search::ForEachValue(whole, [&](search::Draft& part) {
+    if (found || part.value.kind != Kind::kRecord || !part.is_argument()) return;
+    const search::Draft before = part;
+    for (const search::ArgumentType& type : std::span(search::kPlainTypes).subspan(1)) {
+      search::SetType(part, type);
+      Case other = search::MakeCase(spec, whole);
+      if (!found && is_wanted(other)) found = std::move(other);
+    }
+    part = before;
+  });
+  return found;
 }
 
 Case Shrink(const Spec& spec, Case input, const std::function<bool(const Case&)>& still_shows) {

@@ -66,6 +66,7 @@ void DoUnknown(Run& run) {
   for (const isa::Operand& operand : footprint.writes) SpoilPlace(run, Bind(run, operand), spoiled);
 
   State& state = run.state();
+  if (footprint.mnemonic == "syscall") state.SetGeneral(kRax, Word::Filled(Byte(Tag::kForeign)));
   state.flags.Spoil(footprint.flags.writes | footprint.flags.spoils, run.line);
   if (footprint.changes_x87) std::ranges::fill(state.x87, Word::Filled(spoiled));
   if (footprint.changes_x87_control)

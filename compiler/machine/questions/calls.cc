@@ -32,7 +32,11 @@ void ForEachClaim(Run& run, const Routine& routine, const auto& visit) {
   const LineId call = run.line;
   for (const Claim& claim : routine.claims) {
     run.line = claim.line;
-    visit(claim);
+    if (claim.is_of_dynamic_slot) {
+      std::ranges::for_each(SpreadOverSlot(run, claim), visit);
+    } else {
+      visit(claim);
+    }
   }
   run.line = call;
 }
@@ -149,6 +153,7 @@ void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
   is_body ? CheckArguments(run, rsp) : CheckModesAtCall(run, convention);
   CheckCalleeIsDue(run, routine.callee);
 
+  ForgetSharedRegions(run);
   // The memory that the routine writes is found through the registers that it was given.
   ForEachClaim(run, routine, [&](const Claim& claim) {
     if (claim.place.is_memory()) ApplyClaim(run, routine, claim);

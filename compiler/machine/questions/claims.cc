@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/machine/frame.h"
+#include "compiler/machine/limits.h"
 #include "compiler/machine/memory.h"
 #include "compiler/machine/operands.h"
 #include "compiler/machine/questions/questions.h"
@@ -240,6 +242,15 @@ class Judgement {
   Place place_;
 };
 
+// The caller knows memory by the registers that it gave.
+void JudgeCallersMemory(Run& run, Claim claim, Check check, const char* when) {
+  State& state = run.state();
+  if (claim.place.reg == kRsp) claim.place.number -= state.shape.rsp;
+  const auto at_exit = std::exchange(state.generals, run.at_entry().generals);
+  Judgement(run, claim, check, when).Make();
+  state.generals = at_exit;
+}
+
 }  // namespace
 
 void CheckClaim(Run& run, const Claim& claim) {
@@ -256,14 +267,32 @@ void CheckClaim(Run& run, const Claim& claim) {
   }
 }
 
+std::vector<Claim> SpreadOverSlot(const Run& run, const Claim& claim) {
+  if (!claim.is_of_dynamic_slot || !OriginOf(run.contract, run.state(), claim.place.slot))
+    return {claim};
+  std::vector<Claim> parts;
+  const int64_t size =
+      std::min(SizeOf(run.contract, run.state(), claim.place.slot), 8 * Stack::kMostWords);
+  for (int64_t at = 0; at < size; at += kWidestPlace) {
+    Place& place = parts.emplace_back(claim).place;
+    place.number += at;
+    place.width = std::min(size - at, kWidestPlace);
+  }
+  return parts;
+}
+
 void CheckOwnClaims(Run& run, std::span<const Claim> claims, Check check, const char* when) {
   const LineId line = run.line;
+  const bool is_at_exit = claims.data() == run.claims.on_exit.data();
   for (const Claim& claim : claims) {
     const Place& place = claim.place;
-    const bool is_of_the_way = place.is_register() && (place.reg == kRip || place.reg == kRsp);
-    if (is_of_the_way && claims.data() == run.claims.on_exit.data()) continue;
+    if (is_at_exit && place.is_register() && (place.reg == kRip || place.reg == kRsp)) continue;
     run.line = claim.line;
-    Judgement(run, claim, check, when).Make();
+    if (is_at_exit && place.is_memory() && place.slot == SlotId::kNone) {
+      JudgeCallersMemory(run, claim, check, when);
+      continue;
+    }
+    for (const Claim& part : SpreadOverSlot(run, claim)) Judgement(run, part, check, when).Make();
   }
   run.line = line;
 }

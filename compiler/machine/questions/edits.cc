@@ -70,9 +70,8 @@ void ApplyEdit(Run& run, const Routine& routine, const Claim& edit) {
       const Byte byte = before[i];
       if (byte.tag() == Tag::kStack && of_claimed)
         run.Doubt("an edit of an address in the stack is not followed");
-      // The callee is taken to keep the bookkeeping of fxsave, and the zeroes that pad the flags
-      // or a narrow value to a word.
-      const bool is_padding = byte == Byte::Number(0) && CanBeRenamed(before[i - i % 8]);
+      // The callee is taken to keep the bookkeeping of fxsave, and the zeroes that pad the flags.
+      const bool is_padding = byte == Byte::Number(0) && before[i - i % 8].tag() == Tag::kFlags;
       const bool stays = is_padding || byte.is_sealed() || byte.tag() == Tag::kSaveMark ||
                          byte.tag() == Tag::kReported;
       if ((CanBeRenamed(byte) && renamed.insert(byte.Plain()).second) || stays) after[i] = byte;

@@ -57,7 +57,9 @@ void ReadAtEntry(Run& run, const Named& value, std::span<Byte> bytes);
 
 // claims.cc: does a routine find what its claims and views say?
 void CheckClaim(Run& run, const Claim& claim);
-// The same of the program's own claims, but for those of rip and rsp. `when` begins the message.
+// The claim; or, for one about a dynamic slot, claims about its bytes.
+std::vector<Claim> SpreadOverSlot(const Run& run, const Claim& claim);
+// Checks the program's own claims, but for those of rip and rsp. `when` begins the message.
 void CheckOwnClaims(Run& run, std::span<const Claim> claims, Check check, const char* when);
 
 // edits.cc: a routine may have changed saved values, and the change must take effect.
