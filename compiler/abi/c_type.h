@@ -48,6 +48,7 @@ struct CType {
   const CType* unaligned = nullptr;
   std::vector<Field> fields;
   int nesting = 0;
+  uint64_t count = 0;  // Of an array's elements, which may have no size.
 
   bool IsRecord() const { return kind == Kind::kStruct || kind == Kind::kUnion; }
 };

@@ -119,6 +119,7 @@ class Classifier {
       for (size_t i = 0; i < count; ++i) classes[i] = first[i % period];
     } else {
       if (offset % element.align != 0) return kInMemory;
+      if (type.size == 0 && type.count > 0 && At(element, offset) == kInMemory) return kInMemory;
       for (uint64_t at = offset; at < offset + type.size; at += element.size) {
         if (!MergeInto(classes, count, At(element, at), at / 8 - offset / 8)) return kInMemory;
       }

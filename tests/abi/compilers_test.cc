@@ -82,6 +82,17 @@ TEST_CASE("from clang 19, a member that only a typedef leaves aligned puts its s
 }
 
 TEST_CASE("layout and registers are gcc's") { CompareWith("gcc", CCompiler::kGcc); }
+TEST_CASE("clang looks into an array's elements even if they have no size") {
+  const auto first_class = [](const std::string& count) {
+    const std::string type =
+        "struct { short s; struct { float none[0] __attribute__((packed)); } a[" + count + "]; }";
+    return ParsePrototype(type + " f(void)", "test", {true, CCompiler::kClangBefore18})
+        .result.classes[0];
+  };
+  CHECK(first_class("1") == AbiClass::kMemory);
+  CHECK(first_class("0") == AbiClass::kInteger);
+}
+
 TEST_CASE("layout and registers are clang's") { CompareWith("clang", InstalledClang()); }
 
 }  // namespace
