@@ -8,6 +8,7 @@
 #include "compiler/cases/case_file.h"
 #include "compiler/cases/case_options.h"
 #include "compiler/instantiate/evaluator.h"
+#include "compiler/source/text.h"
 
 namespace trampc::cli {
 namespace {
@@ -98,6 +99,23 @@ void RequireSomeCase(const Arguments& arguments, size_t count) {
   throw InputError({"case",
                     {arguments.One(arguments.Has("--cases") ? "--cases" : "--signatures")},
                     "there is no case"});
+}
+
+std::vector<uint8_t> CapturedBytes(const GivenCase& given, std::string_view command) {
+  if (given.bytes != nullptr && given.bytes->is_string()) {
+    if (const auto bytes = ParseHexBytes(given.bytes->get_ref<const std::string&>()))
+      return {bytes->begin(), bytes->end()};
+  }
+  throw InputError(
+      {"case", given.origin.Locate("bytes"),
+       fmt::format("{} needs `bytes`: the captured code as a string of hex digits", command)});
+}
+
+void RequireOnlyCaseFiles(const Arguments& arguments) {
+  for (const Option& option : WithCaseOptions({})) {
+    if (option.name != "--cases" && option.choices.empty() && arguments.Has(option.name))
+      throw UsageError(option.name + " needs a SPEC");
+  }
 }
 
 void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,

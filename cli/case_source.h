@@ -25,6 +25,12 @@ struct GivenCase {
   std::string symbol;  // The linker's name for the function; empty if the case has none.
 };
 
+// Throws InputError, which names the command, unless the case has `bytes`.
+std::vector<uint8_t> CapturedBytes(const GivenCase& given, std::string_view command);
+
+// For a command that was given no SPEC. Throws UsageError.
+void RequireOnlyCaseFiles(const Arguments& arguments);
+
 void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,
                const std::function<void(const GivenCase&)>& visit);
 

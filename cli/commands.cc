@@ -4,6 +4,7 @@ namespace trampc::cli {
 
 // Each is defined in the file of its name.
 Command AccessCommand();
+Command AuditCommand();
 Command CaptureCommand();
 Command CheckCommand();
 Command CompleteCommand();
@@ -21,10 +22,10 @@ Command SweepCommand();
 Command VerifyCommand();
 
 std::vector<Command> Commands() {
-  return {CheckCommand(), EmitCommand(),    LayoutCommand(),  VerifyCommand(),
-          LiftCommand(),  DiffCommand(),    AccessCommand(),  RunCommand(),
-          SweepCommand(), CaptureCommand(), ExplainCommand(), FmtCommand(),
-          LspCommand(),   SpecsCommand(),   ManualCommand(),  CompleteCommand()};
+  return {CheckCommand(),   EmitCommand(),    LayoutCommand(), VerifyCommand(), AuditCommand(),
+          LiftCommand(),    DiffCommand(),    AccessCommand(), RunCommand(),    SweepCommand(),
+          CaptureCommand(), ExplainCommand(), FmtCommand(),    LspCommand(),    SpecsCommand(),
+          ManualCommand(),  CompleteCommand()};
 }
 
 }  // namespace trampc::cli

@@ -23,10 +23,14 @@ bool NamesSpecFile(const std::string& name_or_path) {
 
 Spec LoadSpec(const std::string& name_or_path) {
   if (NamesSpecFile(name_or_path)) return ResolveSpec(name_or_path, {.bundled = BundledSources()});
-  std::optional<ChosenSpec> chosen = ChooseBundledSpec(name_or_path);
+  return LoadBundledSpec(name_or_path);
+}
+
+Spec LoadBundledSpec(const std::string& name) {
+  std::optional<ChosenSpec> chosen = ChooseBundledSpec(name);
   if (!chosen) {
     throw UsageError(fmt::format("`{}` is neither a file nor a spec that `trampc specs` lists{}",
-                                 Clip(name_or_path), Suggest(name_or_path, BundledSpecNames())));
+                                 Clip(name), Suggest(name, BundledSpecNames())));
   }
   if (!chosen->note.empty()) fmt::print(stderr, "trampc: note: {}\n", chosen->note);
   return std::move(chosen->spec);

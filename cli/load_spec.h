@@ -8,6 +8,8 @@ namespace trampc::cli {
 
 // The SPEC of a command line: a bundled name, or else a path. Throws InputError and UsageError.
 Spec LoadSpec(const std::string& name_or_path);
+// The same, but never a file.
+Spec LoadBundledSpec(const std::string& name);
 
 // Whether LoadSpec would read a file.
 bool NamesSpecFile(const std::string& name_or_path);

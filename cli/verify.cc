@@ -10,34 +10,22 @@
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "compiler/audit/compare/comparison.h"
 #include "compiler/audit/compare/link.h"
-#include "compiler/audit/compare/verdict.h"
 #include "compiler/cases/case_file.h"
+#include "compiler/report/json.h"
 #include "compiler/source/text.h"
 #include "specs/bundled.h"
 
 namespace trampc::cli {
 namespace {
 
-std::vector<uint8_t> CapturedBytes(const GivenCase& given) {
-  if (given.bytes != nullptr && given.bytes->is_string()) {
-    if (const auto bytes = ParseHexBytes(given.bytes->get_ref<const std::string&>()))
-      return {bytes->begin(), bytes->end()};
-  }
-  throw InputError({"case", given.origin.Locate("bytes"),
-                    "verify needs `bytes`: the captured code as a string of hex digits"});
-}
-
 bool WantsJson(const Arguments& arguments) { return arguments.One("--format") == "json"; }
 
-std::string JsonLine(const Json& object) {
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-audit::Verdict JudgeCase(Compiler& compiler, const GivenCase& given) {
-  audit::MachineCode captured{CapturedBytes(given)};
-  audit::Verdict verdict{"case", captured.bytes.size(), compiler.Compile(given.input)};
-  if (verdict.refusal) return verdict;
+audit::Comparison CompareCase(Compiler& compiler, const GivenCase& given) {
+  audit::MachineCode captured{CapturedBytes(given, "verify")};
+  audit::Comparison comparison{"case", captured.bytes.size(), compiler.Compile(given.input)};
+  if (comparison.refusal) return comparison;
   if (!compiler.code().relocations.empty()) {
     throw InputError(
         {"missing-address", given.origin.Locate(),
@@ -45,14 +33,14 @@ audit::Verdict JudgeCase(Compiler& compiler, const GivenCase& given) {
                      fmt::join(MissingAddresses(compiler.instance(), compiler.code()), ", "))});
   }
   captured.origin = compiler.instance().encoding.origin.number;
-  verdict.differences =
+  comparison.differences =
       audit::FindDifferences(captured, {compiler.code().bytes, captured.origin}, {});
-  return verdict;
+  return comparison;
 }
 
-audit::Verdict JudgeStub(Compiler& compiler, const GivenCase& given, const audit::Stub& stub) {
-  audit::Verdict verdict{"binary", stub.code.bytes.size(), compiler.Compile(given.input)};
-  if (verdict.refusal) return verdict;
+audit::Comparison CompareStub(Compiler& compiler, const GivenCase& given, const audit::Stub& stub) {
+  audit::Comparison comparison{"binary", stub.code.bytes.size(), compiler.Compile(given.input)};
+  if (comparison.refusal) return comparison;
   audit::MachineCode emitted = audit::ToMachineCode(compiler.code(), given.input, stub.code.origin);
   if (stub.is_linked) {
     if (const std::vector<std::string> missing = audit::LinkLike(stub, emitted); !missing.empty()) {
@@ -64,23 +52,23 @@ audit::Verdict JudgeStub(Compiler& compiler, const GivenCase& given, const audit
                        OneLine(fmt::format("{}", fmt::join(missing, ", "))))});
     }
   }
-  verdict.differences = audit::FindDifferences(stub.code, emitted, stub.book);
-  return verdict;
+  comparison.differences = audit::FindDifferences(stub.code, emitted, stub.book);
+  return comparison;
 }
 
-Json VerdictToJson(const std::string& id, const audit::Verdict& verdict, const Compiler& compiler,
-                   const Spec& spec) {
+Json ComparisonToJson(const std::string& id, const audit::Comparison& comparison,
+                      const Compiler& compiler, const Spec& spec) {
   Json object = {{"id", id}, {"spec", spec.name}};
-  audit::AddVerdict(verdict, compiler.instance(), compiler.code(), object);
+  audit::AddComparison(comparison, compiler.instance(), compiler.code(), object);
   return object;
 }
 
 // Nothing is said of a match.
 std::string DescribeMismatch(const std::string& where, const std::string& id,
-                             const audit::Verdict& verdict, const Compiler& compiler) {
-  if (verdict.matches()) return "";
+                             const audit::Comparison& comparison, const Compiler& compiler) {
+  if (comparison.matches()) return "";
   return fmt::format("{}: mismatch: {}\n{}", where, OneLine(id),
-                     audit::DescribeVerdict(verdict, compiler.instance(), compiler.code()));
+                     audit::DescribeComparison(comparison, compiler.instance(), compiler.code()));
 }
 
 std::string WhereIs(const GivenCase& given) {
@@ -101,14 +89,14 @@ bool VerifyGivenSpec(const Arguments& arguments, Output& output) {
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
     if (++total > 1 && stub)
       throw UsageError("--binary is compared with one case, but there are more");
-    const audit::Verdict verdict =
-        stub ? JudgeStub(compiler, given, *stub) : JudgeCase(compiler, given);
+    const audit::Comparison comparison =
+        stub ? CompareStub(compiler, given, *stub) : CompareCase(compiler, given);
     const std::string& id = stub ? stub->name : given.id;
-    matched += verdict.matches() ? 1 : 0;
-    output.Write(
-        WantsJson(arguments)
-            ? JsonLine(VerdictToJson(id, verdict, compiler, spec))
-            : DescribeMismatch(stub ? OneLine(stub->file) : WhereIs(given), id, verdict, compiler));
+    matched += comparison.matches() ? 1 : 0;
+    output.Write(WantsJson(arguments)
+                     ? JsonLine(ComparisonToJson(id, comparison, compiler, spec))
+                     : DescribeMismatch(stub ? OneLine(stub->file) : WhereIs(given), id, comparison,
+                                        compiler));
   });
   RequireSomeCase(arguments, total);
   if (!WantsJson(arguments)) output.Write(DescribeTotal(matched, total, spec));
@@ -143,7 +131,7 @@ class Candidate {
 
  private:
   void Compare(const GivenCase& given) {
-    const std::vector<uint8_t> captured = CapturedBytes(given);
+    const std::vector<uint8_t> captured = CapturedBytes(given, "verify");
     if (!compiler_.Compile(given.input) && compiler_.code().relocations.empty()) {
       agreeing_bytes_ +=
           std::ranges::mismatch(captured, compiler_.code().bytes).in1 - captured.begin();
@@ -153,9 +141,9 @@ class Candidate {
       }
     }
     if (!first_mismatch.empty()) return;
-    const audit::Verdict verdict = JudgeCase(compiler_, given);
-    first_mismatch = DescribeMismatch(WhereIs(given), given.id, verdict, compiler_);
-    first_mismatch_json = VerdictToJson(given.id, verdict, compiler_, spec);
+    const audit::Comparison comparison = CompareCase(compiler_, given);
+    first_mismatch = DescribeMismatch(WhereIs(given), given.id, comparison, compiler_);
+    first_mismatch_json = ComparisonToJson(given.id, comparison, compiler_, spec);
   }
 
   Compiler compiler_;
@@ -165,10 +153,7 @@ class Candidate {
 
 // Reads the cases once, as they may come from a pipe.
 bool FindSpec(const Arguments& arguments, Output& output) {
-  for (const Option& option : WithCaseOptions({})) {
-    if (option.name != "--cases" && option.choices.empty() && arguments.Has(option.name))
-      throw UsageError(option.name + " needs a SPEC");
-  }
+  RequireOnlyCaseFiles(arguments);
   std::list<Candidate> candidates;
   for (Spec& spec : ListedSpecs()) {
     if (!spec.code.empty()) candidates.emplace_back(std::move(spec));

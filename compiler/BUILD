@@ -14,9 +14,9 @@ STAGES = [
     "compiler/cases",
     "compiler/access",
     "backend_x86",
-    "compiler/audit",
     "runtime",
     "compiler/check",
+    "compiler/audit",
     "compiler/diff",
     "compiler/report",
 ]

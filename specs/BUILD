@@ -10,8 +10,11 @@ LISTED = glob([
     "userspace/userspace.tramp",
 ])
 
-# Resolved and embedded too, for trampc's own use.
-UNLISTED = glob(["userspace/runtime.tramp"])
+# Resolved and embedded too: the contracts of `audit`, and one for trampc's own use.
+UNLISTED = glob([
+    "contracts/*.tramp",
+    "userspace/runtime.tramp",
+])
 
 filegroup(
     name = "files",

@@ -15,7 +15,8 @@ const CType* TypePool::Sequence(Kind kind, const CType* element, std::optional<u
               .align = kind == Kind::kVector ? static_cast<uint32_t>(size) : element->align,
               .flexible = !count,
               .element = element,
-              .nesting = element->nesting + 1, .count = count.value_or(0)});
+              .nesting = element->nesting + 1,
+              .count = count.value_or(0)});
 }
 
 const CType* TypePool::Aligned(const CType* type, uint32_t align) {

@@ -26,6 +26,30 @@ trampc_library(
     ],
 )
 
+JUDGE_HEADERS = [
+    "judge/audit.h",
+    "judge/auditor.h",
+    "judge/kinds.h",
+]
+
+trampc_library(
+    name = "judge",
+    srcs = glob(
+        [
+            "judge/*.cc",
+            "judge/*.h",
+        ],
+        exclude = JUDGE_HEADERS,
+    ),
+    hdrs = JUDGE_HEADERS,
+    deps = [
+        ":binary",
+        "//compiler/check",
+        "//compiler/machine",
+        "@trampc_deps//:fmt",
+    ],
+)
+
 trampc_library(
     name = "lift",
     srcs = glob(

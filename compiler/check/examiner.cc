@@ -27,6 +27,23 @@ class RegisterSpoiler : public machine::Observer {
 
 }  // namespace
 
+bool HasCode(const Spec& spec) {
+  return std::ranges::any_of(spec.code, [](const Statement& it) {
+    return it.action.is_machine() || it.action.is(DirectiveKind::kBytes);
+  });
+}
+
+machine::Program BuildProgram(const Instance& instance, Encoder& encoder,
+                              ProgramBuilder& programs) {
+  if (!encoder.Encode(instance) || !instance.encoding.origin.is_constant())
+    return programs.Build(instance, encoder.code());
+  // Refused code is checked too. With no origin, none of its targets is out of reach.
+  Instance anywhere = instance;
+  anywhere.encoding.origin = {};
+  encoder.Encode(anywhere);
+  return programs.Build(anywhere, encoder.code());
+}
+
 void IncludeClaims(Instantiator& instantiator) {
   if (!NeedsEarlyClaims(*instantiator.instance().spec)) return IncludeClaimsOfCalls(instantiator);
   std::ranges::fill(instantiator.treatments, Treatment::kRun);
@@ -59,22 +76,12 @@ bool Examiner::LayOut(const Case& input, bool asks_rules, Faults& faults) {
   });
 }
 
-machine::Program Examiner::Encode(const Instance& instance) {
-  if (!encoder_.Encode(instance) || !instance.encoding.origin.is_constant())
-    return programs_.Build(instance, encoder_.code());
-  // Refused code is checked too. With no origin, none of its targets is out of reach.
-  Instance anywhere = instance;
-  anywhere.encoding.origin = {};
-  encoder_.Encode(anywhere);
-  return programs_.Build(anywhere, encoder_.code());
-}
-
 bool Examiner::Run(Faults& faults) {
   if (spec_.code.empty()) return false;
   return Guard(faults, [&] {
     instantiator_.Generate();
     const Instance& instance = instantiator_.instance();
-    const machine::Program program = Encode(instance);
+    const machine::Program program = BuildProgram(instance, encoder_, programs_);
     machine_.ForgetNames();
     annotations_.Start();
     RegisterSpoiler spoiler(instance);

@@ -28,7 +28,6 @@ class Examiner {
 
  private:
   bool Guard(Faults& faults, const auto& step);
-  machine::Program Encode(const Instance& instance);
 
   const Spec& spec_;
   Instantiator instantiator_;
@@ -38,6 +37,12 @@ class Examiner {
   SpecAnnotations annotations_;
   machine::Machine machine_;
 };
+
+// Does it emit anything? A spec that does not is only a contract.
+bool HasCode(const Spec& spec);
+
+// The instance's code, even if the spec refuses it for its size or its reach. Throws SpecFault.
+machine::Program BuildProgram(const Instance& instance, Encoder& encoder, ProgramBuilder& programs);
 
 // Has `instantiator` generate, along with the code, the claims that the machine may need.
 void IncludeClaims(Instantiator& instantiator);

@@ -243,7 +243,6 @@ void SpecAnnotations::ForEachAddress(const auto& visit) const {
     walk(walk, spec_.inputs[i].domain, instance_.input->inputs[i]);
 }
 
-// For an address that reaches a call with no instruction having offered it.
 std::optional<Routine> SpecAnnotations::Declared(Address target) const {
   std::optional<Routine> found;
   ForEachAddress([&](const Domain& domain, const Value& value) {

@@ -31,6 +31,8 @@ class SpecAnnotations : public machine::Annotations {
 
   std::optional<machine::Routine> RoutineAt(machine::Address target,
                                             const machine::Part& part) override;
+  // For an address that reaches a call with no instruction having offered it.
+  std::optional<machine::Routine> Declared(machine::Address target) const;
   const machine::OwnClaims& ClaimsOfProgram() override;
   bool IsCode(machine::Address address) const override;
   bool IsGivenAddress(uint64_t address) const override;
@@ -45,7 +47,6 @@ class SpecAnnotations : public machine::Annotations {
  private:
   std::optional<size_t> FindNaming(machine::Address address, size_t user);
   machine::Routine Offered(size_t offer);
-  std::optional<machine::Routine> Declared(machine::Address target) const;
   machine::Claim ClaimOf(const Instruction& claim) const;
   void AppendClaim(const Instruction& claim, std::vector<machine::Claim>& claims) const;
   void RejectIdleClaim(const Instruction& claim, const machine::OwnClaims& earlier) const;

@@ -29,6 +29,8 @@ class Case {
   Value MakeSymbol(std::string name);
 
   const std::string& SymbolName(uint32_t symbol) const { return storage_->symbols[symbol - 1]; }
+  // They are numbered from 1.
+  size_t symbol_count() const { return storage_->symbols.size(); }
 
  private:
   struct Storage {

@@ -23,6 +23,8 @@ class Annotations {
   }
   // What stands in for a routine at an address that is not known.
   virtual Routine UnknownRoutine() const { return {}; }
+  // May the code call an address that it loads from memory? Otherwise that is a bound.
+  virtual bool AllowsUnknownRoutines() const { return false; }
   // They last until the next run.
   virtual const OwnClaims& ClaimsOfProgram() {
     static const OwnClaims none;

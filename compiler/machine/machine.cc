@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/machine/questions/questions.h"
 #include "compiler/machine/run.h"
 
 namespace trampc::machine {
@@ -40,6 +41,8 @@ int64_t RunFromResidue(Run run, int64_t modulus, int64_t residue) {
   run.state().Reset(run.contract);
   run.state().shape.modulus = modulus;
   run.state().shape.residue = residue;
+  if (run.observer.visits_instructions)
+    run.observer.describe = [&run](const Word& word) { return Describe(run, word); };
   Enter(run);
   run.observer.Begin(run.state(), run.sums);
   for (Follow(run); !paths.is_empty() && run.wanted_modulus == 0; Follow(run))

@@ -2,8 +2,10 @@
 // docs/design/machine.md works through an example.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "compiler/machine/annotations.h"
@@ -25,6 +27,13 @@ class Observer {
   // Likewise. It may give names to these bytes, which come from outside the stack.
   virtual void NameLoaded(Segment /*segment*/, const Word& /*pointer*/, std::span<Byte> /*bytes*/) {
   }
+  // The code touches memory that is neither in the stack nor named by the contract.
+  virtual void NoteOutside(Segment /*segment*/, const Word& /*pointer*/, uint16_t /*width*/,
+                           bool /*is_store*/) {}
+  // The machine has no rule for the current instruction.
+  virtual void NoteUnknownInstruction() {}
+  // The run's faults have grown by one.
+  virtual void NoteFault(const State& /*state*/) {}
 
   virtual void Pause(uint32_t /*id*/, State& /*state*/) {}
   // Control leaves the program for good. If by `ret`, the address is still on the stack.
@@ -43,6 +52,8 @@ class Observer {
   virtual void Deliver(const State& /*state*/, const Word& /*rax*/, const Part& /*part*/) {}
 
   bool visits_instructions = false;
+  // During a run that it visits: a value in the words of a finding.
+  std::function<std::string(const Word&)> describe;
 };
 
 struct Outcome {

@@ -52,11 +52,13 @@ class Run {
 
   // Reports a fault of the current line. Returns whether it is waived.
   bool Fail(Check check, const auto& explain) {
+    const size_t known = faults.found.size();
     faults.Add(check, annotations.SpanOf(line), [&] {
       Explanation explanation = explain();
       for (auto& use : annotations.UsesOf(line)) explanation.notes.push_back(std::move(use));
       return explanation;
     });
+    if (faults.found.size() > known) observer.NoteFault(state());
     return annotations.Waives(check);
   }
   bool Fail(Check check, const char* message) {

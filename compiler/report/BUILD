@@ -62,6 +62,23 @@ trampc_library(
 )
 
 trampc_library(
+    name = "audit",
+    srcs = [
+        "audit_json.cc",
+        "audit_text.cc",
+    ],
+    hdrs = ["audit_report.h"],
+    deps = [
+        ":diagnostic",
+        ":json",
+        ":table",
+        "//compiler/audit:judge",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:nlohmann",
+    ],
+)
+
+trampc_library(
     name = "view",
     srcs = [
         "view_json.cc",

@@ -112,6 +112,8 @@ class ElfImage::SymbolTable {
                   .address = raw.st_value,
                   .size = raw.st_size,
                   .is_global = GELF_ST_BIND(raw.st_info) != STB_LOCAL};
+    symbol.is_replaceable =
+        GELF_ST_BIND(raw.st_info) == STB_WEAK || GELF_ST_TYPE(raw.st_info) == STT_GNU_IFUNC;
     const bool has_large_index = raw.st_shndx == SHN_XINDEX;
     symbol.is_defined = raw.st_shndx != SHN_UNDEF && GELF_ST_TYPE(raw.st_info) != STT_TLS &&
                         (raw.st_shndx < SHN_LORESERVE || has_large_index);

@@ -34,7 +34,8 @@ struct Symbol {
   uint64_t address = 0;
   uint64_t size = 0;
   bool is_global = false;
-  bool is_defined = false;  // At `address`: not elsewhere, nor in each thread.
+  bool is_defined = false;      // At `address`: not elsewhere, nor in each thread.
+  bool is_replaceable = false;  // It is weak, or the loader chooses its code.
 
   // Does `text` name it, as NAME, NAME@VERSION or NAME@@VERSION?
   bool IsCalled(std::string_view text) const;

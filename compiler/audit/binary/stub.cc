@@ -156,7 +156,8 @@ Stub ReadStub(const StubRequest& request) {
             .name = request.symbol,
             .is_linked = !image.is_object(),
             .has_fixed_addresses = image.has_fixed_addresses(),
-            .sections = image.sections()};
+            .sections = image.sections(),
+            .image = image};
   const auto refuse = [&](const std::string& reason) {
     Refuse(stub.file, "binary", Quoted(stub.name) + " " + reason);
   };

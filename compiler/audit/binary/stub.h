@@ -25,6 +25,7 @@ struct Stub {
   bool has_fixed_addresses = false;  // So a number in the code may be one.
   std::vector<Section> sections;
   AddressBook book;
+  std::optional<ElfImage> image;
 };
 
 // Throws UsageError if the file is not a sound one for x86-64, and InputError if the request names

@@ -51,9 +51,9 @@ std::string ShapeOf(const Listing& side, const Piece& piece) {
   return text.starts_with("nop ") ? "nop" : text;
 }
 
-class Comparison {
+class DifferenceFinder {
  public:
-  Comparison(const MachineCode& given, const MachineCode& emitted, const AddressBook& book)
+  DifferenceFinder(const MachineCode& given, const MachineCode& emitted, const AddressBook& book)
       : given_(given), emitted_(emitted), book_(book) {
     Pair({0, given_.pieces.size()}, {0, emitted_.pieces.size()}, kLikenesses);
   }
@@ -163,7 +163,7 @@ class Comparison {
 std::vector<Difference> FindDifferences(const MachineCode& given, const MachineCode& emitted,
                                         const AddressBook& book) {
   if (given.holes.empty() && emitted.holes.empty() && given.bytes == emitted.bytes) return {};
-  return Comparison(given, emitted, book).Differences();
+  return DifferenceFinder(given, emitted, book).Differences();
 }
 
 }  // namespace trampc::audit

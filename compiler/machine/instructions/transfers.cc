@@ -214,7 +214,8 @@ void DoCall(Run& run) {
   if (target.word == Word::ReturnAddress(Return::kToFunction))
     return CallRoutine(run, {Routine::Kind::kBody}, 0);
   if (target.kind == Target::Kind::kRoutine) return CallRoutine(run, target.routine, 0);
-  DoubtTarget(run, target, "calls");
+  if (target.kind != Target::Kind::kLoaded || !run.annotations.AllowsUnknownRoutines())
+    DoubtTarget(run, target, "calls");
   CallRoutine(run, run.annotations.UnknownRoutine(), 0);
 }
 

@@ -148,8 +148,10 @@ void CallRoutine(Run& run, const Routine& routine, int64_t pushed) {
                      is_body          ? contract.body_alignment
                      : own != nullptr ? own->stack_alignment
                                       : contract.call_alignment);
-  if (state.shape.x87_depth != 0) run.Fail(Check::kCallee, "the x87 stack must be empty at a call");
-  state.SetX87Depth(0);
+  if (!convention.keeps(kSt0) && state.shape.x87_depth != 0) {
+    run.Fail(Check::kCallee, "the x87 stack must be empty at a call");
+    state.SetX87Depth(0);
+  }
   is_body ? CheckArguments(run, rsp) : CheckModesAtCall(run, convention);
   CheckCalleeIsDue(run, routine.callee);
 

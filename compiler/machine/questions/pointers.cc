@@ -70,6 +70,8 @@ bool CameFromOutside(const Run& run, const Word& pointer) {
 
 void CheckPointer(Run& run, const Place& place, const Word& pointer, Access access) {
   if (pointer.has(Tag::kReported)) return;
+  if (!place.is_in_got || access == Access::kStore)
+    run.observer.NoteOutside(place.segment, pointer, place.width, access == Access::kStore);
   if (const std::optional<Address> address = run.sums.AddressIn(pointer))
     return CheckAddress(run, place, *address, access);
   const std::optional<Sum> sum = run.sums.Split(pointer);

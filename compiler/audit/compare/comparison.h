@@ -11,7 +11,7 @@
 
 namespace trampc::audit {
 
-struct Verdict {
+struct Comparison {
   std::string side;  // Where the given code is from: "case" or "binary".
   size_t given_size = 0;
   std::optional<Refusal> refusal;
@@ -21,9 +21,11 @@ struct Verdict {
 };
 
 // Indented lines, for one that does not match. `code` is what the spec emitted, unless it refused.
-std::string DescribeVerdict(const Verdict& verdict, const Instance& instance, const Code& code);
+std::string DescribeComparison(const Comparison& comparison, const Instance& instance,
+                               const Code& code);
 
 // Adds its fields to `object`.
-void AddVerdict(const Verdict& verdict, const Instance& instance, const Code& code, Json& object);
+void AddComparison(const Comparison& comparison, const Instance& instance, const Code& code,
+                   Json& object);
 
 }  // namespace trampc::audit

@@ -1,4 +1,4 @@
-#include "compiler/audit/compare/verdict.h"
+#include "compiler/audit/compare/comparison.h"
 
 #include <fmt/format.h>
 
@@ -76,16 +76,18 @@ size_t FirstDifferingByte(const Difference& difference) {
 
 }  // namespace
 
-std::string DescribeVerdict(const Verdict& verdict, const Instance& instance, const Code& code) {
-  if (verdict.refusal) return "  refused: " + verdict.refusal->Text() + "\n";
+std::string DescribeComparison(const Comparison& comparison, const Instance& instance,
+                               const Code& code) {
+  if (comparison.refusal) return "  refused: " + comparison.refusal->Text() + "\n";
   const SpecLines lines(instance, code);
-  const std::string given = "the " + verdict.side + " has";
-  std::string text = fmt::format(
-      "  first difference at byte {:#x}; {} {} bytes, and the spec emits {}\n",
-      FirstDifferingByte(verdict.differences[0]), given, verdict.given_size, code.bytes.size());
-  for (const Difference& difference : verdict.differences) {
-    if (&difference != verdict.differences.data()) text += "\n";
-    text += DescribeSide(given, difference.given, verdict.given_size);
+  const std::string given = "the " + comparison.side + " has";
+  std::string text =
+      fmt::format("  first difference at byte {:#x}; {} {} bytes, and the spec emits {}\n",
+                  FirstDifferingByte(comparison.differences[0]), given, comparison.given_size,
+                  code.bytes.size());
+  for (const Difference& difference : comparison.differences) {
+    if (&difference != comparison.differences.data()) text += "\n";
+    text += DescribeSide(given, difference.given, comparison.given_size);
     text += DescribeSide("the spec emits", difference.emitted, code.bytes.size());
     if (difference.kind == Difference::Kind::kEncoding)
       text += fmt::format("  {:<15} the same instruction; only the encoding differs\n", "which is");
@@ -101,23 +103,24 @@ std::string DescribeVerdict(const Verdict& verdict, const Instance& instance, co
   return text;
 }
 
-void AddVerdict(const Verdict& verdict, const Instance& instance, const Code& code, Json& object) {
-  object["match"] = verdict.matches();
-  object[verdict.side + "_size"] = verdict.given_size;
+void AddComparison(const Comparison& comparison, const Instance& instance, const Code& code,
+                   Json& object) {
+  object["match"] = comparison.matches();
+  object[comparison.side + "_size"] = comparison.given_size;
   Json differences = Json::array();
-  if (verdict.refusal) {
-    object["refused"] = verdict.refusal->Text();
-    object["error"] = verdict.refusal->error;
+  if (comparison.refusal) {
+    object["refused"] = comparison.refusal->Text();
+    object["error"] = comparison.refusal->error;
   } else {
     object["spec_size"] = code.bytes.size();
   }
-  if (!verdict.differences.empty()) {
+  if (!comparison.differences.empty()) {
     const SpecLines lines(instance, code);
-    for (const Difference& difference : verdict.differences) {
+    for (const Difference& difference : comparison.differences) {
       const Statement* source = lines.StatementAt(difference.emitted.offset);
       differences.push_back(
-          {{"kind", KindName(difference.kind, verdict.side)},
-           {verdict.side, SideToJson(difference.given)},
+          {{"kind", KindName(difference.kind, comparison.side)},
+           {comparison.side, SideToJson(difference.given)},
            {"spec", SideToJson(difference.emitted)},
            {"file", source != nullptr ? Json(lines.FileOf(source->span)) : Json()},
            {"line", source != nullptr ? Json(source->span.line) : Json()}});

@@ -1,0 +1,34 @@
+// Holds machine code that no spec made to the contracts of a spec.
+// docs/design/audit.md works through an example.
+#pragma once
+
+#include <memory>
+
+#include "compiler/audit/binary/stub.h"
+#include "compiler/audit/judge/audit.h"
+#include "compiler/instantiate/case.h"
+
+namespace trampc::audit {
+
+struct AuditOptions {
+  bool honours_waivers = true;
+  bool checks_unwind = true;
+};
+
+// Reuse one for many cases: it keeps its memory. Its methods throw SpecFault and MissingInput.
+class Auditor {
+ public:
+  Auditor(const Spec& spec, AuditOptions options);
+  ~Auditor();
+
+  // If the code's origin is 0, it is the case's.
+  Audit AuditBytes(const Case& input, MachineCode code);
+  // The stub must outlast the auditor.
+  Audit AuditStub(const Case& input, const Stub& stub);
+
+ private:
+  class Office;
+  std::unique_ptr<Office> office_;
+};
+
+}  // namespace trampc::audit
