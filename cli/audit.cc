@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "cli/binary_source.h"
 #include "cli/case_source.h"
+#include "cli/linkable_output.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "cli/signature_source.h"
@@ -55,7 +57,8 @@ class AuditOutput {
 struct Judge {
   Judge(Spec loaded, const Arguments& arguments)
       : spec(std::move(loaded)),
-        auditor(spec, {!arguments.Has("--no-waivers"), !arguments.Has("--no-unwind")}) {}
+        auditor(spec, {!arguments.Has("--no-waivers"), !arguments.Has("--no-unwind"),
+                       arguments.Has("--hex")}) {}
 
   void AuditCapture(const GivenCase& given, AuditOutput& output) {
     audit::MachineCode code{CapturedBytes(given, "audit")};
@@ -90,16 +93,29 @@ void AuditByRelease(const Arguments& arguments, AuditOutput& output) {
   }
 }
 
+// As `emit` would, unless the file itself has the input's name.
+Case NameBody(const Spec& spec, const GivenCase& given, const audit::Stub& stub) {
+  const uint32_t body = FindBodyInput(spec);
+  const auto names_input = [&](const audit::Hole& it) {
+    return it.target.symbol == spec.inputs[body].name;
+  };
+  if (body == kNoIndex || std::ranges::any_of(stub.code.holes, names_input) ||
+      !stub.book.SymbolsCalled(spec.inputs[body].name).empty())
+    return given.input;
+  return WithBodyNamed(spec, given, !stub.is_linked && stub.name.starts_with("__wrap_"));
+}
+
 // One piece of code, for each case that the options give.
 void AuditCode(const Spec& spec, const Arguments& arguments, AuditedCode audited,
-               const std::function<audit::Audit(const Case&)>& audit_for, AuditOutput& output) {
+               const std::function<audit::Audit(const GivenCase&)>& audit_for,
+               AuditOutput& output) {
   if (spec.signature.group.empty() || GivesSignatures(arguments) || arguments.Has("--cases")) {
     const std::string name = audited.id;
     return ForEachCase(spec, arguments, [&](const GivenCase& given) {
       if (arguments.Has("--cases") || GivesManySignatures(arguments))
         audited.id =
             fmt::format("{} for {}", name, arguments.Has("--cases") ? given.id : given.symbol);
-      output.Add(audited, audit_for(given.input));
+      output.Add(audited, audit_for(given));
     });
   }
   if (HasCode(spec)) {
@@ -111,7 +127,7 @@ void AuditCode(const Spec& spec, const Arguments& arguments, AuditedCode audited
                with_prototype.values["--signature"] = {prototype};
                audit::Audit audit;
                ForEachCase(spec, with_prototype,
-                           [&](const GivenCase& given) { audit = audit_for(given.input); });
+                           [&](const GivenCase& given) { audit = audit_for(given); });
                return audit;
              }));
 }
@@ -125,7 +141,10 @@ void AuditBySpec(const Arguments& arguments, AuditOutput& output) {
   if (stub) {
     return AuditCode(
         spec, arguments, {stub->name, spec.name, {OneLine(stub->file)}},
-        [&](const Case& input) { return judge.auditor.AuditStub(input, *stub); }, output);
+        [&](const GivenCase& it) {
+          return judge.auditor.AuditStub(NameBody(spec, it, *stub), *stub);
+        },
+        output);
   }
   if (!arguments.Has("--hex"))
     return ForEachCase(spec, arguments,
@@ -139,7 +158,7 @@ void AuditBySpec(const Arguments& arguments, AuditOutput& output) {
   const audit::MachineCode code = audit::ParseHexDump(name, text);
   AuditCode(
       spec, arguments, {name, spec.name, {OneLine(name)}},
-      [&](const Case& input) { return judge.auditor.AuditBytes(input, code); }, output);
+      [&](const GivenCase& it) { return judge.auditor.AuditBytes(it.input, code); }, output);
 }
 
 int Audit(const Arguments& arguments) {

@@ -46,6 +46,24 @@ void RejectDefaultOrigin(const Compiler& compiler) {
 
 }  // namespace
 
+uint32_t FindBodyInput(const Spec& spec) {
+  for (uint32_t i = 0; i < spec.inputs.size(); ++i) {
+    const CalleeId callee = spec.inputs[i].domain.callee;
+    if (callee && spec[callee].is_original()) return i;
+  }
+  return kNoIndex;
+}
+
+Case WithBodyNamed(const Spec& spec, const GivenCase& given, bool is_wrapped) {
+  Case input = given.input;
+  const uint32_t index = FindBodyInput(spec);
+  if (index == kNoIndex || given.symbol.empty()) return input;
+  Value& body = input.inputs[index];
+  if (body.symbol != 0 && input.SymbolName(body.symbol) == spec.inputs[index].name)
+    body = input.MakeSymbol((is_wrapped ? "__real_" : "") + given.symbol);
+  return input;
+}
+
 bool LinkableOutput::Handles(const std::string& format) {
   return format == "object" || format == "asm" || format == "header" || format == "wrap-flags";
 }
@@ -56,11 +74,7 @@ LinkableOutput::LinkableOutput(const Spec& spec, const Arguments& arguments, Out
       wraps_(arguments.Has("--wrap") || format_ == "wrap-flags"),
       symbol_(arguments.One("--symbol")),
       output_(output) {
-  for (uint32_t i = 0; i < spec.inputs.size() && original_ == kNoIndex; ++i) {
-    const CalleeId callee = spec.inputs[i].domain.callee;
-    if (callee && spec[callee].is_original()) original_ = i;
-  }
-  if (wraps_ && original_ == kNoIndex)
+  if (wraps_ && FindBodyInput(spec) == kNoIndex)
     throw UsageError(
         fmt::format("--wrap needs an input of type code(original); {} has none", spec.name));
   if (wraps_ && !symbol_.empty()) throw UsageError("give either --wrap or --symbol");
@@ -71,14 +85,9 @@ LinkableOutput::LinkableOutput(const Spec& spec, const Arguments& arguments, Out
 }
 
 Case LinkableOutput::Bind(const GivenCase& given) const {
-  Case input = given.input;
   if (wraps_ && given.symbol.empty())
     throw InputError({"case", given.origin.Locate(), "--wrap needs the function's name"});
-  if (original_ == kNoIndex || given.symbol.empty() || !(wraps_ || Handles(format_))) return input;
-  Value& original = input.inputs[original_];
-  if (original.symbol != 0 && input.SymbolName(original.symbol) == spec_.inputs[original_].name)
-    original = input.MakeSymbol((wraps_ ? "__real_" : "") + given.symbol);
-  return input;
+  return wraps_ || Handles(format_) ? WithBodyNamed(spec_, given, wraps_) : given.input;
 }
 
 void LinkableOutput::Add(const GivenCase& given, Compiler& compiler) {

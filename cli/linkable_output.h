@@ -14,13 +14,18 @@
 
 namespace trampc::cli {
 
+// The first of type `code(original)`, or kNoIndex.
+uint32_t FindBodyInput(const Spec& spec);
+// The case, with the function's symbol as that input unless it gives another.
+Case WithBodyNamed(const Spec& spec, const GivenCase& given, bool is_wrapped);
+
 class LinkableOutput {
  public:
   static bool Handles(const std::string& format);
 
   LinkableOutput(const Spec& spec, const Arguments& arguments, Output& output);
 
-  // The case, with the function's symbol as its `code(original)` unless it gives another.
+  // The case, with its body named if the format has symbols.
   Case Bind(const GivenCase& given) const;
   // `compiler` has just compiled that case.
   void Add(const GivenCase& given, Compiler& compiler);
@@ -32,7 +37,6 @@ class LinkableOutput {
   const bool wraps_;
   const std::string symbol_;
   Output& output_;
-  uint32_t original_ = kNoIndex;  // Indexes Spec::inputs.
   std::unordered_set<std::string> symbols_;
   std::vector<Routine> routines_;
   std::optional<HeaderWriter> header_;

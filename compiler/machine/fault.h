@@ -11,6 +11,11 @@
 
 namespace trampc {
 
+namespace machine {
+// How a message names a word of the function's arguments, before its number.
+inline constexpr const char* kArgumentWord = "argument word";
+}  // namespace machine
+
 struct Explanation {
   std::string message;
   std::vector<std::pair<Span, std::string>> notes;  // The other places involved.

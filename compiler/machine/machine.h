@@ -31,7 +31,7 @@ class Observer {
   virtual void NoteOutside(Segment /*segment*/, const Word& /*pointer*/, uint16_t /*width*/,
                            bool /*is_store*/) {}
   // The machine has no rule for the current instruction.
-  virtual void NoteUnknownInstruction() {}
+  virtual void NoteUnknownInstruction(const isa::Footprint& /*footprint*/) {}
   // The run's faults have grown by one.
   virtual void NoteFault(const State& /*state*/) {}
 

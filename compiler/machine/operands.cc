@@ -117,7 +117,8 @@ void SetRsp(Run& run, const Word& address) {
   }
   if (!address.has(Tag::kReported)) {
     run.Fail(Check::kStackPointer, [&] {
-      return Explanation{fmt::format("this sets rsp to {}", Describe(run, address))};
+      return Explanation{.message = fmt::format("this sets rsp to {}", Describe(run, address)),
+                         .is_only_possible = address.has(Tag::kLost)};
     });
     run.Doubt("rsp is not known after this, so it was taken to lie below the frame");
   }

@@ -24,7 +24,9 @@ std::string FormatHeading(const AuditedCode& code, const audit::Finding& finding
                                                     ? "the spec's code does this"
                                                     : "by this line of the contract"});
   }
-  diagnostic.notes.insert(diagnostic.notes.end(), finding.notes.begin(), finding.notes.end());
+  for (const Note& note : finding.notes)
+    diagnostic.notes.push_back(
+        {note.location.file.empty() ? diagnostic.location : note.location, note.message});
   return FormatDiagnostic(diagnostic, finding.is_certain ? "error" : "warning");
 }
 

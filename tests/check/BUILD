@@ -1,5 +1,10 @@
 load("//tools/bazel:cc.bzl", "trampc_test")
 
+exports_files([
+    "stand_ins.cc",
+    "stand_ins.h",
+])
+
 DEPS = [
     "//compiler/check",
     "//compiler/resolve",
@@ -49,6 +54,8 @@ trampc_test(
     srcs = [
         "mutation_test.cc",
         "spec_text.h",
+        "stand_ins.cc",
+        "stand_ins.h",
         "trial.cc",
         "trial.h",
     ],

@@ -1,6 +1,9 @@
 load("//tools/bazel:cc.bzl", "trampc_test")
 
-exports_files(["installed.h"])
+exports_files([
+    "assembly.h",
+    "installed.h",
+])
 
 trampc_test(
     name = "lift",

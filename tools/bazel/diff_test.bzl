@@ -1,12 +1,11 @@
 """A test that fails when a spec breaks what its baseline promised. docs/guide/diff.md shows its use."""
 
-def _quote(text):
-    return "'" + text.replace("'", "'\\''") + "'"
+load(":shell.bzl", "quote")
 
 def _trampoline_diff_test_impl(ctx):
     # With "./", a file in the root of the workspace cannot be taken for a bundled name.
     paths = [ctx.executable._trampc, ctx.file.baseline, ctx.file.spec] + ctx.files.accepted
-    words = [_quote("./" + file.short_path) for file in paths]
+    words = [quote("./" + file.short_path) for file in paths]
     words.insert(1, "diff")
     if ctx.files.accepted:
         words.insert(4, "--accepted")

@@ -1,4 +1,5 @@
 # trampc_add_library: trampolines made at build time. docs/reference/build-time.md describes it.
+# trampc_add_audit_test: a test of a hand-written stub. docs/reference/audit.md describes it.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.20)
 
@@ -11,6 +12,16 @@ find_path(TRAMPC_INCLUDE_DIR trampc/hooks.h
           PATHS "${CMAKE_CURRENT_LIST_DIR}/../../runtime/include"
                 "${CMAKE_CURRENT_LIST_DIR}/../../../include"
           REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+
+# A prototype may hold semicolons, which would not survive a command line.
+function(_trampc_write_signatures path variable)
+  set(lines "")
+  foreach(signature IN LISTS ${variable})
+    string(REPLACE "\n" " " signature "${signature}")
+    string(APPEND lines "${signature}\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${path}" CONTENT "@lines@" @ONLY)
+endfunction()
 
 function(trampc_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg NO_WRAP "SPEC;TYPES;COMPILER;SYMBOL"
@@ -28,14 +39,8 @@ function(trampc_add_library name)
   set(emit "${TRAMPC_EXECUTABLE}" emit "${arg_SPEC}")
   set(inputs "${TRAMPC_EXECUTABLE}")
 
-  # A prototype may hold semicolons, which would not survive a command line.
   if(DEFINED arg_SIGNATURES)
-    set(lines "")
-    foreach(signature IN LISTS arg_SIGNATURES)
-      string(REPLACE "\n" " " signature "${signature}")
-      string(APPEND lines "${signature}\n")
-    endforeach()
-    file(CONFIGURE OUTPUT "${stem}.signatures" CONTENT "@lines@" @ONLY)
+    _trampc_write_signatures("${stem}.signatures" arg_SIGNATURES)
     list(APPEND arg_SIGNATURE_FILES "${stem}.signatures")
   endif()
   if(DEFINED arg_TYPES AND TARGET "${arg_TYPES}")
@@ -88,4 +93,36 @@ function(trampc_add_library name)
                                                "${TRAMPC_INCLUDE_DIR}")
   target_link_options(${name} INTERFACE ${link_options})
   set_property(TARGET ${name} PROPERTY INTERFACE_LINK_DEPENDS "${stem}.o")
+endfunction()
+
+function(trampc_add_audit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg NO_UNWIND "CONTRACT;BINARY" "SYMBOLS;SIGNATURES;SET")
+  if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT DEFINED arg_CONTRACT OR NOT DEFINED arg_BINARY
+     OR NOT DEFINED arg_SYMBOLS)
+    message(FATAL_ERROR "trampc_add_audit_test: give CONTRACT, BINARY and SYMBOLS; "
+                        "then perhaps SIGNATURES, SET and NO_UNWIND")
+  endif()
+  if(arg_CONTRACT MATCHES "\\.tramp$")
+    cmake_path(ABSOLUTE_PATH arg_CONTRACT)
+  endif()
+  if(TARGET "${arg_BINARY}")
+    set(arg_BINARY "$<TARGET_FILE:${arg_BINARY}>")
+  else()
+    cmake_path(ABSOLUTE_PATH arg_BINARY)
+  endif()
+  set(audit "${TRAMPC_EXECUTABLE}" audit "${arg_CONTRACT}" --binary "${arg_BINARY}")
+  if(DEFINED arg_SIGNATURES)
+    set(list "${CMAKE_CURRENT_BINARY_DIR}/${name}.trampc/${name}.signatures")
+    _trampc_write_signatures("${list}" arg_SIGNATURES)
+    list(APPEND audit --signatures "${list}")
+  endif()
+  foreach(setting IN LISTS arg_SET)
+    list(APPEND audit "--set=${setting}")
+  endforeach()
+  if(arg_NO_UNWIND)
+    list(APPEND audit --no-unwind)
+  endif()
+  foreach(symbol IN LISTS arg_SYMBOLS)
+    add_test(NAME "${name}.${symbol}" COMMAND ${audit} "--symbol=${symbol}")
+  endforeach()
 endfunction()

@@ -11,8 +11,8 @@
 namespace trampc::audit {
 namespace {
 
-// An oops marks one byte as <c3>, and C has quotes, commas and braces.
-constexpr std::string_view kSeparators = " \t,<>\"{};\\";
+// C has quotes, commas and braces.
+constexpr std::string_view kSeparators = " \t,\"{};\\";
 
 class DumpReader {
  public:
@@ -20,11 +20,9 @@ class DumpReader {
 
   MachineCode Read() && {
     for (std::string_view line : SplitLines(text_)) {
-      line = line.substr(0, std::min(line.find('#'), line.find("//")));
-      if (const size_t colon = line.rfind(':'); colon != std::string_view::npos) {
-        ReadLabel(Trim(line.substr(0, colon)));
-        line.remove_prefix(colon + 1);
-      }
+      if (line.starts_with("(gdb)") || line.starts_with("(lldb)")) continue;
+      line = WithoutLabel(Trim(line.substr(0, std::min(line.find('#'), line.find("//")))));
+      line = line.substr(0, line.find(" \t"));  // objdump's instruction follows that.
       for (size_t at = 0; (at = line.find_first_not_of(kSeparators, at)) < line.size();) {
         const std::string_view word = line.substr(at, line.find_first_of(kSeparators, at) - at);
         ReadBytes(word);
@@ -42,19 +40,42 @@ class DumpReader {
                       std::move(message)});
   }
 
-  // Such as "0xffffffffc04006c0 <name+8>". Any other, such as "Code", says nothing.
-  void ReadLabel(std::string_view label) {
-    if (label.starts_with("=>")) label = Trim(label.substr(2));
-    label = label.substr(0, label.find_first_of(" \t<"));
+  // A label is such as "0xffffffffc04006c0 <name+8>:", od's "000010", or a log's words up to
+  // "Code:".
+  std::string_view WithoutLabel(std::string_view line) {
+    if (const size_t code = line.find("Code:"); code != std::string_view::npos)
+      return line.substr(code + 5);
+    if (line.starts_with("=>")) line = Trim(line.substr(2));
+    const std::string_view first = line.substr(0, line.find_first_of(" \t:"));
+    std::string_view rest = Trim(line.substr(first.size()));
+    if (const size_t name_end = rest.find(">:");
+        rest.starts_with('<') && name_end != std::string_view::npos)
+      rest.remove_prefix(name_end + 1);
+    const bool precedes_bytes =
+        rest.empty() ? has_bare_labels_ : std::min(rest.find(' '), rest.size()) == 2;
+    const bool is_bare =
+        first.size() >= 6 && precedes_bytes && (code_.bytes.empty() || has_bare_labels_);
+    if (!rest.starts_with(':') && !is_bare) return line;
+    has_bare_labels_ |= is_bare;
+    ReadAddress(first);
+    return rest.substr(rest.starts_with(':') ? 1 : 0);
+  }
+
+  void ReadAddress(std::string_view label) {
+    const bool has_prefix = label.starts_with("0x") || label.starts_with("0X");
     const std::optional<uint64_t> address =
-        ParseUnsigned(label.starts_with("0x") ? std::string(label) : "0x" + std::string(label));
-    if (!address) return;
+        ParseUnsigned("0x" + std::string(label.substr(has_prefix ? 2 : 0)));
+    if (!address) Fail(label, fmt::format("`{}` is not an address in hex", Clip(OneLine(label))));
     if (code_.bytes.empty()) code_.origin = *address;
     if (const uint64_t due = code_.origin + code_.bytes.size(); *address != due)
       Fail(label, fmt::format("the bytes before this line end at {:#x}", due));
   }
 
   void ReadBytes(std::string_view word) {
+    if (word.starts_with('<'))
+      Fail(word,
+           "an oops shows only the bytes around this one; an audit needs the code from its start "
+           "to its end");
     const size_t prefix = word.starts_with("0x") || word.starts_with("0X") ? 2
                           : word.starts_with('x')                          ? 1
                                                                            : 0;
@@ -73,6 +94,7 @@ class DumpReader {
   const std::string& file_;
   std::string_view text_;
   MachineCode code_;
+  bool has_bare_labels_ = false;
 };
 
 }  // namespace

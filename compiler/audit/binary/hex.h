@@ -1,4 +1,4 @@
-// Machine code as people copy it from a debugger, an oops or a C array.
+// Machine code as people copy it from a debugger, objdump or a C array.
 #pragma once
 
 #include <string>

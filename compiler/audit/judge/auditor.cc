@@ -65,12 +65,13 @@ class Auditor::Office {
     Symbols symbols(input);
     const Subject whole(SettingFor(symbols, entry), *file_, true);
     Audit audit = Hear(whole, symbols, entry, false, unwind);
-    // Compiled code does much that the machine cannot follow. Then it is only read.
-    const auto is_in_doubt = [&](const Finding& it) {
-      return it.check == kNotFollowed || (!it.is_certain && audit.verdict() == Verdict::kUnknown);
-    };
-    if (!whole.has_callees() || std::ranges::none_of(audit.findings, is_in_doubt)) return audit;
-    return Hear(Subject(SettingFor(symbols, entry), *file_, false), symbols, entry, false, unwind);
+    if (!whole.has_callees() || audit.verdict() != Verdict::kUnknown) return audit;
+    // What the callees' code writes may still settle it, but cannot clear what running it showed.
+    Audit read =
+        Hear(Subject(SettingFor(symbols, entry), *file_, false), symbols, entry, false, unwind);
+    const bool has_suspicion = std::ranges::any_of(
+        audit.findings, [](const Finding& it) { return it.check != kNotFollowed; });
+    return has_suspicion && read.verdict() != Verdict::kBroken ? audit : read;
   }
 
  private:
@@ -134,6 +135,7 @@ class Auditor::Office {
                            .waivers_in_force = WaiversInForce(instantiator_.evaluator()),
                            .honours_waivers = options_.honours_waivers,
                            .is_specs_code = std::ranges::equal(subject.own_bytes(), program_.bytes),
+                           .may_be_cut = options_.may_be_cut,
                            .is_guess = is_guess})
                       .Hold(machine_);
     if (is_guess) {
@@ -148,6 +150,9 @@ class Auditor::Office {
           NotFollowed("the spec's own code was not followed everywhere, so the order of its calls "
                       "is not known"));
     }
+    if (script() != nullptr)
+      audit.assumptions.insert(
+          "nothing relies on what the contracts leave out, such as patch sites and mitigations");
     for (const Requirement& assumption : spec_.assumptions)
       audit.assumptions.insert(fmt::format("{}: {}", assumption.name, assumption.message));
     return audit;

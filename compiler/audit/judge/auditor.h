@@ -13,6 +13,7 @@ namespace trampc::audit {
 struct AuditOptions {
   bool honours_waivers = true;
   bool checks_unwind = true;
+  bool may_be_cut = false;  // The bytes are a dump, which may stop short of the end of the code.
 };
 
 // Reuse one for many cases: it keeps its memory. Its methods throw SpecFault and MissingInput.

@@ -17,8 +17,7 @@ bool Does(const isa::Row* row, isa::Operation operation) {
 // What `convention` must give up, or ask for, if its callee has this instruction.
 void Allow(const isa::Footprint& footprint, Convention& convention) {
   for (const isa::Operand& written : footprint.writes) {
-    if (written.is_register() && !DefaultConvention().keeps(written.reg))
-      convention.kept_bytes[written.reg] = 0;
+    if (written.is_register()) convention.kept_bytes[written.reg] = 0;
   }
   if (footprint.mnemonic == "syscall") convention.kept_bytes[kRax] = 0;
   if (footprint.changes_x87) convention.kept_bytes[kSt0] = 0;
@@ -78,24 +77,28 @@ FileCode::Pieces FileCode::Walk(uint64_t start, size_t most, uint64_t end,
       const std::optional<uint64_t> to = Destination(reference);
       if (to && follows(*to, is_call)) open.push_back(*to);
     }
-    if (piece.goes_on && address + piece.length != end) open.push_back(address + piece.length);
+    const uint64_t next = address + piece.length;
+    const bool stops = (address < end && next >= end) || (is_call && EndsFunction(address, piece));
+    if (piece.goes_on && !stops) open.push_back(next);
   }
   return pieces;
 }
 
-void FileCode::Classify(uint64_t address, const Piece& piece, Callee& callee) {
-  const isa::Row* const row = RowOf(address, piece);
-  const uint64_t next = address + piece.length;
-  const auto leads_to_file = [&](const Reference& it) { return Destination(it).has_value(); };
-  const bool is_trap = Does(row, isa::Operation::kTrap);
-  const bool branches = isa::FootprintOf(piece.In(*SectionAt(address))).jumps && !is_trap &&
-                        !Does(row, isa::Operation::kReturn);
-  callee.is_whole &= piece.is_instruction && (!piece.goes_on || callee.pieces.contains(next)) &&
-                     (!branches || std::ranges::any_of(piece.references, leads_to_file));
-  // A compiler puts a call that does not return at the end of its function.
+bool FileCode::EndsFunction(uint64_t address, const Piece& piece) const {
   const Symbol* const function = stub_.book.SymbolAt(address);
-  const bool ends_function = function != nullptr && function->address + function->size == next;
-  callee.is_plain &= !is_trap && !(ends_function && piece.goes_on);
+  return function != nullptr && function->kind == Symbol::Kind::kFunction &&
+         function->address + function->size == address + piece.length;
+}
+
+bool FileCode::StaysInSight(uint64_t address, const Piece& piece, const Pieces& pieces) {
+  const isa::Row* const row = RowOf(address, piece);
+  // Whatever a call that does not return may change, the stub never sees.
+  if (Does(row, isa::Operation::kCall) && EndsFunction(address, piece)) return true;
+  const auto leads_to_file = [&](const Reference& it) { return Destination(it).has_value(); };
+  const bool branches = isa::FootprintOf(piece.In(*SectionAt(address))).jumps &&
+                        !Does(row, isa::Operation::kTrap) && !Does(row, isa::Operation::kReturn);
+  return piece.is_instruction && (!piece.goes_on || pieces.contains(address + piece.length)) &&
+         (!branches || std::ranges::any_of(piece.references, leads_to_file));
 }
 
 const FileCode::Callee& FileCode::CalleeAt(uint64_t address) {
@@ -104,7 +107,8 @@ const FileCode::Callee& FileCode::CalleeAt(uint64_t address) {
   if (!is_new) return callee;
   callee.pieces = Walk(address, kLongestCallee, 0, [](uint64_t, bool) { return true; });
   callee.is_whole = callee.pieces.size() < kLongestCallee;
-  for (const auto& [at, piece] : callee.pieces) Classify(at, piece, callee);
+  for (const auto& [at, piece] : callee.pieces)
+    callee.is_whole &= StaysInSight(at, piece, callee.pieces);
   return callee;
 }
 
@@ -119,8 +123,17 @@ std::optional<Convention> FileCode::ConventionOf(uint64_t address) {
   convention.kept_bytes[kRflags] = 8;
   convention.clears_direction = false;
   convention.stack_alignment = 8;
-  for (const auto& [at, piece] : callee.pieces)
-    Allow(isa::FootprintOf(piece.In(*SectionAt(at))), convention);
+  // A callee-saved register is taken to be restored, if the code at least stores it somewhere.
+  std::vector<Register> restored = {kRsp};
+  for (const auto& [at, piece] : callee.pieces) {
+    const isa::Footprint footprint = isa::FootprintOf(piece.In(*SectionAt(at)));
+    Allow(footprint, convention);
+    if (std::ranges::none_of(footprint.writes, &isa::Operand::is_memory)) continue;
+    for (const isa::Operand& read : footprint.reads) {
+      if (read.is_register() && DefaultConvention().keeps(read.reg)) restored.push_back(read.reg);
+    }
+  }
+  for (const Register id : restored) convention.kept_bytes[id] = DefaultConvention().kept_bytes[id];
   return convention;
 }
 

@@ -20,8 +20,6 @@ class FileCode {
   struct Callee {
     Pieces pieces;
     bool is_whole = true;  // It goes nowhere else.
-    // Each call in it returns, and it has no trap; so the machine can run it as a part of the stub.
-    bool is_plain = true;
   };
 
   explicit FileCode(const Stub& stub) : stub_(stub) {}
@@ -31,6 +29,8 @@ class FileCode {
   const MachineCode* SectionAt(uint64_t address);
   // Where a branch leads, if the file has that code and the loader cannot put other in its place.
   std::optional<uint64_t> Destination(const Reference& reference);
+
+  bool EndsFunction(uint64_t address, const Piece& piece) const;
 
   // All that runs on from `start`, but at most `most` pieces. `follows` says whether to go where a
   // branch leads. No piece runs on into the address `end`.
@@ -43,7 +43,7 @@ class FileCode {
 
  private:
   const isa::Row* RowOf(uint64_t address, const Piece& piece);
-  void Classify(uint64_t address, const Piece& piece, Callee& callee);
+  bool StaysInSight(uint64_t address, const Piece& piece, const Pieces& pieces);
 
   const Stub& stub_;
   std::map<uint32_t, MachineCode> sections_;

@@ -91,15 +91,24 @@ bool FloatingFrame::IsLost(const machine::Claim& claim) {
   return slot != SlotId::kNone && Of(slot).floats && !Of(slot).shift;
 }
 
-bool FloatingFrame::MoveClaims(std::span<const machine::Claim> claims, const machine::State& state,
-                               const machine::Sums& sums, Symbols& symbols,
-                               std::vector<machine::Claim>& moved) {
+bool FloatingFrame::MoveClaims(std::span<const machine::Claim> claims, bool starts_anew,
+                               const machine::State& state, const machine::Sums& sums,
+                               Symbols& symbols, std::vector<machine::Claim>& moved) {
   const int64_t origin = of_spec_->hangs_on_entry
                              ? 0
                              : state.General(kRbp).stack_offset().value_or(UsualOrigin(*of_spec_));
   const auto awaits_slot = [&](const machine::Claim& claim) {
     return GivesAddressOfSlot(claim) && Of(claim.value.slot).floats && !Of(claim.value.slot).shift;
   };
+  for (const machine::Claim& claim : claims) {
+    const SlotId slot = claim.place.slot;
+    const auto gives_it = [&](const machine::Claim& it) {
+      return GivesAddressOfSlot(it) && it.value.slot == slot;
+    };
+    if (starts_anew && claim.kind == machine::Claim::Kind::kWrites && slot != SlotId::kNone &&
+        Of(slot).floats && std::ranges::any_of(claims, gives_it))
+      Of(slot).shift.reset();
+  }
   // One slot may hold the address of the next.
   for (bool has_found = true; std::exchange(has_found, false);) {
     for (const machine::Claim& claim : claims) {

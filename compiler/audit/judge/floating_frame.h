@@ -26,9 +26,11 @@ class FloatingFrame {
   int64_t OffsetInSpec(machine::SlotId slot, int64_t stack_offset) const;
 
   // Appends a routine's claims to `moved`, as they apply at this call. Returns false if one had to
-  // be left out, as nothing says where its slot is.
-  bool MoveClaims(std::span<const machine::Claim> claims, const machine::State& state,
-                  const machine::Sums& sums, Symbols& symbols, std::vector<machine::Claim>& moved);
+  // be left out, as nothing says where its slot is. A routine that no earlier one owes
+  // `starts_anew`: a slot that it writes may lie elsewhere from then on.
+  bool MoveClaims(std::span<const machine::Claim> claims, bool starts_anew,
+                  const machine::State& state, const machine::Sums& sums, Symbols& symbols,
+                  std::vector<machine::Claim>& moved);
   // The same for those of `on entry`, `on body` or `on exit`.
   bool MoveOwnClaims(std::span<const machine::Claim> claims, std::vector<machine::Claim>& moved);
 

@@ -1,6 +1,7 @@
 #include "compiler/audit/judge/follower.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 
@@ -29,8 +30,6 @@ void Follower::Begin(const Script* script, machine::State& state) {
 // `change` returns false for a position that cannot take this turn.
 void Follower::Advance(machine::State& state, Turn turn, const auto& change) {
   const size_t first = positions_.size();
-  if (first > kMostPositions || state.marks.size() > kMostAtOnce)
-    throw std::length_error("code that takes so many ways between its calls");
   for (const uint32_t mark : state.marks) {
     Position next = positions_[mark];
     if (!change(next)) continue;
@@ -48,6 +47,8 @@ void Follower::Advance(machine::State& state, Turn turn, const auto& change) {
       *twin = next;
     }
   }
+  if (first > kMostPositions || positions_.size() - first > kMostAtOnce)
+    throw std::length_error("code that takes so many ways between its calls");
   state.marks.clear();
   for (size_t i = first; i < positions_.size(); ++i) state.marks.push_back(i);
 }
@@ -144,8 +145,12 @@ uint32_t Follower::LongestOf(const machine::State& state) const {
 
 std::vector<Turn> Follower::PathTo(uint32_t position) const {
   std::vector<Turn> path;
-  for (; position != 0; position = positions_[position].before)
-    path.push_back(positions_[position].turn);
+  // Of a loop, only the last turn is of interest.
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  for (; position != 0; position = positions_[position].before) {
+    const Turn& turn = positions_[position].turn;
+    if (seen.emplace(turn.offset, turn.step).second) path.push_back(turn);
+  }
   std::ranges::reverse(path);
   return path;
 }

@@ -2,6 +2,7 @@
 // code reaches, and collects what the machine finds.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -26,6 +27,7 @@ class Hearing : private machine::Observer, private machine::Annotations {
     uint64_t waivers_in_force = 0;
     bool honours_waivers = true;
     bool is_specs_code = false;  // The subject has the very bytes that the spec emits.
+    bool may_be_cut = false;     // It is a dump, which may stop short.
     bool is_guess = false;       // It is not known where the subject is entered.
   };
 
@@ -45,7 +47,7 @@ class Hearing : private machine::Observer, private machine::Annotations {
   bool Waives(Check check) override;
   Span SpanOf(machine::LineId line) const override;
   std::string SymbolName(uint32_t symbol) const override { return papers_.symbols.NameOf(symbol); }
-  std::string TokenName(uint32_t token) const override { return papers_.of_spec.TokenName(token); }
+  std::string TokenName(uint32_t token) const override;
   std::string PlaceName(machine::SlotId slot, int64_t offset, int width) const override;
 
   void Begin(machine::State& state, const machine::Sums& sums) override;
@@ -58,13 +60,17 @@ class Hearing : private machine::Observer, private machine::Annotations {
                const machine::Part& part) override;
   void NoteOutside(Segment segment, const machine::Word& pointer, uint16_t width,
                    bool is_store) override;
-  void NoteUnknownInstruction() override { is_guessing_ = true; }
+  void NoteUnknownInstruction(const isa::Footprint& footprint) override;
   void NoteFault(const machine::State& state) override;
 
   machine::Routine AnyRoutine(machine::Address target, const machine::Part& part);
   machine::Routine RoutineOfScript(machine::Address target);
   void JudgeOrder(const Follower::Match& match, const auto& describe_deed);
   void CheckUnwind();
+  void CheckRoutinesDiffer(const machine::Routine& routine, machine::Address target);
+  bool IsTakenOnTrust(const Fault& fault);
+  const Waiver* WaiverOf(const Fault& fault) const;
+  void Guess(const char* reason) { guess_ = guess_ != nullptr ? guess_ : reason; }
   void Doubt(std::string_view reason);
   void Add(Finding finding, std::optional<uint32_t> position = std::nullopt);
   void AddDoubtsOfMachine();
@@ -80,8 +86,13 @@ class Hearing : private machine::Observer, private machine::Annotations {
   size_t idle_reads_ = 0;  // How many of the findings are no fault by themselves.
   std::set<std::pair<bool, std::string>> reported_;
   std::set<Register> misunwound_;
-  bool is_astray_ = false;    // From the script; what follows would only confuse.
-  bool is_guessing_ = false;  // Since the machine met what it has no rule for.
+  bool is_astray_ = false;  // From the script; what follows would only confuse.
+  bool has_left_ = false;   // On any path.
+  bool has_edits_ = false;  // A routine may have changed what is to be restored.
+  const char* guess_ =
+      nullptr;                  // What the run has had to guess at. Later findings are not certain.
+  std::set<uint32_t> trusted_;  // The instructions whose doubts are assumptions.
+  std::map<machine::Address, machine::CalleeId> inferred_routines_;
 
   // The instruction that is being done.
   const machine::Sums* sums_ = nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "compiler/machine/frame.h"
 #include "compiler/machine/trace.h"
 
 namespace trampc::audit {
@@ -21,7 +22,10 @@ constexpr size_t kMostSteps = 4 * machine::Trace::kMostCalls;
 // A path's marks are the ways on that led to it: 2 * a step + which of its ways.
 class Recorder : public machine::Observer {
  public:
-  explicit Recorder(Script& script) : script_(script) { visits_instructions = true; }
+  Recorder(Script& script, const machine::Contract& contract)
+      : script_(script), contract_(contract) {
+    visits_instructions = true;
+  }
 
  private:
   // Runs for several alignments of rsp make the same calls, so the last stands for all.
@@ -59,6 +63,18 @@ class Recorder : public machine::Observer {
     state.marks = {2 * test_ + (answer ? answer->is_zero : holds)};
   }
 
+  // Where its place is in the stack, if the claim is of that kind and about one word of a slot.
+  std::optional<int64_t> WordOfClaim(const State& state, const Claim& claim,
+                                     Claim::Kind kind) const {
+    const machine::Place& place = claim.place;
+    if (claim.kind != kind || place.slot == machine::SlotId::kNone || place.width != 8 ||
+        claim.row != nullptr)
+      return std::nullopt;
+    const std::optional<int64_t> origin = machine::OriginOf(contract_, state, place.slot);
+    if (!origin || (*origin + place.number) % 8 != 0) return std::nullopt;
+    return *origin + place.number;
+  }
+
   void BeginCall(State& state, const machine::Routine& routine,
                  const machine::Part& part) override {
     Script::Step call{.kind = Script::Step::Kind::kCall,
@@ -66,12 +82,28 @@ class Recorder : public machine::Observer {
                       .claims = {routine.claims.begin(), routine.claims.end()},
                       .part = part};
     call.routine.claims = {};
+    for (Claim& claim : call.claims) {
+      const std::optional<int64_t> offset = WordOfClaim(state, claim, Claim::Kind::kReads);
+      const Word found = offset ? state.stack.WordAt(*offset) : Word();
+      if (!found.is(Tag::kToken) || found.front().name() < Script::kFirstHandedOn) continue;
+      claim.kind = Claim::Kind::kHolds;
+      claim.value = {.kind = machine::Named::Kind::kToken, .number = found.front().name()};
+    }
     call_ = Add(state, std::move(call));
     state.marks = {2 * call_};
   }
 
   void Resume(State& state) override {
     script_.NameResult(call_, state, *sums_);
+    for (Claim& claim : script_.steps[call_].claims) {
+      const std::optional<int64_t> offset = WordOfClaim(state, claim, Claim::Kind::kWrites);
+      if (!offset || state.stack.WordAt(*offset) != Word::Filled(Byte(Tag::kForeign))) continue;
+      const uint32_t name =
+          Script::kFirstHandedOn + static_cast<uint32_t>(claim.line) % Script::kFirstHandedOn;
+      claim.value = {.kind = machine::Named::Kind::kToken, .number = name};
+      state.Forget(Byte(Tag::kToken, name), *sums_);
+      state.stack.Write(*offset, Word::Named(Tag::kToken, name));
+    }
     script_.steps[call_].result = state.generals[kRax].front();
   }
 
@@ -85,6 +117,7 @@ class Recorder : public machine::Observer {
   }
 
   Script& script_;
+  const machine::Contract& contract_;
   const machine::Sums* sums_ = nullptr;
   uint32_t test_ = 0;
   uint32_t call_ = 0;
@@ -128,7 +161,7 @@ void Script::Record(machine::Machine& machine, const machine::Program& program,
   for (const bool names : {false, true}) {
     names_results = names;
     faults = {.explains = true, .repeats = kMostFaults};
-    Recorder recorder(*this);
+    Recorder recorder(*this, contract);
     is_whole = machine.Run(program, contract, annotations, recorder, faults).followed_all;
     if (std::ranges::none_of(steps, has_no_question)) break;
   }
@@ -146,10 +179,14 @@ void Script::NameResult(uint32_t step, State& state, const machine::Sums& sums) 
 }
 
 bool Script::HasLike(const Fault& fault) const {
-  // How a frame is aligned, and what a stray store hits, is the luck of its layout.
+  // How a frame is aligned, and what an argument that overflows its slot hits, is the luck of a
+  // layout.
   if (fault.check == Check::kStackAlignment) return true;
+  const bool may_be_overflow =
+      fault.check == Check::kBounds ||
+      fault.explanation.message.find(machine::kArgumentWord) != std::string::npos;
   return std::ranges::any_of(faults.found, [&](const Fault& own) {
-    if (own.check == Check::kBounds && fault.check != Check::kPairing) return true;
+    if (own.check == Check::kBounds && may_be_overflow) return true;
     if (own.check != fault.check || own.explanation.place != fault.explanation.place) return false;
     return !own.explanation.place.empty() || SpeaksOfPrivatePlaces(own.check) ||
            own.explanation.message == fault.explanation.message;

@@ -56,6 +56,9 @@ struct Script {
   std::vector<Step> steps;               // The first is the start.
   std::vector<machine::Word> questions;  // The values of which a test asks whether they are zero.
   std::vector<OutsideAccess> accesses;
+  // A word that one routine writes and a later one reads must not change in between, if it does not
+  // in the spec's code. So each gets a token, from this number on, and `reads` becomes `holds`.
+  static constexpr uint32_t kFirstHandedOn = machine::Byte::kNames / 4;
   bool is_whole = false;  // Every path was followed.
   bool names_results = false;
   Faults faults;

@@ -12,11 +12,15 @@ namespace trampc::audit {
 
 Subject::Subject(const Setting& setting, MachineCode code, machine::Address origin)
     : code_(std::move(code)), size_(code_.bytes.size()), entry_(setting.entry), origin_(origin) {
-  if (entry_ != 0) AddPart(setting, 0, {}, false);
+  if (entry_ != 0) AddPart(setting, 0, {.address = code_.origin}, false);
   for (uint32_t offset = entry_; offset < size_; offset += details_.back().length) {
     const isa::Decoded& decoded = isa::Decode(
         own_bytes().subspan(offset, std::min<size_t>(size_ - offset, isa::kLongestInstruction)));
-    Detail detail{std::max<uint32_t>(decoded.length, 1)};
+    Detail detail{std::max<uint32_t>(decoded.length, 1), code_.origin + offset};
+    const bool is_last = offset + detail.length == size_;
+    ends_open_ |= decoded.length == 0
+                      ? size_ - offset < isa::kLongestInstruction
+                      : is_last && DisassembleFirst(own_bytes().subspan(offset), 0).goes_on;
     bool leaves = false;
     if (decoded.count > 0 && decoded.operands[0].kind == isa::Operand::Kind::kTarget) {
       const int64_t to = offset + detail.length + decoded.operands[0].number;
@@ -29,15 +33,21 @@ Subject::Subject(const Setting& setting, MachineCode code, machine::Address orig
 
 void Subject::AddPart(const Setting& setting, uint32_t offset, Detail detail, bool leaves) {
   const auto index = static_cast<uint32_t>(parts_.size());
-  const isa::Row* const row =
-      leaves ? isa::Decode(std::span(code_.bytes).subspan(offset, detail.length)).row : nullptr;
-  const bool jumps_out = row != nullptr && row->operation != isa::Operation::kCall;
+  details_.push_back(detail);
   parts_.push_back({.offset = offset,
                     .line = machine::LineId{setting.first_line + index},
                     .id = index,
-                    .leaves = leaves,
-                    .returns = jumps_out && setting.is_return_thunk(*detail.target)});
-  details_.push_back(detail);
+                    .leaves = leaves});
+  const isa::Row* const row = leaves ? RowOf(index) : nullptr;
+  parts_.back().returns = row != nullptr && row->operation != isa::Operation::kCall &&
+                          setting.is_return_thunk(*detail.target);
+}
+
+const isa::Row* Subject::RowOf(uint32_t index) const {
+  const uint32_t length = details_[index].length;
+  return length == 0
+             ? nullptr
+             : isa::Decode(std::span(code_.bytes).subspan(parts_[index].offset, length)).row;
 }
 
 machine::Program Subject::program() const {
@@ -60,18 +70,21 @@ std::optional<uint32_t> Subject::IndexAt(uint32_t offset) const {
 }
 
 ListedInstruction Subject::List(uint32_t index) const {
-  const uint32_t offset = parts_[index].offset;
-  const Piece piece = ReadPiece(code_, offset, code_.bytes.size());
+  const Detail& detail = details_[index];
+  const MachineCode& code = detail.section != nullptr ? *detail.section : code_;
+  const uint64_t start = stub_ != nullptr ? stub_->code.origin : code_.origin;
+  const Piece piece = ReadPiece(code, detail.address - code.origin, code.bytes.size());
   const auto name = [&](const Target& target) {
-    const std::optional<uint32_t> own = code_.OffsetOf(target);
-    if (own && *own - begin_ <= size_) return fmt::format("+{:#x}", *own - begin_);
+    if (target.symbol.empty() && target.offset - start < size_)
+      return fmt::format("+{:#x}", target.offset - start);
     if (stub_ != nullptr) return OneLine(stub_->book.Describe(target));
     // Without an origin, only the distance from the code's start is known.
     return origin_.symbol == 0 ? fmt::format("{:#x}", target.offset)
                                : fmt::format("{:+#x}", static_cast<int64_t>(target.offset));
   };
-  return {int64_t{offset} - begin_, name({"", AddressOf(offset)}), Hex(piece.In(code_), " "),
-          DescribePiece(code_, piece, [&](const Reference& it) { return name(it.target); })};
+  return {int64_t{parts_[index].offset} - begin_, name({"", detail.address}),
+          Hex(piece.In(code), " "),
+          DescribePiece(code, piece, [&](const Reference& it) { return name(it.target); })};
 }
 
 std::vector<ListedInstruction> Subject::ListAround(uint32_t index) const {

@@ -22,37 +22,47 @@ class Subject::Linker {
   void Link() {
     FindPieces();
     CopyCode();
-    const uint64_t origin = subject_.code_.origin;
-    uint64_t end = origin;
+    uint32_t end = 0;
+    const auto skip_to = [&](uint32_t offset) {
+      const Detail gap{.address = stub_.code.origin, .section = &section_};
+      if (offset > end) subject_.AddPart(setting_, end, gap, false);
+    };
     for (const auto& [address, piece] : pieces_) {
-      if (address < end) continue;  // It overlaps another, and a run that comes here says so.
-      if (address > end) subject_.AddPart(setting_, end - origin, {}, false);
+      const uint32_t offset = OffsetOf(address);
+      if (offset < end) continue;  // It overlaps another, and a run that comes here says so.
+      skip_to(offset);
       AddPiece(address, piece);
-      end = address + piece.length;
+      end = offset + piece.length;
     }
-    if (end < origin + subject_.code_.bytes.size())
-      subject_.AddPart(setting_, end - origin, {}, false);
+    skip_to(subject_.code_.bytes.size());
   }
 
  private:
   static constexpr size_t kMostPieces = 1 << 17;
-  static constexpr size_t kLongestRunCallee = 400;  // In instructions, with all that it calls.
+  static constexpr size_t kLongestRunCallee = 4000;  // In instructions, with all that it calls.
   static constexpr uint32_t kMostReadCallees = 32;
+  static constexpr uint8_t kTrapByte = 0xcc;
+
+  // What is copied of one section.
+  struct Stretch {
+    uint64_t first = UINT64_MAX;
+    uint64_t end = 0;
+    uint32_t offset = 0;
+  };
 
   bool IsInStub(uint64_t address) const {
     return address - stub_.code.origin < stub_.code.bytes.size();
   }
-  bool IsInSection(uint64_t address) const {
-    return address - section_.origin < section_.bytes.size();
+  uint32_t OffsetOf(uint64_t address) {
+    const Stretch& stretch = stretches_.at(file_.SectionAt(address)->origin);
+    return stretch.offset + (address - stretch.first);
   }
 
   bool Follows(uint64_t to, bool is_call) {
     if (IsInStub(to)) return true;
-    if (!IsInSection(to) || setting_.is_routine(AddressOutside({"", to}))) return false;
+    if (setting_.is_routine(AddressOutside({"", to}))) return false;
     if (!is_call) return true;
-    const FileCode::Callee& callee = file_.CalleeAt(to);
-    const bool is_run =
-        takes_in_callees_ && callee.is_plain && callee.pieces.size() <= kLongestRunCallee;
+    const bool is_run = takes_in_callees_ && file_.CalleeAt(to).pieces.size() <= kLongestRunCallee;
     subject_.has_callees_ |= is_run;
     return is_run;
   }
@@ -62,7 +72,10 @@ class Subject::Linker {
     const uint64_t end = stub_.code.origin + stub_.code.bytes.size();
     pieces_ = file_.Walk(start, kMostPieces, end,
                          [&](uint64_t to, bool is_call) { return Follows(to, is_call); });
-    std::erase_if(pieces_, [&](const auto& it) { return !IsInSection(it.first); });
+    // What the stub's size cuts in two is no instruction.
+    std::erase_if(pieces_, [&](const auto& it) {
+      return it.first < end && it.first + it.second.length > end;
+    });
     // An indirect jump may reach the rest.
     for (uint64_t at = start; at < end; at += pieces_[at].length) {
       const auto next = pieces_.lower_bound(at);
@@ -73,26 +86,23 @@ class Subject::Linker {
   }
 
   void CopyCode() {
-    uint64_t first = stub_.code.origin;
-    uint64_t end = first + stub_.code.bytes.size();
-    for (const auto& [address, piece] : pieces_) {
-      first = std::min(first, address);
-      if (!IsInStub(address)) end = std::max(end, address + piece.length);
+    const auto cover = [&](uint64_t address, uint64_t size) {
+      Stretch& stretch = stretches_[file_.SectionAt(address)->origin];
+      stretch.first = std::min(stretch.first, address);
+      stretch.end = std::max(stretch.end, address + size);
+    };
+    cover(stub_.code.origin, stub_.code.bytes.size());
+    for (const auto& [address, piece] : pieces_) cover(address, piece.length);
+    std::vector<uint8_t>& bytes = subject_.code_.bytes;
+    for (auto& [origin, stretch] : stretches_) {
+      // So that one section does not seem to run on into the next.
+      if (!bytes.empty()) bytes.push_back(kTrapByte);
+      stretch.offset = bytes.size();
+      const auto own = std::span(file_.SectionAt(origin)->bytes)
+                           .subspan(stretch.first - origin, stretch.end - stretch.first);
+      bytes.insert(bytes.end(), own.begin(), own.end());
     }
-    const uint32_t skipped = first - section_.origin;
-    const auto bytes = std::span(section_.bytes).subspan(skipped, end - first);
-    MachineCode& code = subject_.code_ = {{bytes.begin(), bytes.end()}, first};
-    for (Hole hole : section_.HolesIn(skipped, skipped + bytes.size())) {
-      if (hole.offset < skipped || hole.offset + hole.size > skipped + bytes.size()) continue;
-      hole.offset -= skipped;
-      code.holes.push_back(std::move(hole));
-    }
-    // What the stub's size cuts in two is no instruction.
-    for (auto& [address, piece] : pieces_) {
-      if (address + piece.length > end)
-        piece = {piece.offset, static_cast<uint32_t>(end - address)};
-    }
-    subject_.begin_ = stub_.code.origin - first;
+    subject_.begin_ = OffsetOf(stub_.code.origin);
   }
 
   // Of a place's names, the one that the case knows comes first.
@@ -121,8 +131,8 @@ class Subject::Linker {
         !is_call && to == stub_.code.origin + stub_.code.bytes.size() && !stub_.code.ends_at_symbol;
     const bool is_followed =
         file_.Destination(reference) && pieces_.contains(to) && Follows(to, is_call);
-    if (!IsInStub(to) && !is_at_end && !is_followed) return std::nullopt;
-    return to - subject_.code_.origin;
+    if (IsInStub(to) || is_at_end) return subject_.begin_ + (to - stub_.code.origin);
+    return is_followed ? std::optional(OffsetOf(to)) : std::nullopt;
   }
 
   void Relocate(uint32_t field, Relocation::Kind kind, machine::Address to, uint32_t end) {
@@ -174,12 +184,14 @@ class Subject::Linker {
 
   void AddPiece(uint64_t address, const Piece& piece) {
     using enum Relocation::Kind;
-    const uint32_t offset = address - subject_.code_.origin;
-    const Disassembled found = DisassembleFirst(piece.In(section_), 0);
-    const isa::Row* const row = isa::Decode(piece.In(section_)).row;
+    const uint32_t offset = OffsetOf(address);
+    const MachineCode* const section = file_.SectionAt(address);
+    const Disassembled found = DisassembleFirst(piece.In(*section), 0);
+    const isa::Row* const row = isa::Decode(piece.In(*section)).row;
     const bool is_call = row != nullptr && row->operation == isa::Operation::kCall;
     const size_t first_relocation = subject_.relocations_.size();
-    Detail detail{piece.length};
+    Detail detail{piece.length, address, section,
+                  is_call && !IsInStub(address) && file_.EndsFunction(address, piece)};
     bool leaves = false;
     for (const Reference& reference : piece.references) {
       if (reference.reach == Reach::kOther) {
@@ -221,6 +233,7 @@ class Subject::Linker {
   const MachineCode& section_;
   bool takes_in_callees_;
   FileCode::Pieces pieces_;
+  std::map<uint64_t, Stretch> stretches_;  // By the address of the section.
   std::map<uint64_t, std::optional<uint32_t>> read_;
 };
 

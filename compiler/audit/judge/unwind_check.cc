@@ -128,20 +128,25 @@ UnwindFault NotFollowed(Register id) {
 std::vector<UnwindFault> CheckUnwindRow(
     const UnwindRow& row, const machine::Contract& contract, const machine::State& state,
     bool is_call, const std::function<std::string(const machine::Word&)>& describe) {
-  // With no return address, the row tells the unwinder to stop.
-  if (row.return_address.empty() || state.shape.adrift_below || state.shape.has_switched) return {};
+  if (state.shape.adrift_below || state.shape.has_switched) return {};
   Unwinder unwinder(state, is_call);
   const std::optional<machine::Word> cfa = unwinder.Evaluate(row.cfa);
   if (!cfa) return {NotFollowed(kRsp)};
   unwinder.cfa = *cfa;
 
-  // A stub at a patch site may leave out the function that called it, which has no frame yet.
+  // Code that has dropped the return address into its function goes on in that function's place.
   const int64_t nearest = 8 * (contract.pushed_words + 1);
+  const int64_t due = state.shape.rsp >= nearest ? contract.return_bytes() : nearest;
   const std::optional<int64_t> offset = cfa->stack_offset();
-  if (offset != nearest && offset != contract.return_bytes()) {
+  if (!offset && is_call && Unwinder(state, false).Evaluate(row.cfa)->stack_offset()) {
+    return {
+        {kRsp,
+         "here .eh_frame finds the caller's rsp through a register that the callee may change"}};
+  }
+  if (offset != due && offset != nearest) {
     return {{kRsp, fmt::format("here .eh_frame takes the caller's rsp to be {}, but that is {}",
                                offset ? unwinder.FromRsp(*offset) : describe(*cfa),
-                               unwinder.FromRsp(nearest))}};
+                               unwinder.FromRsp(due))}};
   }
 
   std::vector<UnwindFault> faults;

@@ -16,7 +16,8 @@ struct UnwindFault {
   bool is_certain = true;
 };
 
-// `state` is that before the instruction. At a call, the row must hold while the callee runs.
+// `state` is that before the instruction. The row has a return address. At a call, it must hold
+// while the callee runs.
 std::vector<UnwindFault> CheckUnwindRow(
     const UnwindRow& row, const machine::Contract& contract, const machine::State& state,
     bool is_call, const std::function<std::string(const machine::Word&)>& describe);

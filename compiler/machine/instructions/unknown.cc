@@ -40,7 +40,7 @@ void DoUnknown(Run& run) {
                        isa::FindRow(footprint.mnemonic) != nullptr ? "this form of " : "",
                        footprint.mnemonic, what);
   };
-  run.observer.NoteUnknownInstruction();
+  run.observer.NoteUnknownInstruction(footprint);
   run.Doubt([&] { return say("and took it to spoil all that it writes"); });
   if (footprint.jumps) {
     run.outcome.followed_all = false;

@@ -19,7 +19,7 @@ std::string DescribeCallerWord(const Run& run, Byte byte) {
   const std::span<const WordPlace> words = run.contract.arguments;
   for (size_t i = 0; i < words.size(); ++i) {
     if (words[i].bytes != 0 && ArgumentWord(run, i).front() == byte)
-      return fmt::format("argument word {} ({})", i, where);
+      return fmt::format("{} {} ({})", kArgumentWord, i, where);
   }
   return where;
 }

@@ -1,0 +1,4 @@
+"""For the rules that write shell scripts."""
+
+def quote(text):
+    return "'" + text.replace("'", "'\\''") + "'"
