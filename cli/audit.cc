@@ -54,8 +54,8 @@ class AuditOutput {
   bool are_all_kept_ = true;
 };
 
-struct Judge {
-  Judge(Spec loaded, const Arguments& arguments)
+struct SpecAuditor {
+  SpecAuditor(Spec loaded, const Arguments& arguments)
       : spec(std::move(loaded)),
         auditor(spec, {!arguments.Has("--no-waivers"), !arguments.Has("--no-unwind"),
                        arguments.Has("--hex")}) {}
@@ -76,7 +76,7 @@ struct Judge {
 // Each case names its release, as those of `sweep` do.
 void AuditByRelease(const Arguments& arguments, AuditOutput& output) {
   RequireOnlyCaseFiles(arguments);
-  std::map<std::string, Judge> judges;
+  std::map<std::string, SpecAuditor> by_name;
   for (const std::string& path : arguments.All("--cases")) {
     CaseFile file(path);
     for (Json object; file.Next(object);) {
@@ -85,10 +85,10 @@ void AuditByRelease(const Arguments& arguments, AuditOutput& output) {
             {"case", file.origin().Locate(), "this case names no `kernel`, so audit needs a SPEC"});
       }
       const std::string name = "linux-" + object["kernel"].get<std::string>();
-      if (!judges.contains(name)) judges.try_emplace(name, LoadBundledSpec(name), arguments);
-      Judge& judge = judges.at(name);
-      VisitCase(judge.spec, object, file.origin(),
-                [&](const GivenCase& given) { judge.AuditCapture(given, output); });
+      if (!by_name.contains(name)) by_name.try_emplace(name, LoadBundledSpec(name), arguments);
+      SpecAuditor& under = by_name.at(name);
+      VisitCase(under.spec, object, file.origin(),
+                [&](const GivenCase& given) { under.AuditCapture(given, output); });
     }
   }
 }
@@ -136,19 +136,19 @@ void AuditBySpec(const Arguments& arguments, AuditOutput& output) {
   Spec loaded = LoadSpec(arguments.One("SPEC"));
   const std::optional<audit::Stub> stub =
       GivesBinary(arguments) ? std::optional(ReadGivenStub(arguments)) : std::nullopt;
-  Judge judge(std::move(loaded), arguments);
-  const Spec& spec = judge.spec;
+  SpecAuditor under(std::move(loaded), arguments);
+  const Spec& spec = under.spec;
   if (stub) {
     return AuditCode(
         spec, arguments, {stub->name, spec.name, {OneLine(stub->file)}},
         [&](const GivenCase& it) {
-          return judge.auditor.AuditStub(NameBody(spec, it, *stub), *stub);
+          return under.auditor.AuditStub(NameBody(spec, it, *stub), *stub);
         },
         output);
   }
   if (!arguments.Has("--hex"))
     return ForEachCase(spec, arguments,
-                       [&](const GivenCase& it) { judge.AuditCapture(it, output); });
+                       [&](const GivenCase& it) { under.AuditCapture(it, output); });
   const std::string path = arguments.One("--hex");
   const std::string name = path == "-" ? "<stdin>" : path;
   const std::string text = ReadFileUpTo(path == "-" ? "/dev/stdin" : path, kLongestDump);
@@ -158,7 +158,7 @@ void AuditBySpec(const Arguments& arguments, AuditOutput& output) {
   const audit::MachineCode code = audit::ParseHexDump(name, text);
   AuditCode(
       spec, arguments, {name, spec.name, {OneLine(name)}},
-      [&](const GivenCase& it) { return judge.auditor.AuditBytes(it.input, code); }, output);
+      [&](const GivenCase& it) { return under.auditor.AuditBytes(it.input, code); }, output);
 }
 
 int Audit(const Arguments& arguments) {

@@ -47,7 +47,9 @@ std::string FormatStack(const audit::Finding& finding) {
     rows.push_back({word.registers, fmt::format("{:+}", word.offset),
                     OneLine(word.holds) + (word.slot.empty() ? "" : "  <- " + word.slot)});
   }
-  return "\n  the stack, from the entry rsp:\n" + FormatTable(rows, "lrl", "    ");
+  return fmt::format("\n  the stack{}, from the entry rsp:\n",
+                     finding.is_frame_earlier ? " before the frame was taken down" : "") +
+         FormatTable(rows, "lrl", "    ");
 }
 
 std::string FormatPath(const audit::Finding& finding) {

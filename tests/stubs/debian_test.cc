@@ -64,7 +64,7 @@ TEST_CASE("those losses are real") {
   }
   CHECK(Scratch().Output(R"(
     clang -O1 -mavx -DWIDEST=32 -fxray-instrument $ROOT/tests/stubs/programs/xray.c; ./a.out)") ==
-        "never:\nentry: __m256\nexit: __m256 long double\n");
+        "never:\nentry: __m256\nexit: __m256 long double complex\n");
 }
 
 TEST_CASE("each fault that is planted in one of them is found") {

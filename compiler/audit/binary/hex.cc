@@ -35,6 +35,8 @@ class DumpReader {
 
  private:
   [[noreturn]] void Fail(std::string_view part, std::string message) const {
+    if (part.find("\u00a0") != std::string_view::npos) message = "this has a no-break space";
+    if (part.find('\x1b') != std::string_view::npos) message = "this has a terminal's colour code";
     throw InputError({"hex",
                       LocateOffset(file_, text_, part.data() - text_.data(), CountCodePoints(part)),
                       std::move(message)});

@@ -49,7 +49,8 @@ struct Finding {
   std::optional<Location> claim;  // The line of the contract that is not met.
   std::vector<Note> notes;
   std::vector<ListedInstruction> disassembly;
-  std::vector<FrameWord> frame;  // From the top down.
+  std::vector<FrameWord> frame;   // From the top down.
+  bool is_frame_earlier = false;  // The code has taken it down by now.
   std::vector<PathStep> path;
 };
 

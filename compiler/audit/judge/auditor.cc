@@ -7,7 +7,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "compiler/audit/judge/hearing.h"
+#include "compiler/audit/judge/audit_run.h"
 #include "compiler/check/examiner.h"
 
 namespace trampc::audit {
@@ -21,9 +21,9 @@ bool Begins(std::span<const uint8_t> bytes, std::span<const uint8_t> start) {
 
 }  // namespace
 
-class Auditor::Office {
+class Auditor::Steps {
  public:
-  Office(const Spec& spec, AuditOptions options)
+  Steps(const Spec& spec, AuditOptions options)
       : spec_(spec),
         options_(options),
         instantiator_(spec),
@@ -43,7 +43,7 @@ class Auditor::Office {
     const bool has_preamble = HasPreamble(code.bytes);
     const uint32_t entry = program_.entry < code.bytes.size() ? program_.entry : 0;
     const Subject subject(SettingFor(symbols, entry), std::move(code), origin);
-    Audit audit = Hear(subject, symbols, entry, !has_preamble, nullptr);
+    Audit audit = RunSubject(subject, symbols, entry, !has_preamble, nullptr);
     if (const std::vector<std::string> names = symbols.Inferred(); !names.empty()) {
       audit.assumptions.insert(
           fmt::format("the code has the right addresses for {}", fmt::join(names, ", ")));
@@ -64,11 +64,11 @@ class Auditor::Office {
     const uint32_t entry = HasPreamble(stub.code.bytes) ? program_.entry : 0;
     Symbols symbols(input);
     const Subject whole(SettingFor(symbols, entry), *file_, true);
-    Audit audit = Hear(whole, symbols, entry, false, unwind);
+    Audit audit = RunSubject(whole, symbols, entry, false, unwind);
     if (!whole.has_callees() || audit.verdict() != Verdict::kUnknown) return audit;
     // What the callees' code writes may still settle it, but cannot clear what running it showed.
-    Audit read =
-        Hear(Subject(SettingFor(symbols, entry), *file_, false), symbols, entry, false, unwind);
+    Audit read = RunSubject(Subject(SettingFor(symbols, entry), *file_, false), symbols, entry,
+                            false, unwind);
     const bool has_suspicion = std::ranges::any_of(
         audit.findings, [](const Finding& it) { return it.check != kNotFollowed; });
     return has_suspicion && read.verdict() != Verdict::kBroken ? audit : read;
@@ -123,21 +123,22 @@ class Auditor::Office {
         is_return_thunk, [this](uint64_t address) { return annotations_.IsGivenAddress(address); }};
   }
 
-  Audit Hear(const Subject& subject, Symbols& symbols, uint32_t entry, bool is_guess,
-             const UnwindTable* unwind) {
-    Audit audit = Hearing({.spec = spec_,
-                           .of_spec = annotations_,
-                           .contract = contracts_.contract(),
-                           .script = script(),
-                           .subject = subject,
-                           .symbols = symbols,
-                           .unwind = unwind,
-                           .waivers_in_force = WaiversInForce(instantiator_.evaluator()),
-                           .honours_waivers = options_.honours_waivers,
-                           .is_specs_code = std::ranges::equal(subject.own_bytes(), program_.bytes),
-                           .may_be_cut = options_.may_be_cut,
-                           .is_guess = is_guess})
-                      .Hold(machine_);
+  Audit RunSubject(const Subject& subject, Symbols& symbols, uint32_t entry, bool is_guess,
+                   const UnwindTable* unwind) {
+    Audit audit =
+        AuditRun({.spec = spec_,
+                  .of_spec = annotations_,
+                  .contract = contracts_.contract(),
+                  .script = script(),
+                  .subject = subject,
+                  .symbols = symbols,
+                  .unwind = unwind,
+                  .waivers_in_force = WaiversInForce(instantiator_.evaluator()),
+                  .honours_waivers = options_.honours_waivers,
+                  .is_specs_code = std::ranges::equal(subject.own_bytes(), program_.bytes),
+                  .may_be_cut = options_.may_be_cut,
+                  .is_guess = is_guess})
+            .Run(machine_);
     if (is_guess) {
       audit.findings.push_back(
           NotFollowed("the code does not begin with the spec's preamble, so it is not known where "
@@ -185,15 +186,15 @@ class Auditor::Office {
 };
 
 Auditor::Auditor(const Spec& spec, AuditOptions options)
-    : office_(std::make_unique<Office>(spec, options)) {}
+    : steps_(std::make_unique<Steps>(spec, options)) {}
 Auditor::~Auditor() = default;
 
 Audit Auditor::AuditBytes(const Case& input, MachineCode code) {
-  return office_->AuditBytes(input, std::move(code));
+  return steps_->AuditBytes(input, std::move(code));
 }
 
 Audit Auditor::AuditStub(const Case& input, const Stub& stub) {
-  return office_->AuditStub(input, stub);
+  return steps_->AuditStub(input, stub);
 }
 
 }  // namespace trampc::audit

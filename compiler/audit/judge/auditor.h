@@ -28,8 +28,8 @@ class Auditor {
   Audit AuditStub(const Case& input, const Stub& stub);
 
  private:
-  class Office;
-  std::unique_ptr<Office> office_;
+  class Steps;
+  std::unique_ptr<Steps> steps_;
 };
 
 }  // namespace trampc::audit

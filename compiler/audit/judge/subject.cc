@@ -43,11 +43,19 @@ void Subject::AddPart(const Setting& setting, uint32_t offset, Detail detail, bo
                           setting.is_return_thunk(*detail.target);
 }
 
-const isa::Row* Subject::RowOf(uint32_t index) const {
+const isa::Decoded& Subject::Decode(uint32_t index) const {
+  static const isa::Decoded none;
   const uint32_t length = details_[index].length;
-  return length == 0
-             ? nullptr
-             : isa::Decode(std::span(code_.bytes).subspan(parts_[index].offset, length)).row;
+  return length == 0 ? none
+                     : isa::Decode(std::span(code_.bytes).subspan(parts_[index].offset, length));
+}
+
+bool Subject::MayRaiseRsp(uint32_t index) const {
+  const isa::Decoded& decoded = Decode(index);
+  return decoded.row != nullptr &&
+         (decoded.row->operation == isa::Operation::kPop ||
+          decoded.row->operation == isa::Operation::kLeave ||
+          (decoded.operands[0].is_register() && decoded.operands[0].reg == kRsp));
 }
 
 machine::Program Subject::program() const {

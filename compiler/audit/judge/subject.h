@@ -9,6 +9,7 @@
 #include "compiler/audit/judge/audit.h"
 #include "compiler/audit/judge/file_code.h"
 #include "compiler/audit/judge/symbols.h"
+#include "compiler/isa/decode.h"
 #include "compiler/machine/program.h"
 
 namespace trampc::audit {
@@ -52,7 +53,9 @@ class Subject {
   uint32_t IndexAround(uint32_t offset) const;
   uint64_t AddressOf(uint32_t index) const { return details_[index].address; }
   // Null if the machine has no rule for it.
-  const isa::Row* RowOf(uint32_t index) const;
+  const isa::Row* RowOf(uint32_t index) const { return Decode(index).row; }
+  // It is a `pop` or a `leave`, or its first operand is rsp.
+  bool MayRaiseRsp(uint32_t index) const;
   // It is a call at the end of a function, so the compiler knew that it does not return.
   bool IsLastCall(uint32_t index) const { return details_[index].is_last_call; }
   // Where a branch goes, if the instruction itself says so.
@@ -74,6 +77,7 @@ class Subject {
   };
   class Linker;
 
+  const isa::Decoded& Decode(uint32_t index) const;
   void AddPart(const Setting& setting, uint32_t offset, Detail detail, bool leaves);
 
   MachineCode code_;  // Of a file: from each section, the stretch that has code that is run.

@@ -13,16 +13,21 @@ static void on_event(int function, int event) {
 
 __attribute__((xray_always_instrument, noinline)) wide copy_wide(wide x) { return x; }
 __attribute__((xray_always_instrument, noinline)) long double copy_long(long double x) { return x; }
+__attribute__((xray_always_instrument, noinline)) _Complex long double copy_complex(long double x) {
+  return x;
+}
 
 int main(int argc, char** argv) {
   wide (*volatile call_wide)(wide) = copy_wide;
   long double (*volatile call_long)(long double) = copy_long;
+  _Complex long double (*volatile call_complex)(long double) = copy_complex;
   __xray_patch();
   __xray_set_handler(on_event);
   for (event_to_spoil = -1; event_to_spoil <= 1; ++event_to_spoil) {
     printf("%s:", event_to_spoil < 0 ? "never" : event_to_spoil == 0 ? "entry" : "exit");
     if (call_wide((wide){0} + argc)[kLanes - 1] != argc) printf(" __m256");
     if (call_long(argc) != argc) printf(" long double");
+    if (call_complex(argc) != argc) printf(" complex");
     puts("");
   }
 }

@@ -14,9 +14,9 @@
 
 namespace trampc::audit {
 
-class Hearing : private machine::Observer, private machine::Annotations {
+class AuditRun : private machine::Observer, private machine::Annotations {
  public:
-  struct Papers {
+  struct Inputs {
     const Spec& spec;
     SpecAnnotations& of_spec;
     const machine::Contract& contract;
@@ -31,22 +31,25 @@ class Hearing : private machine::Observer, private machine::Annotations {
     bool is_guess = false;       // It is not known where the subject is entered.
   };
 
-  explicit Hearing(const Papers& papers);
+  explicit AuditRun(const Inputs& inputs);
 
-  Audit Hold(machine::Machine& machine) &&;
+  Audit Run(machine::Machine& machine) &&;
 
  private:
+  static constexpr const char* kUnplacedSlot =
+      "a slot of the contract that nothing locates in this code";
+
   std::optional<machine::Routine> RoutineAt(machine::Address target,
                                             const machine::Part& part) override;
-  bool AllowsUnknownRoutines() const override { return papers_.script == nullptr; }
+  bool AllowsUnknownRoutines() const override { return inputs_.script == nullptr; }
   const machine::OwnClaims& ClaimsOfProgram() override { return own_claims_; }
-  bool IsCode(machine::Address address) const override { return papers_.of_spec.IsCode(address); }
+  bool IsCode(machine::Address address) const override { return inputs_.of_spec.IsCode(address); }
   bool IsGivenAddress(uint64_t address) const override {
-    return papers_.of_spec.IsGivenAddress(address);
+    return inputs_.of_spec.IsGivenAddress(address);
   }
   bool Waives(Check check) override;
   Span SpanOf(machine::LineId line) const override;
-  std::string SymbolName(uint32_t symbol) const override { return papers_.symbols.NameOf(symbol); }
+  std::string SymbolName(uint32_t symbol) const override { return inputs_.symbols.NameOf(symbol); }
   std::string TokenName(uint32_t token) const override;
   std::string PlaceName(machine::SlotId slot, int64_t offset, int width) const override;
 
@@ -75,7 +78,7 @@ class Hearing : private machine::Observer, private machine::Annotations {
   void Add(Finding finding, std::optional<uint32_t> position = std::nullopt);
   void AddDoubtsOfMachine();
 
-  const Papers papers_;
+  const Inputs inputs_;
   const Subject& subject_;
   FindingWriter writer_;
   FloatingFrame frame_;
@@ -93,6 +96,8 @@ class Hearing : private machine::Observer, private machine::Annotations {
       nullptr;                  // What the run has had to guess at. Later findings are not certain.
   std::set<uint32_t> trusted_;  // The instructions whose doubts are assumptions.
   std::map<machine::Address, machine::CalleeId> inferred_routines_;
+
+  std::optional<machine::State> deepest_;  // The last before the whole frame is taken down.
 
   // The instruction that is being done.
   const machine::Sums* sums_ = nullptr;
