@@ -118,17 +118,17 @@ TEST_CASE("padding is `nop`, and only data and foreign instructions are `bytes`"
 }
 
 TEST_CASE("slots are named for what the code does with them") {
-  CheckHasAll(LiftAlone(R"(
+  CheckHasAll(
+      LiftAlone(R"(
     push rbp; mov rbp, rsp; pushfq; sub rsp, 56
     movups [rsp + 16], xmm0; stmxcsr [rsp + 8]; fnstcw [rsp + 12]; mov byte ptr [rbp - 9], 1
     mov rax, [rbp + 16]; mov [rbp - 24], rax; lea rdi, [rbp - 32]; mov rsi, [rbp + 8]
     add rsp, 56; popfq; pop rbp; ret)"),
-              {" caller_word_0: u64\n return_address: u64\n --- entry ---\n saved_rbp: u64\n --- "
-               "rbp ---\n saved_flags: u64\n",
-               "push rbp -> saved_rbp\n", "pushf -> saved_flags\n", "saved_xmm0: u64[2]\n",
-               "saved_mxcsr: u32\n", "saved_x87_control: u16\n",
-               "movups via(rsp, saved_xmm0), xmm0\n", "mov local_0, 1\n",
-               "mov rax, caller_word_0\n", "lea rdi, local_2\n", "mov rsi, return_address\n"});
+      {" caller_word_0: u64\n return_address: u64\n --- entry ---\n saved_rbp: u64\n",
+       " saved_rbp: u64\n --- rbp ---\n saved_flags: u64\n", "push rbp -> saved_rbp\n",
+       "pushf -> saved_flags\n", "saved_xmm0: u64[2]\n", "saved_mxcsr: u32\n",
+       "saved_x87_control: u16\n", "movups via(rsp, saved_xmm0), xmm0\n", "mov local_0, 1\n",
+       "mov rax, caller_word_0\n", "lea rdi, local_2\n", "mov rsi, return_address\n"});
 }
 
 TEST_CASE("the spec says where a register points only when the compiler cannot know") {

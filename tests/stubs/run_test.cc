@@ -12,8 +12,9 @@ namespace {
 void ExpectRuns(const std::string& script) {
   const bool has_avx512 = __builtin_cpu_supports("avx512f");
   const bool has_avx = __builtin_cpu_supports("avx");
-  for (const auto& [format, suffix] : {std::pair("object", "o"), {"asm", "S"}}) {
-    INFO(std::string(format));
+  for (const std::string format : {"object", "asm"}) {
+    const char* const suffix = format == "asm" ? "S" : "o";
+    INFO(format);
     CHECK(Scratch().Output(fmt::format(
               "P=$ROOT/tests/stubs/programs; CC='gcc -O2 -I. {}'; vectors={}\n"
               "make() {{ trampc emit \"$@\" --format {} -o \"made-$1.{}\"; }}\n{}\n./a.out",

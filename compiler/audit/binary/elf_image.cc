@@ -210,9 +210,9 @@ std::vector<Symbol> ElfImage::Symbols() const {
   ForEachSection(elf(), [&](Elf_Scn* section, const GElf_Shdr& header) {
     if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
     const SymbolTable table(*this, elf_ndxscn(section));
-    for (size_t i = 0; std::optional<Symbol> symbol = table.At(i); ++i) {
+    for (size_t i = 0; const std::optional<Symbol> symbol = table.At(i); ++i) {
       if (symbol->is_defined && !symbol->name.empty() && symbol->kind != Symbol::Kind::kSection)
-        symbols.push_back(*std::move(symbol));
+        symbols.push_back(*symbol);
     }
   });
   return symbols;

@@ -139,7 +139,7 @@ void AuditRun::Visit(uint32_t offset, const machine::State& before) {
     Doubt("control comes to bytes that were not read as the start of an instruction");
     Guess("bytes that may be no instructions");
   }
-  if (!before.shape.calls.empty() && !subject_.is_own_instruction(instruction_))
+  if (index && !before.shape.calls.empty() && !subject_.is_own_instruction(instruction_))
     trusted_.insert(instruction_);
   if (before.shape.calls.empty() && before.shape.rsp <= (deepest_ ? deepest_->shape.rsp : -1) &&
       subject_.MayRaiseRsp(instruction_))

@@ -47,7 +47,7 @@ std::vector<FrameWord> DrawFrame(const Scene& scene) {
   std::vector<FrameWord> rows;
   for (int64_t offset = top; offset >= (bottom & -8); offset -= 8) {
     const machine::Word word = state.stack.WordAt(offset);
-    if (offset < (state.shape.rsp & -8) && word == machine::Word()) continue;
+    if (offset < (state.shape.rsp & -8) && word == machine::Word::Filled(machine::Byte())) continue;
     FrameWord row{offset, RegistersAt(state, offset), "", scene.observer.describe(word)};
     const auto slot = machine::SlotInStack(contract, state, offset);
     if (slot && !contract.slot(slot->first).is_callers)

@@ -76,7 +76,7 @@ std::string Lift(const Stub& stub, const Language& language) {
   if (settled.text.empty()) FailToLift(stub, "lift", settled.failure);
 
   // What is printed is the formatted text, so that is what must compile.
-  const std::string text = language.format(settled.text + note);
+  std::string text = language.format(settled.text + note);
   const Trial printed = TryText(language, text);
   if (printed.error) FailToLift(stub, "lift", printed.error->message);
   if (printed.code.bytes != TryText(language, settled.text).code.bytes)
