@@ -1,6 +1,8 @@
 # In another workspace: load("@trampc//tools/bazel:audit_test.bzl", ...)
 load("//tools/bazel:audit_test.bzl", "trampoline_audit_test")
 
+package(default_visibility = ["//tests:__subpackages__"])
+
 cc_library(
     name = "count",
     srcs = ["count.S"],

@@ -24,6 +24,11 @@ trampc_test(
     ],
 )
 
+test_suite(
+    name = "example",
+    tests = ["//examples/audit:count_test"],
+)
+
 trampc_test(
     name = "damage",
     srcs = [

@@ -76,6 +76,7 @@ class Shrinker {
         ForgetEverywhere();
         ForEachValue(whole_, [&](Draft& part) { Simplify(part); });
         if (!has_shrunk_) DropPairs();
+        if (!has_shrunk_) MoveElements();
       } while (has_shrunk_);
     } catch (const WorkLimit::Reached&) {
       return best_;
@@ -230,6 +231,32 @@ class Shrinker {
             whole.items[input].items.erase(whole.items[input].items.begin() + position);
         };
         if (Try(whole_, drop_both)) return;
+      }
+    }
+  }
+
+  // Into an earlier list of the same records, where it takes the first member of each enum: a lone
+  // fexit hook may do as well as an fentry one.
+  void MoveElements() {
+    for (size_t from = 0; from < whole_.items.size(); ++from) {
+      for (size_t to = 0; to < from; ++to) {
+        const Type& type = whole_.items[from].field->domain.type;
+        const Type& other = whole_.items[to].field->domain.type;
+        if (type.element != Kind::kRecord || other.element != Kind::kRecord ||
+            type.detail != other.detail || whole_.items[from].items.size() != 1 ||
+            whole_.items[to].field->domain.max_length <= whole_.items[to].items.size())
+          continue;
+        const auto move = [&](Draft& whole) {
+          Draft& list = whole.items[to];
+          list.value.kind = Kind::kList;
+          list.items.push_back(whole.items[from].items[0]);
+          whole.items[from].items.clear();
+          list.items.back().field = list.field;
+          for (Draft& part : list.items.back().items) {
+            if (part.value.kind == Kind::kEnum) part.value.number = part.field->domain.members[0];
+          }
+        };
+        if (Try(whole_, move)) return;
       }
     }
   }
