@@ -16,7 +16,6 @@
 #include "specs/choose.h"
 #include "tests/audit/replay.h"
 #include "tests/support/shell.h"
-#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -28,7 +27,7 @@ constexpr std::array kDamageNames = {"a displacement or immediate", "a register"
                                      "a dropped instruction", "two swapped instructions"};
 
 void AddTo(Bytes& code, const Disassembled& at, const NumberField& field, int64_t change) {
-  const int64_t value = field.value + change;
+  const uint64_t value = static_cast<uint64_t>(field.value) + change;
   std::memcpy(&code[at.offset + field.offset], &value, field.size);
 }
 
@@ -78,14 +77,14 @@ struct Tally {
 // Returns how many of the captures could be run.
 int DamageEach(const std::filesystem::path& file, std::mt19937_64& random,
                std::array<Tally, 4>& tallies) {
-  const int rounds = FromEnvironment("TRAMPC_DAMAGES", IsShortRun() ? 1 : 4);
+  const int rounds = FromEnvironment("TRAMPC_DAMAGES", 4);
   const Spec spec = ChooseBundledSpec("linux-" + file.stem().string()).value().spec;
   audit::Auditor auditor(spec, {});
   const std::string text = ReadText(file);
   int count = 0;
   for (const std::string_view line : Split(Trim(text), '\n')) {
     const nlohmann::json capture = nlohmann::json::parse(line);
-    if (!CanReplay(capture) || (IsShortRun() && count == 2)) continue;
+    if (!CanReplay(capture)) continue;
     ++count;
     const Case input = BindCase(spec, Json::parse(line), {});
     const std::string raw = ParseHexBytes(capture["bytes"].get<std::string>()).value();
