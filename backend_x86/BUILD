@@ -1,6 +1,9 @@
 load("//tools/bazel:cc.bzl", "trampc_library")
 
-package(default_visibility = ["//compiler:after_backend_x86"])
+package(default_visibility = [
+    "//backend_x86:__subpackages__",
+    "//compiler:after_backend_x86",
+])
 
 trampc_library(
     name = "encoder",
@@ -12,8 +15,12 @@ trampc_library(
         "lower.cc",
         "operands.cc",
         "other_encodings.cc",
+        "pattern.h",
+        "pattern_cache.cc",
+        "pattern_cache.h",
+        "pattern_maker.cc",
+        "pattern_maker.h",
         "short_jumps.cc",
-        "short_jumps.h",
         "xbyak_calls.cc",
         "xbyak_calls.h",
     ],
@@ -22,6 +29,7 @@ trampc_library(
         "encoder.h",
         "fit.h",
         "lower.h",
+        "short_jumps.h",
     ],
     deps = [
         "//compiler/instantiate",
@@ -81,11 +89,13 @@ trampc_library(
         "assembly.cc",
         "att_syntax.cc",
         "att_syntax.h",
+        "elf_builder.cc",
         "elf_object.cc",
         "routine.cc",
     ],
     hdrs = [
         "assembly.h",
+        "elf_builder.h",
         "elf_object.h",
         "routine.h",
     ],

@@ -52,7 +52,7 @@ class AssemblyWriter {
 
   std::string Write() && {
     const std::string symbol = Quoted(routine_.symbol);
-    text_ = fmt::format("\t.text\n\t.balign {}, 0xcc\n\t.globl {}\n\t.type {}, @function\n",
+    text_ = fmt::format("\t.balign {}, 0xcc\n\t.globl {}\n\t.type {}, @function\n",
                         routine_.alignment, symbol, symbol);
     if (code_.entry == 0) text_ += symbol + ":\n";
     text_ += "\t.cfi_startproc\n";
@@ -71,7 +71,15 @@ class AssemblyWriter {
         WriteInstruction(i);
       }
     }
-    return fmt::format("{}\t.cfi_endproc\n\t.size {}, . - {}\n\n", text_, symbol, symbol);
+    text_ += fmt::format("\t.cfi_endproc\n\t.size {}, . - {}\n", symbol, symbol);
+    for (const auto& [name, text] : routine_.strings) {
+      text_ += fmt::format(
+          "\t.pushsection .rodata\n\t.type {0}, @object\n{0}:\n\t{1}\n\t.size {0}, . - "
+          "{0}\n\t.popsection\n",
+          Quoted(name),
+          ByteList({reinterpret_cast<const uint8_t*>(text.c_str()), text.size() + 1}));
+    }
+    return text_ + "\n";
   }
 
  private:
@@ -136,7 +144,7 @@ class AssemblyWriter {
 
   // For an encoding that has no spelling, with a 32-bit field for the linker.
   std::string BytesAroundField(std::span<const uint8_t> bytes, const NamedField& field) const {
-    const std::string& symbol = routine_.targets[next_relocation_ - 1];
+    const std::string& symbol = routine_.targets[next_relocation_ - 1].symbol;
     return fmt::format("{}; .reloc .{:+}, {}, {}{:+}", ByteList(bytes),
                        int64_t{field.offset} - std::ssize(bytes),
                        relocation_->is_relative() ? "R_X86_64_PC32" : "R_X86_64_32S",
@@ -157,7 +165,7 @@ class AssemblyWriter {
   }
 
   std::string Target() const {
-    const std::string& symbol = routine_.targets[next_relocation_ - 1];
+    const std::string& symbol = routine_.targets[next_relocation_ - 1].symbol;
     const int64_t addend =
         relocation_->addend + (relocation_->is_relative() ? end_ - relocation_->offset : 0);
     if (symbol.empty()) return SpellNumber(addend);
@@ -183,6 +191,12 @@ class AssemblyWriter {
 
 std::string FormatAssembly(const Routine& routine, const Instance& instance) {
   return AssemblyWriter(routine, instance).Write();
+}
+
+std::string FormatAssemblySection(const Routine& routine) {
+  return routine.section == ".text"
+             ? "\t.text\n"
+             : fmt::format("\t.section \"{}\", \"ax\", @progbits\n", routine.section);
 }
 
 std::string FormatAssemblyNotes(std::span<const Routine> routines) {

@@ -8,6 +8,9 @@
 
 namespace trampc {
 
+// The directive that goes before a routine.
+std::string FormatAssemblySection(const Routine& routine);
+
 // Each instruction is commented with the slot that it names and its line in the spec.
 std::string FormatAssembly(const Routine& routine, const Instance& instance);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "backend_x86/assembler.h"
@@ -9,15 +10,6 @@
 
 namespace trampc {
 namespace {
-
-constexpr size_t kLongestInstruction = 15;
-
-size_t SizeBound(const Instruction& instruction) {
-  if (instruction.action.is(DirectiveKind::kBytes)) return instruction.a.text->size();
-  if (!instruction.action.is(DirectiveKind::kPad) && !instruction.action.is(DirectiveKind::kAlign))
-    return kLongestInstruction;
-  return std::clamp<int64_t>(instruction.a.number, 0, limits::kCodeBytes);
-}
 
 std::optional<Refusal> PassLimit(const Spec& spec, Setting key, Check check,
                                  const Statement* culprit, std::string reason) {
@@ -33,16 +25,11 @@ Encoder::Encoder() = default;
 Encoder::~Encoder() = default;
 
 std::optional<Refusal> Encoder::Encode(const Instance& instance) {
-  size_t bound = 0;
-  bool has_choices = false;
-  for (const Instruction& instruction : instance.code) {
-    bound += SizeBound(instruction);
-    has_choices |= ChoosesItsForm(instruction);
-  }
-  bound = std::min(bound, limits::kCodeBytes);
-  if (assembler_ == nullptr || assembler_->capacity() < bound)
-    assembler_ = std::make_unique<Assembler>(std::max<size_t>(2 * bound, 4096));
-
+  if (assembler_ == nullptr) assembler_ = std::make_unique<Assembler>();
+  // With jumps to choose, all are near at first, so that none is found too short too soon.
+  const bool has_choices = std::ranges::any_of(instance.code, [](const Instruction& it) {
+    return it.a.kind == Kind::kLabel && it.action.form == Form::kShortest && ChoosesItsForm(it);
+  });
   is_short_.assign(has_choices ? instance.code.size() : 0, false);
   assembler_->Assemble(instance, is_short_, code_);
   if (has_choices && FindShortJumps(instance, code_, is_short_))
@@ -71,7 +58,7 @@ std::vector<std::string> MissingAddresses(const Instance& instance, const Code& 
   const Value& origin = instance.encoding.origin;
   for (const Relocation& relocation : code.relocations) {
     if (relocation.is_relative() && origin.kind == Kind::kNone)
-      add("the code's own (the spec's `encoding` names no `origin`)");
+      add("the code's own (give --origin)");
     if (relocation.is_relative() && origin.symbol != 0)
       add(instance.input->SymbolName(origin.symbol));
     if (relocation.symbol != 0) add(instance.input->SymbolName(relocation.symbol));

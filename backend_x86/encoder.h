@@ -39,6 +39,11 @@ class Compiler {
     return refusal ? refusal : encoder_.Encode(instance());
   }
 
+  // Where the code lies, if the spec does not say.
+  void SetOrigin(uint64_t address) {
+    instantiator_.default_origin = Value::Of(Kind::kWord, static_cast<int64_t>(address));
+  }
+
   const Instance& instance() const { return instantiator_.instance(); }
   const Code& code() const { return encoder_.code(); }
   Evaluator& evaluator() { return instantiator_.evaluator(); }

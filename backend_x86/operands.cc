@@ -1,4 +1,4 @@
-// Values -> the operands of xbyak, and the fields that are filled in afterwards.
+// Values -> the operands of xbyak, and the fields that are left open.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "backend_x86/assembler.h"
+#include "backend_x86/pattern_maker.h"
 #include "compiler/spec/suffixes.h"
 
 namespace trampc {
@@ -33,21 +33,12 @@ bool NeedsRex(const Value& value) {
 
 }  // namespace
 
-Assembler::GeneralRegisters::GeneralRegisters() {
-  for (int number = 0; number < kGeneralRegisters; ++number) {
-    for (int width = 1; width <= 8; width *= 2) {
-      const bool needs_rex = width == 1 && number >= 4 && number < 8;
-      by_width[width][number] = {number, Xbyak::Operand::REG, 8 * width, needs_rex};
-    }
-    as_base[number] = by_width[8][number];
-  }
-}
-
-Xbyak::Reg Assembler::RegisterOf(const Value& value) const {
+Xbyak::Reg PatternMaker::RegisterOf(const Value& value) {
   const int number = NumberOf(value.reg);
   if (IsGeneral(value.reg)) {
     if (value.sized_register().is_high) return Xbyak::Reg8(number + 4);
-    return generals_.by_width.at(value.width)[number];
+    const bool needs_rex = value.width == 1 && number >= 4 && number < 8;
+    return {number, Xbyak::Operand::REG, 8 * value.width, needs_rex};
   }
   if (IsMask(value.reg)) return Xbyak::Opmask(number);
   if (IsX87(value.reg)) return Xbyak::Fpu(number);
@@ -56,12 +47,12 @@ Xbyak::Reg Assembler::RegisterOf(const Value& value) const {
   return Xbyak::Xmm(number);
 }
 
-void Assembler::EmitSegment(const Value& place) {
+void PatternMaker::EmitSegment(const Value& place) {
   if (place.segment() != Segment::kNone)
     x86_.putSeg(place.segment() == Segment::kFs ? x86_.fs : x86_.gs);
 }
 
-void Assembler::SetMemory(const Value& place, uint8_t width) {
+void PatternMaker::SetMemory(const Value& place, uint8_t width) {
   const Register base = Instruction::BaseOf(place);
   const int64_t number = current_->DisplacementOf(place);
   if (base != kRip && !std::in_range<int32_t>(number)) {
@@ -79,17 +70,15 @@ void Assembler::SetMemory(const Value& place, uint8_t width) {
     std::construct_at(&operands_.memory, width == kX87Width ? 0 : 8 * width, false, address);
   };
   if (base == kRip) return set(x86_.rip + static_cast<int>(kPlaceholder32));
-  const Xbyak::RegExp& start =
-      generals_.as_base[base == kNoRegister ? kGeneralRegisters : NumberOf(base)];
-  // xbyak subtracts a number more quickly than it adds one.
-  if (place.index() == kNoRegister) return set(start - -displacement);
+  const Xbyak::RegExp start = base == kNoRegister ? Xbyak::RegExp() : Xbyak::Reg64(NumberOf(base));
+  if (place.index() == kNoRegister) return set(start + displacement);
   // It would turn a lone index with a small scale into a base.
   const int scale = base == kNoRegister ? 8 : place.scale();
-  set(start + generals_.by_width[8][NumberOf(place.index())] * scale + displacement);
+  set(start + Xbyak::Reg64(NumberOf(place.index())) * scale + displacement);
 }
 
 // `width` is that of the first operand.
-void Assembler::SetNumber(const Instruction& instruction, const Value& value, uint8_t width) {
+void PatternMaker::SetNumber(const Instruction& instruction, const Value& value, uint8_t width) {
   using enum isa::Operation;
   const Action action = instruction.action;
   const Form form = action.form;
@@ -135,7 +124,7 @@ void Assembler::SetNumber(const Instruction& instruction, const Value& value, ui
 }
 
 // A count of bits or bytes, in a field of its own width.
-void Assembler::SetCount(const Instruction& instruction, const Value& value, uint8_t width) {
+void PatternMaker::SetCount(const Instruction& instruction, const Value& value, uint8_t width) {
   const isa::Row& row = instruction.action.row();
   const bool is_return = row.operation == isa::Operation::kReturn;
   // A shift by 0 would leave the flags alone.
@@ -150,13 +139,13 @@ void Assembler::SetCount(const Instruction& instruction, const Value& value, uin
 }
 
 // With a REX prefix, the numbers of ah to bh mean spl to dil.
-void Assembler::RequireHighByteIsReachable(const Instruction& instruction) const {
+void PatternMaker::RequireHighByteIsReachable(const Instruction& instruction) const {
   if (!NeedsRex(instruction.a) && !NeedsRex(instruction.b)) return;
   Fail(Check::kEvaluation,
        "ah, bh, ch and dh cannot go with a 64-bit operand, r8 to r15, or spl, bpl, sil and dil");
 }
 
-void Assembler::SetOperands(const Instruction& instruction, const Fit& fit) {
+void PatternMaker::SetOperands(const Instruction& instruction, const Fit& fit) {
   open_memory_ = open_number_ = nullptr;
   operands_.count = fit.list->count;
   operands_.memory_position = kMostOperands;
@@ -184,52 +173,27 @@ void Assembler::SetOperands(const Instruction& instruction, const Fit& fit) {
   }
 }
 
-void Assembler::FillAbsolute(size_t field, const Value& value, size_t width) {
-  const bool is_symbolic = value.kind != Kind::kSlot && value.symbol != 0;
-  if (is_symbolic) {
-    code_->relocations.push_back(
-        {static_cast<uint32_t>(field),
-         width == 8 ? Relocation::Kind::kAbsolute64 : Relocation::Kind::kAbsolute32, value.symbol,
-         value.number});
-  }
-  Fill(field, is_symbolic ? 0 : current_->DisplacementOf(value), width);
-}
-
-// The distance is from the end of the instruction, which has just been emitted.
-void Assembler::FillRelative(size_t field, const Value& target, Relocation::Kind kind) {
-  const Encoding& encoding = instance_->encoding;
-  const uint64_t address = target.number;
-  if (encoding.origin.kind == Kind::kNone || encoding.origin.symbol != target.symbol) {
-    code_->relocations.push_back({static_cast<uint32_t>(field), kind, target.symbol,
-                                  static_cast<int64_t>(address - (x86_.getSize() - field))});
-    return Fill(field, 0, 4);
-  }
-  const auto distance = static_cast<int64_t>(address - encoding.origin.number - x86_.getSize());
-  if (!std::in_range<int32_t>(distance) || std::max(distance, ~distance) > encoding.max_distance) {
-    if (!unreachable_) unreachable_ = {address, &instance_->SourceOf(*current_)};
-  }
-  Fill(field, distance, 4);
-}
-
-void Assembler::FillDisplacement() {
+void PatternMaker::AddDisplacementField() {
+  using enum Pattern::Field::Kind;
   const Value& place = *open_memory_;
   const void* found =
-      memmem(&buffer_[start_], x86_.getSize() - start_, &kPlaceholder32, sizeof kPlaceholder32);
+      memmem(buffer_.data(), x86_.getSize(), &kPlaceholder32, sizeof kPlaceholder32);
   const size_t field = static_cast<const uint8_t*>(found) - buffer_.data();
-  if (place.is_at_label()) return label_fields_.push_back({place.label(), field, x86_.getSize()});
-  if (place.kind == Kind::kMemory && place.reg == kRip)
-    return FillRelative(field, place, Relocation::Kind::kRelative32);
+  const bool is_relative = place.kind == Kind::kMemory && place.reg == kRip;
+  pattern_.Add(place.is_at_label() ? kLabel
+               : is_relative       ? kRelative
+                                   : kAbsolute,
+               operands_.memory_position, field, 4);
   if (place.index() != kNoRegister) {
     uint8_t& sib = buffer_[field - 1];
     sib = (sib & 0x3f) | place.scale_shift << 6;
   }
-  FillAbsolute(field, place, 4);
 }
 
-void Assembler::FillNumber() {
-  const size_t field = x86_.getSize() - open_number_bytes_;
-  if (is_target_) return FillRelative(field, *open_number_, Relocation::Kind::kBranch32);
-  FillAbsolute(field, *open_number_, open_number_bytes_);
+void PatternMaker::AddNumberField() {
+  using enum Pattern::Field::Kind;
+  pattern_.Add(is_target_ ? kBranch : kAbsolute, operands_.count - 1,
+               x86_.getSize() - open_number_bytes_, open_number_bytes_);
 }
 
 }  // namespace trampc

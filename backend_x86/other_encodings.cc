@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "backend_x86/assembler.h"
+#include "backend_x86/pattern_maker.h"
 #include "compiler/spec/suffixes.h"
 
 namespace trampc {
@@ -24,18 +24,17 @@ bool MayBeShorterAsStore(const Instruction& instruction) {
 }  // namespace
 
 // Its last field becomes the distance to a word that holds the symbol's address.
-void Assembler::EncodeThroughGot(const Instruction& instruction) {
+void PatternMaker::EncodeThroughGot(const Instruction& instruction) {
   const Value& target = *std::exchange(open_number_, nullptr);
   if (target.number != 0) Fail(Check::kEvaluation, "`.got` takes a symbol with nothing added");
   operands_.has_number = false;
   operands_.memory_position = operands_.count - 1;
   operands_.memory = x86_.qword[x86_.rip];
   Call(instruction);
-  code_->relocations.push_back(
-      {static_cast<uint32_t>(x86_.getSize() - 4), Relocation::Kind::kGot32, target.symbol, -4});
+  pattern_.Add(Pattern::Field::Kind::kGot, operands_.count - 1, x86_.getSize() - 4, 4);
 }
 
-void Assembler::EncodeDisp64(const Instruction& instruction) {
+void PatternMaker::EncodeDisp64(const Instruction& instruction) {
   const bool loads = instruction.a.is_register();
   const Value& reg = loads ? instruction.a : instruction.b;
   const Value& place = loads ? instruction.b : instruction.a;
@@ -50,11 +49,11 @@ void Assembler::EncodeDisp64(const Instruction& instruction) {
   x86_.setSize(x86_.getSize() - 2);
   x86_.db(0xa0 | (loads ? 0 : 2) | (reg.width == 1 ? 0 : 1));
   x86_.dq(0);
-  FillAbsolute(x86_.getSize() - 8, place, 8);
+  pattern_.Add(Pattern::Field::Kind::kAbsolute, loads ? 1 : 0, x86_.getSize() - 8, 8);
 }
 
 // A register from 16 on needs EVEX, and differs from its twin below in one bit of that prefix.
-void Assembler::EncodeEvex(const Instruction& instruction) {
+void PatternMaker::EncodeEvex(const Instruction& instruction) {
   constexpr uint8_t kIsLowRegister = 0x10;
   const size_t position = operands_[0].isMEM() || operands_[0].isREG() ? 1 : 0;
   Xbyak::Reg& vector = operands_.registers[position];
@@ -66,7 +65,7 @@ void Assembler::EncodeEvex(const Instruction& instruction) {
 }
 
 // Swaps the operands, and then the opcode for its twin, which swaps them back.
-void Assembler::EncodeReversed(const Instruction& instruction) {
+void PatternMaker::EncodeReversed(const Instruction& instruction) {
   std::swap(operands_.registers[0], operands_.registers[operands_.count - 1]);
   Call(instruction);
   uint8_t& opcode = buffer_[x86_.getSize() - 2];
@@ -77,13 +76,13 @@ void Assembler::EncodeReversed(const Instruction& instruction) {
   } else {
     // movq loads with the prefix f3, and stores with 66. VEX and EVEX number them 2 and 1.
     opcode = 0xd6;
-    uint8_t* const bytes = &buffer_[start_];
+    uint8_t* const bytes = buffer_.data();
     bytes[0] == 0xf3 ? bytes[0] = 0x66 : bytes[bytes[0] == 0xc5 ? 1 : 2] ^= 0x03;
   }
 }
 
 // False if the plain call will do.
-bool Assembler::EncodeSpecially(const Instruction& instruction) {
+bool PatternMaker::EncodeSpecially(const Instruction& instruction) {
   const Form form = instruction.action.form;
   if (form == Form::kGot && open_number_ != nullptr && open_number_->symbol != 0) {
     EncodeThroughGot(instruction);
@@ -103,8 +102,8 @@ bool Assembler::EncodeSpecially(const Instruction& instruction) {
     EncodeReversed(instruction);
   } else if (MayBeShorterAsStore(instruction)) {
     Call(instruction);
-    if (buffer_[start_] != kLongVexPrefix) return true;
-    x86_.setSize(start_);
+    if (buffer_[0] != kLongVexPrefix) return true;
+    x86_.setSize(0);
     EncodeReversed(instruction);
   } else {
     return false;

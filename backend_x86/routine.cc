@@ -27,16 +27,29 @@ std::string Checked(std::string symbol, std::string_view punctuation) {
 
 }  // namespace
 
+std::vector<Routine::Target> TargetsOf(const Instance& instance, const Code& code) {
+  std::vector<Routine::Target> targets;
+  targets.reserve(code.relocations.size());
+  for (const Relocation& relocation : code.relocations) {
+    const Instruction& instruction =
+        instance.code[std::ranges::upper_bound(code.offsets, relocation.offset) -
+                      code.offsets.begin() - 1];
+    targets.push_back({relocation.symbol != 0 ? instance.input->SymbolName(relocation.symbol) : "",
+                       instruction.action.is_branch() || instruction.action.form == Form::kVia ||
+                           instance.SourceOf(instruction).is_offer()});
+  }
+  return targets;
+}
+
 Routine MakeRoutine(std::string symbol, const Instance& instance, const Code& code) {
   Unwind unwind = DeriveUnwind(instance, code);
   Routine routine{.symbol = Checked(std::move(symbol), ".$"),
                   .code = code,
+                  .targets = TargetsOf(instance, code),
                   .unwind = std::move(unwind.changes),
                   .cet_features = unwind.keeps_return_address ? kShadowStack : 0};
-  for (const Relocation& relocation : code.relocations) {
-    routine.targets.push_back(relocation.symbol != 0
-                                  ? Checked(instance.input->SymbolName(relocation.symbol), ".$[]")
-                                  : "");
+  for (const Routine::Target& target : routine.targets) {
+    if (!target.symbol.empty()) Checked(target.symbol, ".$[]");
   }
   for (size_t i = 0; i < instance.code.size(); ++i) {
     const Instruction& instruction = instance.code[i];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,13 +18,25 @@ inline constexpr uint32_t kIndirectBranchTracking = 1;
 inline constexpr uint32_t kShadowStack = 2;
 
 struct Routine {
+  // What a relocation names.
+  struct Target {
+    std::string symbol;             // Empty for a number.
+    bool is_entered = false;        // The code goes there, or offers it as a callee.
+    bool is_thread_offset = false;  // It is thread-local, and the code loads where it lies.
+  };
+
   std::string symbol;  // Of the entry.
+  bool is_local = false;
+  std::string section = ".text";
   Code code;
-  std::vector<std::string> targets;  // For each relocation, its symbol; empty for a number.
+  std::vector<Target> targets;                 // For each relocation.
+  std::map<std::string, std::string> strings;  // Local ones, by their symbols.
   std::vector<UnwindChange> unwind;
   uint32_t alignment = 16;
   uint32_t cet_features = 0;  // Those that the code is fit for.
 };
+
+std::vector<Routine::Target> TargetsOf(const Instance& instance, const Code& code);
 
 // Throws SpecFault, and InputError for a name that a symbol cannot have.
 Routine MakeRoutine(std::string symbol, const Instance& instance, const Code& code);

@@ -6,10 +6,10 @@
 
 #include "cli/binary_source.h"
 #include "cli/case_source.h"
-#include "cli/linkable_output.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "cli/signature_source.h"
+#include "cli/symbol_names.h"
 #include "compiler/audit/binary/hex.h"
 #include "compiler/audit/judge/auditor.h"
 #include "compiler/audit/judge/kinds.h"
@@ -94,15 +94,19 @@ void AuditByRelease(const Arguments& arguments, AuditOutput& output) {
 }
 
 // As `emit` would, unless the file itself has the input's name.
-Case NameBody(const Spec& spec, const GivenCase& given, const audit::Stub& stub) {
+Case WithSymbolsOf(const audit::Stub& stub, const Spec& spec, const GivenCase& given) {
+  Case input = WithNameOf(stub, spec, given);
   const uint32_t body = FindBodyInput(spec);
   const auto names_input = [&](const audit::Hole& it) {
     return it.target.symbol == spec.inputs[body].name;
   };
-  if (body == kNoIndex || std::ranges::any_of(stub.code.holes, names_input) ||
-      !stub.book.SymbolsCalled(spec.inputs[body].name).empty())
-    return given.input;
-  return WithBodyNamed(spec, given, !stub.is_linked && stub.name.starts_with("__wrap_"));
+  if (body != kNoIndex && !given.symbol.empty() &&
+      std::ranges::none_of(stub.code.holes, names_input) &&
+      stub.book.SymbolsCalled(spec.inputs[body].name).empty())
+    NameBody(spec,
+             (!stub.is_linked && stub.name.starts_with("__wrap_") ? "__real_" : "") + given.symbol,
+             input);
+  return input;
 }
 
 // One piece of code, for each case that the options give.
@@ -142,7 +146,7 @@ void AuditBySpec(const Arguments& arguments, AuditOutput& output) {
     return AuditCode(
         spec, arguments, {stub->name, spec.name, {OneLine(stub->file)}},
         [&](const GivenCase& it) {
-          return under.auditor.AuditStub(NameBody(spec, it, *stub), *stub);
+          return under.auditor.AuditStub(WithSymbolsOf(*stub, spec, it), *stub);
         },
         output);
   }

@@ -13,6 +13,11 @@ bool IsOfLayout(const Finding& finding) {
          check == Check::kBitOverlap || check == Check::kView;
 }
 
+[[noreturn]] void RefuseUnchecked(Diagnostic diagnostic) {
+  diagnostic.notes.push_back({{}, "--unchecked emits the code all the same"});
+  throw InputError(std::move(diagnostic));
+}
+
 }  // namespace
 
 std::vector<Finding> FindLayoutFaults(const Spec& spec, Examiner& examiner, const Case& input) {
@@ -35,8 +40,16 @@ void RequireSoundLayout(const Spec& spec, Examiner& examiner, const Case& input)
   } catch (const InputError& limit) {
     diagnostic = limit.diagnostic();
   }
-  diagnostic.notes.push_back({{}, "--unchecked emits the code all the same"});
-  throw InputError(diagnostic);
+  RefuseUnchecked(diagnostic);
+}
+
+void RequireSoundLayouts(const Spec& spec) {
+  for (const Finding& finding : CheckSpec(spec, {.is_quick = true}).findings) {
+    if (finding.is_waived || !IsOfLayout(finding)) continue;
+    Diagnostic diagnostic = AsDiagnostic(spec, finding);
+    diagnostic.notes.push_back({{}, "`trampc check` gives a case that shows it"});
+    RefuseUnchecked(diagnostic);
+  }
 }
 
 }  // namespace trampc::cli

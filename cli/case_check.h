@@ -11,5 +11,7 @@ std::vector<Finding> FindLayoutFaults(const Spec& spec, Examiner& examiner, cons
 
 // Throws InputError at the first.
 void RequireSoundLayout(const Spec& spec, Examiner& examiner, const Case& input);
+// The same, for all the cases that a search tries.
+void RequireSoundLayouts(const Spec& spec);
 
 }  // namespace trampc::cli

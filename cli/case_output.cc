@@ -20,14 +20,12 @@ void CaseOutput::RequireOneCase() const {
     throw UsageError(fmt::format("--format {} takes one case", format_));
 }
 
-bool CaseOutput::Begin(const GivenCase& given, std::optional<Refusal> refusal) {
+bool CaseOutput::Begin(const GivenCase& given, const std::optional<Refusal>& refusal) {
   ++count_;
   RequireOneCase();
   const std::string& title = given.origin.line != 0 ? given.id : given.symbol;
-  if (refusal && !(has_many_ && lists_cases_)) {
-    if (has_many_) refusal->reason += fmt::format(" ({})", Clip(title));
-    ThrowRefusal(spec_, *refusal);
-  }
+  if (refusal && !(has_many_ && lists_cases_))
+    ThrowRefusal(spec_, *refusal, has_many_ ? title : "");
   if (has_many_ && has_headings_)
     output_.Write(fmt::format("{}# {}\n", count_ > 1 ? "\n" : "", OneLine(title)));
   if (!refusal) return true;

@@ -14,7 +14,7 @@ class CaseOutput {
   CaseOutput(const Spec& spec, const Arguments& arguments, Output& output, bool gathers = false);
 
   // Returns whether the case has a result to write. Throws if the output has no place for it.
-  bool Begin(const GivenCase& given, std::optional<Refusal> refusal);
+  bool Begin(const GivenCase& given, const std::optional<Refusal>& refusal);
   // Returns the exit status.
   int Finish() const;
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/header_source.h"
 #include "cli/signature_source.h"
 #include "compiler/cases/case_file.h"
 #include "compiler/cases/case_options.h"
@@ -81,8 +82,14 @@ std::vector<Option> WithCaseOptions(std::vector<Option> own) {
            .help = "Whose way to pass the few types on which gcc and clang differ",
            .choices = {"any", "gcc", "clang", "clang-before-18", "clang-18", "clang-19",
                        "clang-from-20"}},
-          {"--function", "The function, by its name in --types", "NAME", Option::Arity::kRepeated},
-          {"--types", "BTF or DWARF, for --function or a context view", "FILE"},
+          {"--function", "The function, by its name in --types; or a glob, with --header", "NAME",
+           Option::Arity::kRepeated},
+          {"--types", "BTF or DWARF, for --function or a context view", "FILE",
+           Option::Arity::kRepeated},
+          {"--header", "A C header, for all the functions that it declares", "FILE"},
+          {"--exclude", "Leave these functions of --header out", "GLOB", Option::Arity::kRepeated},
+          {"--cflags", "Arguments for $CC, such as '-Iinclude -DNDEBUG'", "FLAGS",
+           Option::Arity::kRepeated},
           {"--hooks", "KIND[+MODIFIER...][=SYMBOL][*COUNT],... in the order attached", "LIST"},
           {"--set", "Any other input of the spec", "NAME=VALUE", Option::Arity::kRepeated},
       });
@@ -126,7 +133,10 @@ void VisitCase(const Spec& spec, const Json& object, const CaseOrigin& origin,
 void ForEachCase(const Spec& spec, const Arguments& arguments,
                  const std::function<void(const GivenCase&)>& visit) {
   const bool has_prototypes = arguments.Has("--signature") || arguments.Has("--signatures");
-  if (arguments.Has("--function") && (has_prototypes || !arguments.Has("--types")))
+  const bool has_header = arguments.Has("--header");
+  if (has_header && arguments.Has("--types")) throw UsageError("give either --header or --types");
+  if (!has_header && arguments.Has("--exclude")) throw UsageError("--exclude needs --header");
+  if (arguments.Has("--function") && !has_header && (has_prototypes || !arguments.Has("--types")))
     throw UsageError("give either --signature, or --function with --types");
   if (arguments.Has("--types") && !arguments.Has("--function"))
     throw UsageError("--types needs --function");
@@ -138,9 +148,12 @@ void ForEachCase(const Spec& spec, const Arguments& arguments,
   });
 }
 
-void ThrowRefusal(const Spec& spec, const Refusal& refusal) {
-  throw InputError(
-      {"refused", {}, "refused: " + refusal.Text(), {{spec.Locate(refusal.span), "by this rule"}}});
+void ThrowRefusal(const Spec& spec, const Refusal& refusal, const std::string& title) {
+  const std::string text =
+      refusal.Text() + (title.empty() ? "" : fmt::format(" ({})", Clip(title)));
+  throw Unwrappable(
+      {"refused", {}, "refused: " + text, {{spec.Locate(refusal.span), "by this rule"}}},
+      refusal.reason);
 }
 
 }  // namespace trampc::cli

@@ -1,4 +1,4 @@
-// The CASE of a command line: --cases, or --signature, --function, --hooks and --set.
+// The CASE of a command line: --cases, or --signature, --function, --header, --hooks and --set.
 #pragma once
 
 #include <functional>
@@ -42,6 +42,8 @@ void ForEachCase(const Spec& spec, const Arguments& arguments,
 void RequireSomeCase(const Arguments& arguments, size_t count);
 
 // How a case given by options is refused: as an error at the requirement that it fails.
-[[noreturn]] void ThrowRefusal(const Spec& spec, const Refusal& refusal);
+// `title` says which case it is, among many.
+[[noreturn]] void ThrowRefusal(const Spec& spec, const Refusal& refusal,
+                               const std::string& title = "");
 
 }  // namespace trampc::cli

@@ -42,7 +42,7 @@ int CheckSpecs(const Arguments& arguments) {
   const bool has_case = GivesCase(arguments);
   const bool is_json = arguments.One("--format") == "json";
   std::optional<TypeFile> types;
-  if (arguments.Has("--types") && !has_case) types.emplace(arguments.One("--types"));
+  if (arguments.Has("--types") && !has_case) types.emplace(arguments.All("--types"));
   Output output(arguments.One("--output"));
   int status = kSuccess;
   for (const std::string& name : arguments.All("SPEC")) {

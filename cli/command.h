@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,9 @@ struct Option {
 struct Arguments {
   std::map<std::string, std::vector<std::string>> values;
   std::vector<std::string> rest;  // See Command::takes_rest.
+  // What the files that were given have turned out to include. Copies share it.
+  std::shared_ptr<std::vector<std::string>> included_files =
+      std::make_shared<std::vector<std::string>>();
 
   bool Has(const std::string& name) const { return !All(name).empty(); }
   const std::vector<std::string>& All(const std::string& name) const { return values.at(name); }

@@ -10,6 +10,7 @@
 #include "compiler/instantiate/instantiate.h"
 #include "compiler/report/frame_comment.h"
 #include "compiler/report/frame_svg.h"
+#include "compiler/report/general_frame.h"
 #include "compiler/report/json.h"
 
 namespace trampc::cli {
@@ -33,6 +34,12 @@ int Layout(const Arguments& arguments) {
   const Spec spec = LoadSpec(arguments.One("SPEC"));
   if (IsOnlyAView(spec)) return LayOutView(spec, arguments);
   Output output(arguments.One("--output"));
+  if (arguments.One("--format") == "comment" && !GivesCase(arguments)) {
+    output.Write(FormatGeneralFrameComment(spec.name,
+                                           ReadDeclarations(spec.files[0].path, SourcesOf(spec))));
+    output.Commit();
+    return kSuccess;
+  }
   CaseOutput results(spec, arguments, output);
   Instantiator instantiator(spec);
   ForEachCase(spec, arguments, [&](const GivenCase& given) {

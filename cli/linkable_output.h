@@ -1,44 +1,53 @@
 // The formats of `emit` that a build uses: one file for any number of functions.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "backend_x86/c_header.h"
 #include "backend_x86/encoder.h"
-#include "backend_x86/routine.h"
+#include "backend_x86/interposer/interposer.h"
 #include "cli/case_source.h"
+#include "cli/libraries.h"
 #include "cli/output.h"
 
 namespace trampc::cli {
 
-// The first of type `code(original)`, or kNoIndex.
-uint32_t FindBodyInput(const Spec& spec);
-// The case, with the function's symbol as that input unless it gives another.
-Case WithBodyNamed(const Spec& spec, const GivenCase& given, bool is_wrapped);
-
 class LinkableOutput {
  public:
   static bool Handles(const std::string& format);
+  static bool Interposes(const Arguments& arguments);
 
   LinkableOutput(const Spec& spec, const Arguments& arguments, Output& output);
 
-  // The case, with its body named if the format has symbols.
+  // The case, with its body named if the format has symbols. Both throw Unwrappable.
   Case Bind(const GivenCase& given) const;
   // `compiler` has just compiled that case.
   void Add(const GivenCase& given, Compiler& compiler);
   void Finish();
 
  private:
+  // How calls come to a trampoline.
+  enum class Route : uint8_t { kOwnName, kWrap, kInterpose };
+
+  const char* RouteOption() const { return route_ == Route::kWrap ? "--wrap" : "--interpose"; }
+  std::string SymbolFor(const GivenCase& given) const;
+  std::string FindObstacle(const GivenCase& given, Compiler& compiler) const;
+  bool LeadsTo(const Routine& routine, const std::string& name) const;
+  std::vector<Interposed> TakeInterposed();
+
   const Spec& spec_;
+  const Arguments& arguments_;
   const std::string format_;
-  const bool wraps_;
-  const std::string symbol_;
+  const Route route_;
   Output& output_;
-  std::unordered_set<std::string> symbols_;
+  const std::map<std::string, LibraryFunction> libraries_;
+  std::map<std::string, size_t> by_symbol_;  // Indexes these three.
   std::vector<Routine> routines_;
+  std::vector<std::string> functions_;
+  std::vector<std::string> assembly_;
   std::optional<HeaderWriter> header_;
 };
 

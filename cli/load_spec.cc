@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "compiler/resolve/resolve.h"
 #include "compiler/source/text.h"
 #include "specs/bundled.h"
 #include "specs/choose.h"
@@ -24,6 +23,15 @@ bool NamesSpecFile(const std::string& name_or_path) {
 Spec LoadSpec(const std::string& name_or_path) {
   if (NamesSpecFile(name_or_path)) return ResolveSpec(name_or_path, {.bundled = BundledSources()});
   return LoadBundledSpec(name_or_path);
+}
+
+SpecSources SourcesOf(const Spec& spec) {
+  const auto read = [&spec](const std::string& path) -> std::optional<std::string> {
+    const auto file = std::ranges::find(spec.files, path, &SourceFile::path);
+    if (file == spec.files.end()) return std::nullopt;
+    return file->text;
+  };
+  return {read, BundledSources()};
 }
 
 Spec LoadBundledSpec(const std::string& name) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "compiler/spec/spec.h"
+#include "compiler/resolve/resolve.h"
 
 namespace trampc::cli {
 
@@ -10,6 +10,9 @@ namespace trampc::cli {
 Spec LoadSpec(const std::string& name_or_path);
 // The same, but never a file.
 Spec LoadBundledSpec(const std::string& name);
+
+// How to read a loaded spec again, for what its Spec has lost. The path is that of its first file.
+SpecSources SourcesOf(const Spec& spec);
 
 // Whether LoadSpec would read a file.
 bool NamesSpecFile(const std::string& name_or_path);

@@ -48,7 +48,10 @@ exits as it does.
 .TP
 .B CC
 The C compiler of
-.BR "trampc run" .
+.BR "trampc run" ,
+.B \-\-header
+and
+.BR "\-\-format shared" .
 The default is cc.
 .TP
 .B NO_COLOR

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "cli/header_source.h"
 #include "compiler/abi/clang_departures.h"
 #include "compiler/abi/microsoft.h"
 #include "compiler/abi/prototype.h"
@@ -36,7 +37,7 @@ class PrototypeReader {
   Signature Admit(Signature signature, const std::string& origin) const {
     if (std::ranges::none_of(conventions_, &Convention::by_position)) return signature;
     const std::string departure = MicrosoftDeparture(signature, options_.compiler);
-    if (!departure.empty()) throw InputError(Doubt(signature, origin, departure));
+    if (!departure.empty()) throw Unwrappable(Doubt(signature, origin, departure), departure);
     return AsMicrosoftPasses(std::move(signature));
   }
 
@@ -119,11 +120,11 @@ void ReadSignatureFile(const std::string& path, const PrototypeReader& reader,
 
 bool GivesSignatures(const Arguments& arguments) {
   return arguments.Has("--signature") || arguments.Has("--signatures") ||
-         arguments.Has("--function");
+         arguments.Has("--function") || arguments.Has("--header");
 }
 
 bool GivesManySignatures(const Arguments& arguments) {
-  return arguments.Has("--signatures") ||
+  return arguments.Has("--signatures") || arguments.Has("--header") ||
          arguments.All("--signature").size() + arguments.All("--function").size() > 1;
 }
 
@@ -134,8 +135,13 @@ void ForEachSignature(const Spec& spec, const Arguments& arguments,
     visit(reader.Read(text, "--signature"));
   for (const std::string& path : arguments.All("--signatures"))
     ReadSignatureFile(path, reader, visit);
+  if (arguments.Has("--header")) {
+    return ForEachFunctionOfHeader(arguments, [&](const Signature& signature) {
+      visit(reader.Admit(signature, arguments.One("--header")));
+    });
+  }
   if (!arguments.Has("--function")) return;
-  const TypeFile types(arguments.One("--types"));
+  const TypeFile types(arguments.All("--types"));
   for (const std::string& name : arguments.All("--function"))
     visit(reader.Admit(types.Function(name), arguments.One("--types")));
 }

@@ -1,4 +1,4 @@
-// The functions of a command line: --signature, --signatures, or --function with --types.
+// The functions of a command line: --signature, --signatures, --header, or --function with --types.
 #pragma once
 
 #include <functional>

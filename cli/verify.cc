@@ -10,6 +10,7 @@
 #include "cli/case_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "cli/symbol_names.h"
 #include "compiler/audit/compare/comparison.h"
 #include "compiler/audit/compare/link.h"
 #include "compiler/cases/case_file.h"
@@ -38,10 +39,10 @@ audit::Comparison CompareCase(Compiler& compiler, const GivenCase& given) {
   return comparison;
 }
 
-audit::Comparison CompareStub(Compiler& compiler, const GivenCase& given, const audit::Stub& stub) {
-  audit::Comparison comparison{"binary", stub.code.bytes.size(), compiler.Compile(given.input)};
+audit::Comparison CompareStub(Compiler& compiler, const Case& input, const audit::Stub& stub) {
+  audit::Comparison comparison{"binary", stub.code.bytes.size(), compiler.Compile(input)};
   if (comparison.refusal) return comparison;
-  audit::MachineCode emitted = audit::ToMachineCode(compiler.code(), given.input, stub.code.origin);
+  audit::MachineCode emitted = audit::ToMachineCode(compiler.code(), input, stub.code.origin);
   if (stub.is_linked) {
     if (const std::vector<std::string> missing = audit::LinkLike(stub, emitted); !missing.empty()) {
       throw InputError(
@@ -89,8 +90,9 @@ bool VerifyGivenSpec(const Arguments& arguments, Output& output) {
   ForEachCase(spec, arguments, [&](const GivenCase& given) {
     if (++total > 1 && stub)
       throw UsageError("--binary is compared with one case, but there are more");
+    const Case input = stub ? WithNameOf(*stub, spec, given) : given.input;
     const audit::Comparison comparison =
-        stub ? CompareStub(compiler, given, *stub) : CompareCase(compiler, given);
+        stub ? CompareStub(compiler, input, *stub) : CompareCase(compiler, given);
     const std::string& id = stub ? stub->name : given.id;
     matched += comparison.matches() ? 1 : 0;
     output.Write(WantsJson(arguments)

@@ -56,7 +56,8 @@ std::string FormatAccessors(const FlatView& view, const GivenCase& given,
     if (format == "json") functions.push_back(code.bytes);
     if (format == "asm" || format == "object")
       routines.push_back(MakeRoutine(name, instance, code));
-    if (format == "asm") text += FormatAssembly(routines.back(), instance);
+    if (format == "asm")
+      text += FormatAssemblySection(routines.back()) + FormatAssembly(routines.back(), instance);
   }
   if (format == "asm") return text + FormatAssemblyNotes(routines);
   if (format == "object") return FormatElfObject(routines);
@@ -86,7 +87,7 @@ void ForEachViewCase(
     const std::function<void(const GivenCase&, const std::optional<Refusal>&)>& visit) {
   if (arguments.Has("--types")) {
     const std::vector<std::string> offsets =
-        LookUpOffsets(spec, TypeFile(arguments.One("--types")));
+        LookUpOffsets(spec, TypeFile(arguments.All("--types")));
     std::vector<std::string>& assignments = arguments.values["--set"];
     assignments.insert(assignments.begin(), offsets.begin(), offsets.end());
     if (!arguments.Has("--function")) arguments.values["--types"].clear();
@@ -106,14 +107,16 @@ int LayOutView(const Spec& spec, const Arguments& arguments) {
 }
 
 int EmitView(const Spec& spec, const Arguments& arguments) {
-  if (arguments.Has("--wrap") || arguments.Has("--symbol") ||
-      arguments.One("--format") == "wrap-flags") {
+  const std::string format = arguments.One("--format");
+  if (arguments.Has("--wrap") || arguments.Has("--interpose") || arguments.Has("--symbol") ||
+      format == "wrap-flags" || format == "archive" || format == "shared" ||
+      format == "version-script") {
     throw UsageError(fmt::format("{} has no trampoline to wrap or to name", spec.name));
   }
-  const std::string dependencies = arguments.Has("--depfile") ? FormatDepfile(spec, arguments) : "";
+
   Output output(arguments.One("--output"));
   const int status = WriteEachCase(spec, arguments, FormatAccessors, output);
-  WriteDepfile(arguments, dependencies);
+  WriteDepfile(spec, arguments);
   output.Commit();
   return status;
 }

@@ -2,14 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -32,61 +29,6 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void Fail(const std::string& what) {
   throw UsageError(fmt::format("{}: {}", what, std::strerror(errno)));
-}
-
-// Signals that would end this process wait until the directory is gone.
-class TemporaryDirectory {
- public:
-  TemporaryDirectory() {
-    std::error_code unusable;
-    const fs::path parent = fs::temp_directory_path(unusable);
-    std::string name = (unusable ? "/tmp" : parent) / "trampc-XXXXXX";
-    sigset_t deferred;
-    sigemptyset(&deferred);
-    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&deferred, signal);
-    sigprocmask(SIG_BLOCK, &deferred, &signals_before_);
-    if (mkdtemp(name.data()) == nullptr) Fail("cannot make " + name);
-    path_ = name;
-  }
-  ~TemporaryDirectory() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-    sigprocmask(SIG_SETMASK, &signals_before_, nullptr);
-  }
-  TemporaryDirectory(const TemporaryDirectory&) = delete;
-  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
-
-  const fs::path& path() const { return path_; }
-  const sigset_t& signals_before() const { return signals_before_; }
-
-  void Write(const fs::path& name, std::string_view text) const {
-    fs::create_directories((path_ / name).parent_path());
-    if (!(std::ofstream(path_ / name) << text << std::flush))
-      Fail("cannot write in " + path_.string());
-  }
-
- private:
-  fs::path path_;
-  sigset_t signals_before_;
-};
-
-// The exit status of a shell command.
-int RunShell(const std::string& command, const sigset_t& blocked) {
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  // A parent that ignores SIGCHLD would otherwise lose us the status; the program inherits its
-  // wish.
-  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
-  const char* argv[] = {"sh", "-c", command.c_str(), nullptr};
-  pid_t child = 0;
-  int status = 0;
-  errno = posix_spawn(&child, "/bin/sh", nullptr, &attributes, const_cast<char**>(argv), environ);
-  posix_spawnattr_destroy(&attributes);
-  if (errno != 0 || waitpid(child, &status, 0) < 0) Fail("cannot run the C compiler");
-  std::signal(SIGCHLD, inherited);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
 // A file with no name, which the program inherits. It stays open there so that gdb can read it,
@@ -114,25 +56,18 @@ std::string PathOf(int descriptor) {
 
 // The descriptor of the shared library, or nothing if the compiler has reported errors.
 std::optional<int> Compile(const LaunchOptions& options) {
-  constexpr int kCommandNotFound = 127;
-  const TemporaryDirectory directory;
-  directory.Write("trampc/hooks.h", {trampc_hooks_h, trampc_hooks_h_end});
-  directory.Write("trampc/runtime.h", {trampc_runtime_h, trampc_runtime_h_end});
+  const CompilerDirectory directory;
+  WriteHeaders(directory);
   const fs::path library = directory.path() / "hooks.so";
   std::string source =
       ShellQuote(options.hooks.starts_with('-') ? "./" + options.hooks : options.hooks);
   // Only where needed: clang warns of a -x that no file follows.
   if (!options.hooks.ends_with(".c")) source = "-x c " + source + " -x none";
   // Hidden, so that the hooks' own names never bind to the program's, and are reached directly.
-  const std::string command = fmt::format(
-      "${{CC:-cc}} -O2 -g -fPIC -shared -pthread -fvisibility=hidden -I {} -o {} {} {} -lm "
-      "</dev/null >&2",
-      ShellQuote(directory.path().string()), ShellQuote(library.string()), source,
-      options.compiler_flags);
-  const int status = RunShell(command, directory.signals_before());
-  if (status == kCommandNotFound)
-    throw UsageError("there is no C compiler: install one, or set CC");
-  if (status != 0) return std::nullopt;
+  if (!directory.Compile(fmt::format(
+          "-O2 -g -fPIC -shared -pthread -fvisibility=hidden -I {} -o {} {} {} -lm",
+          directory.Quoted(""), ShellQuote(library.string()), source, options.compiler_flags)))
+    return std::nullopt;
   const auto compiled = ElfFile::Open(library);
   if (compiled == nullptr) throw UsageError("the C compiler did not make an x86-64 library");
   return MemoryFile("hooks", compiled->bytes());
@@ -162,6 +97,11 @@ void RequirePreloadable(fs::path program) {
 }
 
 }  // namespace
+
+void WriteHeaders(const CompilerDirectory& directory) {
+  directory.Write("trampc/hooks.h", {trampc_hooks_h, trampc_hooks_h_end});
+  directory.Write("trampc/runtime.h", {trampc_runtime_h, trampc_runtime_h_end});
+}
 
 int Launch(const LaunchOptions& options) {
   if (access(options.hooks.c_str(), R_OK) != 0) Fail("cannot read " + options.hooks);

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "compiler/source/c_compiler.h"
+
 namespace trampc::runtime {
 
 struct LaunchOptions {
@@ -18,5 +20,8 @@ struct LaunchOptions {
 
 // Returns only if the hooks do not compile, with the exit status. Throws UsageError.
 int Launch(const LaunchOptions& options);
+
+// So that hooks compiled with it as an include path find <trampc/hooks.h> and <trampc/runtime.h>.
+void WriteHeaders(const CompilerDirectory& directory);
 
 }  // namespace trampc::runtime

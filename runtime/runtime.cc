@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/abi/odd_callees.h"
 #include "runtime/failure.h"
 #include "runtime/hook_effects.h"
 
@@ -28,15 +29,10 @@ void Validate(const tramp_request& request) {
 
 // Every hook but an fentry keeps the trampoline's frame between the caller and the function.
 void RequireOrdinaryReturn(std::string_view name) {
-  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, name) != 0;
-  };
-  if (is_one_of({"setjmp", "_setjmp", "__sigsetjmp", "sigsetjmp", "vfork", "getcontext"})) {
+  if (ReturnsTwice(name))
     throw Failure(TRAMP_REFUSED, "it returns twice, so it can have fentry hooks only");
-  }
-  if (is_one_of({"dlopen", "dlmopen", "dlsym", "dlvsym"})) {
+  if (ActsOnItsCaller(name))
     throw Failure(TRAMP_REFUSED, "it acts on who called it, so it can have fentry hooks only");
-  }
 }
 
 void Publish(uint64_t& word, uint64_t value) { __atomic_store_n(&word, value, __ATOMIC_RELEASE); }

@@ -10,9 +10,11 @@ LISTED = glob([
     "userspace/userspace.tramp",
 ])
 
-# Resolved and embedded too: the contracts of `audit`, and one for trampc's own use.
+# Resolved and embedded too: the contracts of `audit`, and those for trampc's own use.
 UNLISTED = glob([
     "contracts/*.tramp",
+    "userspace/interposer.tramp",
+    "userspace/next-definition.tramp",
     "userspace/runtime.tramp",
 ])
 

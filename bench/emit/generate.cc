@@ -1,14 +1,17 @@
-// Times spec-to-bytes beside a hand-written emitter, on each default-boot capture of Linux 7.0 in
-// the file given. Fails if the two differ by a byte.
+// Times spec-to-bytes and the generated emitter beside hand-written ones, on each default-boot
+// capture of Linux 7.0 in the file given. Fails if any differs from the capture by a byte.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
+#include <deque>
 #include <nlohmann/json.hpp>
 
 #include "backend_x86/encoder.h"
-#include "bench/emit/by_hand.h"
+#include "bench/emit/trampoline.h"
 #include "compiler/cases/case_file.h"
+#include "compiler/source/text.h"
 #include "specs/bundled.h"
 
 namespace trampc::bench {
@@ -69,49 +72,70 @@ double Time(const auto& work) {
   return static_cast<double>(now() - start) / kBatch;
 }
 
+enum Way : uint8_t { kXbyak, kAsmjit, kGenerated, kFromSpec, kWays };
+
 struct Subject {
   std::string id;
+  std::string bytes;
   Case input;
   Trampoline trampoline;
-  double theirs = 1e18;
-  double ours = 1e18;
+  std::array<Emitter, kWays> emitters;
+  std::array<double, kWays> times = {1e18, 1e18, 1e18, 1e18};
 };
+
+void ReportRatio(const std::deque<Subject>& subjects, const char* what, Way ours, Way theirs,
+                 double goal) {
+  std::vector<double> ratios;
+  ratios.reserve(subjects.size());
+  for (const Subject& subject : subjects)
+    ratios.push_back(subject.times[ours] / subject.times[theirs]);
+  std::ranges::sort(ratios);
+  fmt::print("{:32} least {:.2f}, median {:.2f}, most {:.2f}; goal {}\n", what, ratios.at(0),
+             ratios[ratios.size() / 2], ratios.back(), goal);
+}
 
 int Compare(const std::string& path) {
   const Spec spec = FindBundledSpec("linux-7.0").value_or(Spec());
-  std::vector<Subject> subjects;
+  Compiler compiler(spec);
+  std::deque<Subject> subjects;
   CaseFile file(path);
   for (Json object; file.Next(object);) {
     const std::string id = object["id"];
     if (id.find("/default/") == std::string::npos) continue;
-    subjects.push_back({id, BindCase(spec, object, file.origin()), ReadTrampoline(object)});
+    Subject& subject = subjects.emplace_back(
+        Subject{id, ParseHexBytes(object["bytes"].get<std::string>()).value_or(""),
+                BindCase(spec, object, file.origin()), ReadTrampoline(object)});
+    subject.emitters = {WithXbyak(subject.trampoline), WithAsmjit(subject.trampoline),
+                        WithGeneratedEmitter(subject.trampoline), [&] {
+                          compiler.Compile(subject.input);
+                          return std::span<const uint8_t>(compiler.code().bytes);
+                        }};
   }
 
   // Each round visits every case, so that a busy spell of the machine spoils no case's minimum.
-  Compiler compiler(spec);
-  HandEmitter by_hand;
   for (int round = 0; round < 50; ++round) {
     for (Subject& subject : subjects) {
-      subject.theirs = std::min(subject.theirs, Time([&] { by_hand.Emit(subject.trampoline); }));
-      subject.ours = std::min(subject.ours, Time([&] { compiler.Compile(subject.input); }));
+      for (int way = 0; way < kWays; ++way)
+        subject.times[way] = std::min(subject.times[way], Time(subject.emitters[way]));
     }
   }
 
-  std::vector<double> ratios;
-  fmt::print("bytes  by hand (ns)  trampc (ns)  ratio  case\n");
+  fmt::print("bytes   xbyak  asmjit  emitter  from spec  (ns)\n");
   for (const Subject& subject : subjects) {
-    if (compiler.Compile(subject.input) ||
-        !std::ranges::equal(compiler.code().bytes, by_hand.Emit(subject.trampoline))) {
-      fmt::print(stderr, "{}: the two emitters disagree\n", subject.id);
+    for (int way = 0; way < kWays; ++way) {
+      const std::span<const uint8_t> code = subject.emitters[way]();
+      if (std::string(code.begin(), code.end()) == subject.bytes) continue;
+      fmt::print(stderr, "{}: the emitter of column {} differs from the kernel\n", subject.id,
+                 way + 2);
       return 1;
     }
-    fmt::print("{:5}  {:12.0f}  {:11.0f}  {:5.1f}  {}\n", compiler.code().bytes.size(),
-               subject.theirs, subject.ours, ratios.emplace_back(subject.ours / subject.theirs),
-               subject.id);
+    const auto [xbyak, asmjit, generated, from_spec] = subject.times;
+    fmt::print("{:5}  {:6.0f}  {:6.0f}  {:7.0f}  {:9.0f}  {}\n", subject.bytes.size(), xbyak,
+               asmjit, generated, from_spec, subject.id);
   }
-  std::ranges::sort(ratios);
-  fmt::print("{} cases; ratio: least {:.1f}, median {:.1f}, most {:.1f}\n", ratios.size(),
-             ratios.at(0), ratios[ratios.size() / 2], ratios.back());
+  ReportRatio(subjects, "generated emitter / xbyak:", kGenerated, kXbyak, 0.5);
+  ReportRatio(subjects, "generated emitter / asmjit:", kGenerated, kAsmjit, 1);
+  ReportRatio(subjects, "spec to bytes / xbyak:", kFromSpec, kXbyak, 3);
   return 0;
 }
 

@@ -16,6 +16,7 @@ trampc_library(
         "//cli:shared",
         "//compiler/check",
         "//compiler/report:findings",
+        "//compiler/report:formulas",
         "//compiler/report:instruction_tables",
         "//compiler/resolve",
         "//compiler/syntax",

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "cli/explanations.h"
-#include "cli/lsp/slot_formula.h"
 #include "compiler/report/instruction_tables.h"
+#include "compiler/report/slot_formula.h"
 #include "compiler/source/text.h"
 #include "compiler/spec/suffixes.h"
 
@@ -27,7 +27,7 @@ std::string Quote(const SourceFile& file, uint32_t line) {
 }  // namespace
 
 std::string DescribeSymbol(const Outline& outline, const Symbol& symbol) {
-  if (symbol.kind == "slot") return DescribeSlot(outline.declarations, symbol.name);
+  if (symbol.kind == "slot") return FormulaOfSlot(outline.declarations, symbol.name).Text();
   if (const isa::Row* row = isa::FindRow(symbol.name);
       row != nullptr && symbol.kind == "instruction")
     return DescribeInstruction(*row);

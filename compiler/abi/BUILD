@@ -6,6 +6,7 @@ trampc_library(
     name = "signature",
     hdrs = [
         "compiler.h",
+        "odd_callees.h",
         "signature.h",
     ],
 )
@@ -79,5 +80,22 @@ trampc_library(
         "@trampc_deps//:bpf",
         "@trampc_deps//:dw",
         "@trampc_deps//:elf",
+    ],
+)
+
+trampc_library(
+    name = "header",
+    srcs = [
+        "header.cc",
+        "header_names.cc",
+        "header_names.h",
+    ],
+    hdrs = ["header.h"],
+    deps = [
+        ":signature",
+        ":type_file",
+        "//compiler/source",
+        "@trampc_deps//:elf",
+        "@trampc_deps//:fmt",
     ],
 )

@@ -1,9 +1,27 @@
 #include "compiler/abi/debug_info.h"
 
+#include <gelf.h>
+
 #include "compiler/abi/classify.h"
 #include "compiler/source/text.h"
 
 namespace trampc::c_abi {
+
+bool HasSection(Elf* elf, std::string_view wanted) {
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return false;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr) continue;
+    const char* name = elf_strptr(elf, names, header.sh_name);
+    if (name != nullptr && name == wanted) return true;
+  }
+  return false;
+}
+
+bool HasDwarf(Elf* elf) {
+  return HasSection(elf, ".debug_info") || HasSection(elf, ".zdebug_info");
+}
 
 DebugType FloatingType(std::string name, uint64_t size, bool is_complex) {
   DebugType type{.tag = is_complex ? DebugType::Tag::kComplex : DebugType::Tag::kScalar,

@@ -13,6 +13,8 @@
 #include "compiler/abi/compiler.h"
 #include "compiler/abi/signature.h"
 
+struct Elf;
+
 namespace trampc::c_abi {
 
 using TypeId = uint32_t;
@@ -76,13 +78,22 @@ class DebugInfo {
   // Every description of a function of this name; none if the name is unknown.
   virtual std::vector<DebugFunction> Functions(const std::string& name) = 0;
   virtual std::vector<std::string> FunctionNames() = 0;
+  // Of several files, the ones with the best claim to a name describe its function.
+  enum class Claim : uint8_t { kNoCode, kLocalCode, kGlobalCode };
+  virtual Claim ClaimTo(const std::string& /*name*/) { return Claim::kGlobalCode; }
+  // Nothing unless the typedef of this name is the type of a function.
+  virtual std::optional<DebugFunction> FunctionOfType(const std::string& /*name*/) { return {}; }
   // The structs, unions and typedefs of this name, which comes without a keyword.
   virtual std::vector<TypeId> TypesNamed(const std::string& name) = 0;
 };
 
+bool HasSection(Elf* elf, std::string_view wanted);
+bool HasDwarf(Elf* elf);
+
 // These throw UsageError.
 std::unique_ptr<DebugInfo> OpenBtf(const std::string& path);
-std::unique_ptr<DebugInfo> OpenDwarf(const std::string& path);
+// One for each member of an archive that has any DWARF.
+std::vector<std::unique_ptr<DebugInfo>> OpenDwarf(const std::string& path);
 
 // Debug information tells floating types of one size apart only by name.
 DebugType FloatingType(std::string name, uint64_t size, bool is_complex);

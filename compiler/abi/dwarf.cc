@@ -84,21 +84,12 @@ std::optional<size_t> MangledParameterCount(const std::string& symbol) {
 
 class DwarfFile : public DebugInfo {
  public:
-  explicit DwarfFile(const std::string& path) : dwfl_(dwfl_begin(&kCallbacks), dwfl_end) {
-    // libdwfl, unlike plain libdw, applies the relocations of an object file.
-    Dwfl_Module* module = dwfl_report_offline(dwfl_.get(), "types", path.c_str(), -1);
-    dwfl_report_end(dwfl_.get(), nullptr, nullptr);
-    Dwarf_Addr bias = 0;
-    Dwarf* dwarf = dwfl_module_getdwarf(module, &bias);
-    try {
-      if (dwarf == nullptr) throw Refusal(dwfl_errmsg(-1));
-      module_ = module;
-      bias_ = bias;
-      IndexSymbols(module, bias);
-      IndexUnits(dwarf);
-    } catch (const Refusal& refusal) {
-      throw UsageError("cannot read types from " + path + ": " + refusal.what());
-    }
+  DwarfFile(std::shared_ptr<Dwfl> dwfl, Dwfl_Module* module)
+      : dwfl_(std::move(dwfl)), module_(module) {
+    Dwarf* dwarf = dwfl_module_getdwarf(module, &bias_);
+    if (dwarf == nullptr) throw Refusal(dwfl_errmsg(-1));
+    IndexSymbols(module, bias_);
+    IndexUnits(dwarf);
   }
 
   DebugType Type(TypeId id) override { return types_.Read(id); }
@@ -124,6 +115,37 @@ class DwarfFile : public DebugInfo {
     std::vector<DebugFunction> functions;
     for (const Symbol& symbol : Lookup(symbols_named_, name)) functions.push_back(Describe(symbol));
     return functions.empty() ? BySourceName(name) : functions;
+  }
+
+  Claim ClaimTo(const std::string& name) override {
+    const std::vector<Symbol>& symbols = Lookup(symbols_named_, name);
+    if (!std::ranges::all_of(symbols, &Symbol::is_local)) return Claim::kGlobalCode;
+    const auto has_code = [](const Die& die) { return !Starts(die).empty(); };
+    return !symbols.empty() || std::ranges::any_of(Lookup(functions_named_, name), has_code)
+               ? Claim::kLocalCode
+               : Claim::kNoCode;
+  }
+
+  std::optional<DebugFunction> FunctionOfType(const std::string& name) override {
+    const std::vector<Die>& named = Lookup(types_named_, name);
+    Dwarf_Die peeled;
+    if (named.empty()) throw Refusal("the compiler's DWARF does not describe it");
+    if (dwarf_peel_type(named[0].raw(), &peeled) != 0 ||
+        dwarf_tag(&peeled) != DW_TAG_subroutine_type)
+      return std::nullopt;
+    const Die type(peeled);
+    RequireSystemVTypes(type);
+    if (!type.Flag(DW_AT_prototyped)) throw Refusal("it is declared without its parameters");
+    DebugFunction function{.result = types_.IdOf(type.Type()),
+                           .variadic = IsVariadic(type),
+                           .compiler = CompilerOf(type.Unit().Text(DW_AT_producer))};
+    for (const Die& parameter : ParametersOf(type))
+      function.parameters.push_back({.type = types_.IdOf(parameter.Type())});
+    function.confirm = [compiler = function.compiler](const Signature& signature) {
+      if (const std::string doubt = ClangDeparture(signature, compiler); !doubt.empty())
+        throw Refusal(doubt);
+    };
+    return function;
   }
 
  private:
@@ -373,8 +395,8 @@ class DwarfFile : public DebugInfo {
     return function;
   }
 
-  std::unique_ptr<Dwfl, decltype(&dwfl_end)> dwfl_;
-  Dwfl_Module* module_ = nullptr;
+  std::shared_ptr<Dwfl> dwfl_;
+  Dwfl_Module* module_;
   Dwarf_Addr bias_ = 0;
   DwarfTypes types_;
   std::unordered_map<std::string_view, std::vector<Symbol>> symbols_named_;
@@ -390,8 +412,34 @@ class DwarfFile : public DebugInfo {
 
 }  // namespace
 
-std::unique_ptr<DebugInfo> OpenDwarf(const std::string& path) {
-  return std::make_unique<DwarfFile>(path);
+std::vector<std::unique_ptr<DebugInfo>> OpenDwarf(const std::string& path) {
+  const std::shared_ptr<Dwfl> dwfl(dwfl_begin(&kCallbacks), dwfl_end);
+  std::vector<Dwfl_Module*> modules;
+  const auto collect = [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* all) -> int {
+    static_cast<std::vector<Dwfl_Module*>*>(all)->push_back(module);
+    return DWARF_CB_OK;
+  };
+  std::vector<std::unique_ptr<DebugInfo>> files;
+  try {
+    // libdwfl, unlike plain libdw, applies the relocations of an object file.
+    if (dwfl_report_offline(dwfl.get(), "types", path.c_str(), -1) == nullptr)
+      throw Refusal(dwfl_errmsg(-1));
+    dwfl_report_end(dwfl.get(), nullptr, nullptr);
+    dwfl_getmodules(dwfl.get(), collect, &modules, 0);
+    for (Dwfl_Module* module : modules) {
+      Dwarf_Addr bias = 0;
+      GElf_Ehdr header;
+      Elf* const elf = dwfl_module_getelf(module, &bias);
+      if (gelf_getehdr(elf, &header) == nullptr) throw Refusal("it is damaged");
+      if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+        throw Refusal("it is not for x86-64");
+      if (HasDwarf(elf)) files.push_back(std::make_unique<DwarfFile>(dwfl, module));
+    }
+    if (files.empty()) throw Refusal("no member has DWARF; build them with -g");
+  } catch (const Refusal& refusal) {
+    throw UsageError("cannot read types from " + path + ": " + refusal.what());
+  }
+  return files;
 }
 
 }  // namespace trampc::c_abi

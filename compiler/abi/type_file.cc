@@ -1,11 +1,16 @@
 #include "compiler/abi/type_file.h"
 
+#include <ar.h>
 #include <gelf.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <deque>
+#include <set>
 #include <tuple>
 
 #include "compiler/abi/classify.h"
@@ -18,19 +23,12 @@ namespace {
 
 using c_abi::Refusal;
 
-bool HasSection(Elf* elf, std::string_view wanted) {
-  size_t names = 0;
-  if (elf_getshdrstrndx(elf, &names) != 0) return false;
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == nullptr) continue;
-    const char* name = elf_strptr(elf, names, header.sh_name);
-    if (name != nullptr && name == wanted) return true;
-  }
-  return false;
-}
-
-std::unique_ptr<c_abi::DebugInfo> Open(const std::string& path) {
+std::vector<std::unique_ptr<c_abi::DebugInfo>> Open(const std::string& path) {
+  const auto open_btf = [&] {
+    std::vector<std::unique_ptr<c_abi::DebugInfo>> files;
+    files.push_back(c_abi::OpenBtf(path));
+    return files;
+  };
   const auto unreadable = [&](const std::string& why) {
     return UsageError("cannot read types from " + path + ": " + why);
   };
@@ -41,17 +39,18 @@ std::unique_ptr<c_abi::DebugInfo> Open(const std::string& path) {
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fileno(file.get()), ELF_C_READ, nullptr),
                                                 elf_end);
-  if (elf_kind(elf.get()) == ELF_K_AR) throw unreadable("it is an archive; name an object in it");
+  if (elf_kind(elf.get()) == ELF_K_AR) return c_abi::OpenDwarf(path);
+  std::array<char, SARMAG> magic = {};
+  if (pread(fileno(file.get()), magic.data(), SARMAG, 0) == SARMAG &&
+      std::string_view(magic.data(), SARMAG) == "!<thin>\n")
+    throw unreadable("it is a thin archive; give each of its objects with --types");
   GElf_Ehdr header;
-  if (gelf_getehdr(elf.get(), &header) == nullptr) return c_abi::OpenBtf(path);
+  if (gelf_getehdr(elf.get(), &header) == nullptr) return open_btf();
   const bool is_native = header.e_machine == EM_X86_64 && header.e_ident[EI_CLASS] == ELFCLASS64;
   if (!is_native && header.e_machine != EM_BPF) throw unreadable("it is not for x86-64");
   // DWARF comes first because it says more.
-  if (is_native &&
-      (HasSection(elf.get(), ".debug_info") || HasSection(elf.get(), ".zdebug_info"))) {
-    return c_abi::OpenDwarf(path);
-  }
-  if (HasSection(elf.get(), ".BTF")) return c_abi::OpenBtf(path);
+  if (is_native && c_abi::HasDwarf(elf.get())) return c_abi::OpenDwarf(path);
+  if (c_abi::HasSection(elf.get(), ".BTF")) return open_btf();
   throw unreadable("it has neither DWARF nor BTF; build it with -g, or name its debug file");
 }
 
@@ -75,7 +74,21 @@ bool LaidOutAlike(const RecordLayout& a, const RecordLayout& b) {
 }  // namespace
 
 struct TypeFile::State {
-  explicit State(const std::string& file) : path(file), info(Open(file)), types(*info) {}
+  // A file, or a member of an archive.
+  struct Part {
+    explicit Part(std::unique_ptr<c_abi::DebugInfo> opened)
+        : info(std::move(opened)), types(*info) {}
+
+    std::unique_ptr<c_abi::DebugInfo> info;
+    c_abi::DebugTypes types;
+  };
+
+  explicit State(const std::vector<std::string>& paths)
+      : path(paths.size() == 1 ? paths[0] : "--types") {
+    for (const std::string& file : paths) {
+      for (auto& opened : Open(file)) parts.emplace_back(std::move(opened));
+    }
+  }
 
   [[noreturn]] void Fail(std::string code, std::string message) const {
     throw InputError(
@@ -85,57 +98,85 @@ struct TypeFile::State {
   // The one layout of the records (`tags`) or of the typedefs called `name`.
   std::optional<RecordLayout> Layout(const std::string& name, std::string_view keyword, bool tags) {
     std::optional<RecordLayout> found;
-    for (const c_abi::TypeId id : info->TypesNamed(name)) {
-      const c_abi::DebugType& node = types.Node(id);
-      if ((node.tag == c_abi::DebugType::Tag::kRecord) != tags) continue;
-      if (!keyword.empty() && (node.kind == c_abi::Kind::kUnion) != (keyword == "union ")) continue;
-      std::optional<RecordLayout> layout = types.LayoutOf(id);
-      if (layout && found && !LaidOutAlike(*found, *layout)) {
-        throw Refusal("several different types have this name");
+    for (auto& [info, types] : parts) {
+      for (const c_abi::TypeId id : info->TypesNamed(name)) {
+        const c_abi::DebugType& node = types.Node(id);
+        if ((node.tag == c_abi::DebugType::Tag::kRecord) != tags) continue;
+        if (!keyword.empty() && (node.kind == c_abi::Kind::kUnion) != (keyword == "union "))
+          continue;
+        std::optional<RecordLayout> layout = types.LayoutOf(id);
+        if (layout && found && !LaidOutAlike(*found, *layout)) {
+          throw Refusal("several different types have this name");
+        }
+        if (!found) found = std::move(layout);
       }
-      if (!found) found = std::move(layout);
     }
     return found;
   }
 
+  // Each description of the function, from the parts that have the best claim to its name.
+  std::vector<Signature> Signatures(const std::string& name, uint64_t address) {
+    auto best = c_abi::DebugInfo::Claim::kNoCode;
+    for (Part& part : parts) best = std::max(best, part.info->ClaimTo(name));
+    std::vector<Signature> signatures;
+    for (auto& [info, types] : parts) {
+      if (info->ClaimTo(name) != best) continue;
+      auto functions = info->Functions(name);
+      if (address != 0 &&
+          std::ranges::count(functions, address, &c_abi::DebugFunction::address) != 0)
+        std::erase_if(functions, [&](const auto& function) { return function.address != address; });
+      for (const c_abi::DebugFunction& function : functions) {
+        Signature& signature = signatures.emplace_back(types.SignatureOf(function));
+        signature.name = name;
+        signature.callers_know_its_registers = function.callers_know_its_registers;
+        if (function.symbol != name) signature.symbol = function.symbol;
+      }
+    }
+    return signatures;
+  }
+
   std::string path;
-  std::unique_ptr<c_abi::DebugInfo> info;
-  c_abi::DebugTypes types;
+  std::deque<Part> parts;
 };
 
-TypeFile::TypeFile(const std::string& path) : state_(std::make_unique<State>(path)) {}
+TypeFile::TypeFile(const std::string& path) : TypeFile(std::vector{path}) {}
+TypeFile::TypeFile(const std::vector<std::string>& paths)
+    : state_(std::make_unique<State>(paths)) {}
 TypeFile::TypeFile(TypeFile&&) noexcept = default;
 TypeFile& TypeFile::operator=(TypeFile&&) noexcept = default;
 TypeFile::~TypeFile() = default;
 
 Signature TypeFile::Function(std::string_view name, uint64_t address) const {
   try {
-    auto functions = state_->info->Functions(std::string(name));
-    if (std::ranges::count(functions, address, &c_abi::DebugFunction::address) != 0 &&
-        address != 0) {
-      std::erase_if(functions, [&](const auto& function) { return function.address != address; });
-    }
-    if (functions.empty()) state_->Fail("unknown-function", "no function `" + Clip(name) + "`");
-    Signature signature = state_->types.SignatureOf(functions[0]);
-    for (size_t i = 1; i < functions.size(); ++i) {
-      if (!CalledAlike(signature, state_->types.SignatureOf(functions[i]))) {
+    std::vector<Signature> signatures = state_->Signatures(std::string(name), address);
+    if (signatures.empty()) state_->Fail("unknown-function", "no function `" + Clip(name) + "`");
+    for (const Signature& other : signatures) {
+      if (!CalledAlike(signatures[0], other))
         throw Refusal("several functions with different signatures have this name");
-      }
     }
-    signature.name = name;
-    signature.callers_know_its_registers = functions[0].callers_know_its_registers;
-    if (functions[0].symbol != name) signature.symbol = functions[0].symbol;
-    return signature;
+    return std::move(signatures[0]);
   } catch (const Refusal& refusal) {
     state_->Fail("unreliable-types",
                  "no reliable signature for `" + Clip(name) + "`: " + refusal.what());
   }
 }
 
+std::optional<Signature> TypeFile::FunctionOfType(const std::string& name) const {
+  auto& [info, types] = state_->parts.front();
+  try {
+    const std::optional<c_abi::DebugFunction> function = info->FunctionOfType(name);
+    return function ? std::optional(types.SignatureOf(*function)) : std::nullopt;
+  } catch (const Refusal& refusal) {
+    state_->Fail("unreliable-types", refusal.what());
+  }
+}
+
 std::vector<std::string> TypeFile::FunctionNames() const {
-  std::vector<std::string> names = state_->info->FunctionNames();
-  std::ranges::sort(names);
-  return names;
+  std::set<std::string> names;
+  for (const State::Part& part : state_->parts) {
+    for (std::string& name : part.info->FunctionNames()) names.insert(std::move(name));
+  }
+  return {names.begin(), names.end()};
 }
 
 RecordLayout TypeFile::Record(std::string_view name) const {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,8 +33,11 @@ struct RecordLayout {
 // at a time may use a TypeFile.
 class TypeFile {
  public:
-  // Raw BTF, or an ELF file with DWARF or else a .BTF section. Throws UsageError.
+  // Raw BTF, an ELF file with DWARF or else a .BTF section, or an archive of objects with DWARF.
+  // Throws UsageError.
   explicit TypeFile(const std::string& path);
+  // As a linker would see them together.
+  explicit TypeFile(const std::vector<std::string>& paths);
   TypeFile(TypeFile&&) noexcept;
   TypeFile& operator=(TypeFile&&) noexcept;
   ~TypeFile();
@@ -41,6 +45,8 @@ class TypeFile {
   // `name` is a symbol, or the qualified name of a C++ function that is not overloaded.
   // `address`, a symbol's value, chooses among static functions of one name.
   Signature Function(std::string_view name, uint64_t address = 0) const;
+  // What a typedef of the first file stands for, with no names. Nothing if that is no function.
+  std::optional<Signature> FunctionOfType(const std::string& name) const;
   // Sorted, each once. Function() may refuse some of them.
   std::vector<std::string> FunctionNames() const;
 

@@ -11,6 +11,7 @@ trampc_library(
         "frame.cc",
         "instantiate.cc",
         "names.cc",
+        "operations.cc",
         "placement.cc",
         "work_limit.cc",
     ],

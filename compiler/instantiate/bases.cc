@@ -16,10 +16,6 @@ namespace {
 using isa::Operation;
 using Point = std::optional<FramePoint>;
 
-// After those with a line of their own. The first ones outlast a call.
-constexpr std::array kBasesByRank = {kRsp, kRbp, kRbx, kR12, kR13, kR14, kR15, kRax,
-                                     kRcx, kRdx, kRsi, kRdi, kR8,  kR9,  kR10, kR11};
-
 bool IsWholeGeneral(const Value& value) {
   return value.is_register() && IsGeneral(value.reg) && value.width == 8;
 }
@@ -98,11 +94,6 @@ void StepOverBytes(Bases& bases, const std::string& text) {
     }
     bytes = bytes.subspan(length);
   }
-}
-
-bool EndsPath(Action action) {
-  return action.is(Operation::kJump) || action.is(Operation::kReturn) ||
-         (action.is(Operation::kTrap) && action.row().name() != "int3");
 }
 
 // A *run* of instructions is entered only at its first: at a label, or after a path has ended.
@@ -249,6 +240,11 @@ class Follower {
 };
 
 }  // namespace
+
+bool EndsPath(Action action) {
+  return action.is(Operation::kJump) || action.is(Operation::kReturn) ||
+         (action.is(Operation::kTrap) && action.row().name() != "int3");
+}
 
 Bases Bases::AtEntry() {
   Bases bases;

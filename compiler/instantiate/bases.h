@@ -9,6 +9,10 @@
 
 namespace trampc {
 
+// After those with a line of their own. The first ones outlast a call.
+inline constexpr std::array kBasesByRank = {kRsp, kRbp, kRbx, kR12, kR13, kR14, kR15, kRax,
+                                            kRcx, kRdx, kRsi, kRdi, kR8,  kR9,  kR10, kR11};
+
 struct FramePoint {
   uint32_t anchor = kNoIndex;  // Of its section.
   int64_t offset = 0;          // As a slot's.
@@ -30,6 +34,9 @@ struct Bases {
 
   std::array<std::optional<FramePoint>, kGeneralRegisters> points;
 };
+
+// Does control never come to the next instruction?
+bool EndsPath(Action action);
 
 // Gives each slot among the operands of machine instructions its base. Throws SpecFault.
 void ChooseBases(Instance& instance);

@@ -10,12 +10,6 @@
 namespace trampc {
 namespace {
 
-Value ConstantValue(const Spec& spec, const Expr& expr) {
-  if (expr.type.kind == Kind::kText) return Value::Of(&spec.names[expr.number]);
-  if (expr.type.kind != Kind::kRegister) return Value::Of(expr.type.kind, expr.number);
-  return Value::Of(expr.reg);
-}
-
 // Of a long chain, the ends say most.
 std::vector<Note> NotesOfUses(const Spec& spec, const std::vector<Span>& uses) {
   constexpr size_t kShownAtEachEnd = 4;
@@ -38,16 +32,8 @@ SpecFault::SpecFault(const Spec& spec, Check failed, Span where, std::string mes
       uses(std::move(used_at)) {}
 
 Evaluator::Evaluator(const Spec& spec)
-    : spec_(spec),
-      values_(spec.exprs.size()),
-      stamps_(spec.exprs.size()),
-      placements_(spec.conventions.size()),
-      placed_in_(spec.conventions.size()) {
-  for (ExprId id = 0; id < spec.exprs.size(); ++id) {
-    if (spec.exprs[id].op != Op::kConstant) continue;
-    values_[id] = ConstantValue(spec, spec.exprs[id]);
-    stamps_[id] = UINT64_MAX;
-  }
+    : spec_(spec), placements_(spec.conventions.size()), placed_in_(spec.conventions.size()) {
+  MakeNodes();
 }
 
 void Evaluator::Start(const Case& input) {
@@ -180,12 +166,6 @@ void Evaluator::FailOnArithmetic(int64_t a, int64_t b) const {
        fmt::format("arithmetic on {} and {} overflows 64 bits or divides by zero", a, b));
 }
 
-inline int64_t Evaluator::Calculate(Op op, int64_t a, int64_t b) const {
-  const std::optional<int64_t> result = Arithmetic(op, a, b);
-  if (!result) FailOnArithmetic(a, b);
-  return *result;
-}
-
 int64_t Evaluator::Distance(const Expr& expr) {
   const Value high = Evaluate(expr.operands[0]);
   const Value low = Evaluate(expr.operands[1]);
@@ -235,23 +215,6 @@ Value Evaluator::Memory(const Expr& expr) {
   return memory;
 }
 
-Value Evaluator::Reduce(const Expr& expr) {
-  const Value list = Evaluate(expr.operands[0]);
-  Value* const kept = expr.op == Op::kFilter ? Allocate(list.size) : nullptr;
-  const Binding outer = loops[expr.level];
-  int64_t total = 0;
-  Spend(list.size);
-  for (uint32_t i = 0; i < list.size; ++i) {
-    loops[expr.level] = {list.items, i};
-    const int64_t term = Number(expr.operands[1]);
-    if (kept != nullptr && term != 0) kept[total] = list.items[i];
-    total = Calculate(Op::kAdd, total, term);
-  }
-  loops[expr.level] = outer;
-  return expr.op == Op::kFilter ? Value::Of(Kind::kList, {kept, static_cast<size_t>(total)})
-                                : Value::Int(total);
-}
-
 Value Evaluator::ApplyToList(const Expr& expr) {
   if (expr.op == Op::kList) {
     const std::span items(Allocate(expr.operands.size()), expr.operands.size());
@@ -260,11 +223,6 @@ Value Evaluator::ApplyToList(const Expr& expr) {
   }
   const Value a = Evaluate(expr.operands[0]);
   const Value b = expr.operands.size() > 1 ? Evaluate(expr.operands[1]) : Value{};
-  if (expr.op == Op::kContains) {
-    Spend(a.size);
-    return Value::Bool(
-        std::ranges::any_of(a.elements(), [&](const Value& item) { return SameScalar(item, b); }));
-  }
   if (expr.op == Op::kElement) {
     if (b.number < 0 || b.number >= a.size)
       Fail(Check::kEvaluation, fmt::format("a list of {} has no item {}", a.size, b.number));
@@ -287,49 +245,29 @@ Value Evaluator::ApplyToList(const Expr& expr) {
   return Value::Of(Kind::kList, items);
 }
 
-// From kNot to kShiftRight.
-[[gnu::always_inline]] inline int64_t Evaluator::ApplyToNumbers(const Expr& expr) {
-  const ExprId* const operands = expr.operands.data();
-  switch (expr.op) {
-    case Op::kNot: return !Holds(operands[0]);
-    case Op::kAnd: return Holds(operands[0]) && Holds(operands[1]);
-    case Op::kOr: return Holds(operands[0]) || Holds(operands[1]);
-    case Op::kEqual:
-      if (const Kind kind = spec_.exprs[operands[0]].type.kind;
-          (kind == Kind::kInt || kind == Kind::kBool || kind == Kind::kEnum) &&
-          kind == spec_.exprs[operands[1]].type.kind)
-        return Number(operands[0]) == Number(operands[1]);
-      return SameScalar(Evaluate(operands[0]), Evaluate(operands[1]));
-    case Op::kLess: return Number(operands[0]) < Number(operands[1]);
-    default:
-      const int64_t left = Number(operands[0]);
-      return Calculate(expr.op, left, Number(operands[1]));
+Value Evaluator::Displace(Value place, int64_t bytes) const {
+  if (place.kind != Kind::kWord || place.symbol != 0) {
+    place.number = Calculate(Op::kAdd, place.number, bytes);
+    return place;
   }
+  // A known word is unsigned.
+  uint64_t moved = 0;
+  if (__builtin_add_overflow(static_cast<uint64_t>(place.number), bytes, &moved))
+    Fail(Check::kEvaluation, fmt::format("{:#x}{:+} does not fit in 64 bits",
+                                         static_cast<uint64_t>(place.number), bytes));
+  place.number = static_cast<int64_t>(moved);
+  return place;
 }
 
-[[gnu::always_inline]] inline Value Evaluator::ApplyField(const Expr& expr) {
-  // Most fields are read straight from a loop's variable.
-  const Expr& base = spec_.exprs[expr.operands[0]];
-  const Value record = base.op == Op::kVariable ? loops[base.level].list[loops[base.level].position]
-                                                : Evaluate(expr.operands[0]);
-  const Value& given = record.items[expr.number];
-  return given.kind != Kind::kNone ? given : FieldOf(record, base.type.detail, expr.number);
-}
-
-[[gnu::always_inline]] inline Value Evaluator::Apply(const Expr& expr) {
+// The operations that are too rare to have a function of their own.
+Value Evaluator::Apply(const Expr& expr) {
   const ExprId* const operands = expr.operands.data();
   switch (expr.op) {
-    case Op::kVariable: return loops[expr.level].list[loops[expr.level].position];
-    case Op::kField: return ApplyField(expr);
     case Op::kInput: return Input(expr.number);
     case Op::kAbi: return AbiValue(expr);
     case Op::kPosition: return Value::Int(loops[expr.level].position);
     case Op::kEarlier:
       return Value::Of(Kind::kList, {loops[expr.level].list, loops[expr.level].position});
-    case Op::kConditional: return Evaluate(operands[Holds(operands[0]) ? 1 : 2]);
-    case Op::kFilter:
-    case Op::kSum: return Reduce(expr);
-    case Op::kCount: return Value::Int(Evaluate(operands[0]).size);
     case Op::kToWord:
     case Op::kRetag: return Value::Of(expr.type.kind, Number(operands[0]));
     case Op::kSetBits: return SetBits(expr);
@@ -344,26 +282,6 @@ Value Evaluator::ApplyToList(const Expr& expr) {
       slot.reg = base.id;
       return slot;
     }
-    case Op::kDisplace: {
-      Value place = Evaluate(operands[0]);
-      const int64_t bytes = Number(operands[1]);
-      if (place.kind != Kind::kWord || place.symbol != 0) {
-        place.number = Calculate(Op::kAdd, place.number, bytes);
-        return place;
-      }
-      // A known word is unsigned.
-      uint64_t moved = 0;
-      if (__builtin_add_overflow(static_cast<uint64_t>(place.number), bytes, &moved))
-        Fail(Check::kEvaluation, fmt::format("{:#x}{:+} does not fit in 64 bits",
-                                             static_cast<uint64_t>(place.number), bytes));
-      place.number = static_cast<int64_t>(moved);
-      return place;
-    }
-    case Op::kSlot: {
-      Value slot = Value::Of(Kind::kSlot, frame->slots[expr.number].offset);
-      slot.slot = expr.number;
-      return slot;
-    }
     case Op::kResize: {
       Value resized = Evaluate(operands[0]);
       Resize(resized, expr.number);
@@ -375,30 +293,8 @@ Value Evaluator::ApplyToList(const Expr& expr) {
       return address;
     }
     case Op::kMemory: return Memory(expr);
-    default:
-      if (expr.op > Op::kShiftRight) return ApplyToList(expr);
-      return Value::Of(expr.op <= Op::kLess ? Kind::kBool : Kind::kInt, ApplyToNumbers(expr));
+    default: return ApplyToList(expr);
   }
-}
-
-Value Evaluator::Compute(ExprId id) {
-  const Expr& expr = spec_.exprs[id];
-  if (expr.free_levels != 0) Spend(1);
-  const Value value = Apply(expr);
-  if (expr.free_levels == 0) {
-    values_[id] = value;
-    stamps_[id] = epoch_;
-  }
-  return value;
-}
-
-// Most of the work in a loop is on numbers, and is much quicker with no Value around them.
-int64_t Evaluator::ComputeNumber(ExprId id) {
-  const Expr& expr = spec_.exprs[id];
-  if (expr.free_levels == 0 || expr.op < Op::kField || expr.op > Op::kShiftRight)
-    return Compute(id).number;
-  Spend(1);
-  return expr.op == Op::kField ? ApplyField(expr).number : ApplyToNumbers(expr);
 }
 
 }  // namespace trampc

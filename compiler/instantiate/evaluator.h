@@ -52,15 +52,14 @@ class Evaluator {
   };
 
   explicit Evaluator(const Spec& spec);
+  Evaluator(Evaluator&&) = default;
 
   // Forgets the last case, and the lists made for it. `input` must outlive its use.
   void Start(const Case& input);
 
   // An expression that reads no loop variable is worked out once for a case.
-  Value Evaluate(ExprId id) { return stamps_[id] >= epoch_ ? values_[id] : Compute(id); }
-  int64_t Number(ExprId id) {
-    return stamps_[id] >= epoch_ ? values_[id].number : ComputeNumber(id);
-  }
+  Value Evaluate(ExprId id) { return ValueOf(nodes_[id]); }
+  int64_t Number(ExprId id) { return NumberOf(nodes_[id]); }
   bool Holds(ExprId id) { return Number(id) != 0; }
 
   // With the default filled in.
@@ -84,15 +83,36 @@ class Evaluator {
   const Statement* statement = nullptr;  // and the statement, if that is its span.
 
  private:
+  // An expression, with the function for its operation and its last value.
+  struct Node {
+    Value value;
+    uint64_t stamp = 0;  // The value is that of this epoch.
+    // Sets `value`, and returns its number.
+    int64_t (*compute)(Evaluator&, Node&) = nullptr;
+    Node* a = nullptr;  // The first two operands.
+    Node* b = nullptr;
+    const Expr* expr = nullptr;
+  };
+  struct Operations;  // operations.cc
+
+  int64_t NumberOf(Node& node) {
+    return node.stamp >= epoch_ ? node.value.number : node.compute(*this, node);
+  }
+  const Value& ValueOf(Node& node) {
+    if (node.stamp < epoch_) node.compute(*this, node);
+    return node.value;
+  }
+
+  void MakeNodes();
   Value InRange(const Field& field, Value fallback);
-  Value Compute(ExprId id);
-  int64_t ComputeNumber(ExprId id);
   Value Apply(const Expr& expr);
-  int64_t ApplyToNumbers(const Expr& expr);
-  Value ApplyField(const Expr& expr);
   Value ApplyToList(const Expr& expr);
-  int64_t Calculate(Op op, int64_t a, int64_t b) const;
-  Value Reduce(const Expr& expr);
+  int64_t Calculate(Op op, int64_t a, int64_t b) const {
+    const std::optional<int64_t> result = Arithmetic(op, a, b);
+    if (!result) FailOnArithmetic(a, b);
+    return *result;
+  }
+  Value Displace(Value place, int64_t bytes) const;
   Value SetBits(const Expr& expr);
   Value Memory(const Expr& expr);
   Value AbiValue(const Expr& expr);
@@ -104,8 +124,8 @@ class Evaluator {
 
   const Spec& spec_;
   const Case* input_ = nullptr;
-  std::vector<Value> values_;
-  std::vector<uint64_t> stamps_;
+  std::vector<Node> nodes_;            // By ExprId.
+  std::vector<Value> constant_items_;  // Of the lists that hold only constants.
   uint64_t epoch_ = 1;
   size_t steps_ = 0;
   uint32_t wanted_input_ = kNoIndex;  // The input whose default is being worked out.

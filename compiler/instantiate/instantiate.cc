@@ -73,6 +73,7 @@ void Instantiator::Generate() {
                         .sign_extend = setting(Setting::kSignExtend).number != 0,
                         .max_size = setting(Setting::kMaxSize).number,
                         .max_distance = setting(Setting::kMaxDistance).number};
+  if (instance_.encoding.origin.kind == Kind::kNone) instance_.encoding.origin = default_origin;
   instance_.has_return_address = setting(Setting::kHasReturnAddress).number != 0;
   instance_.pushed_words = setting(Setting::kPushes).number;
   if (instance_.pushed_words < 0 || instance_.pushed_words > limits::kPushedWords) {
@@ -92,28 +93,25 @@ inline void Instantiator::Blame(const Statement& statement) {
   evaluator_.statement = &statement;
 }
 
-inline void Instantiator::NumberLabel(const Statement& statement, Value& operand) {
-  if (operand.kind != Kind::kLabel && !operand.is_at_label()) return;
+void Instantiator::NumberLabel(const Statement& statement, Value& operand) {
   LabelId& label = labels_[operand.number];
   if (!label) label = LabelId(instance_.labels++);
   if (statement.action.is(DirectiveKind::kLabel)) placed_labels_.push_back(operand.number);
   operand.number = label.index;
 }
 
-inline void Instantiator::Append(StatementId id) {
-  const Statement& statement = spec_[id];
+inline void Instantiator::Append(const Statement& statement, StatementId id) {
   Instruction& instruction = instance_.code.emplace_back();
   instruction.action = statement.action;
   instruction.statement = id;
-  if (statement.a == kNoExpr) return;
-  instruction.a = evaluator_.Evaluate(statement.a);
-  NumberLabel(statement, instruction.a);
-  if (statement.b == kNoExpr) return;
-  instruction.b = evaluator_.Evaluate(statement.b);
-  NumberLabel(statement, instruction.b);
-  if (statement.c == kNoExpr) return;
-  instruction.c = evaluator_.Evaluate(statement.c);
-  NumberLabel(statement, instruction.c);
+  const auto evaluate = [&](ExprId expr, Value& operand) {
+    if (expr == kNoExpr) return false;
+    operand = evaluator_.Evaluate(expr);
+    if (operand.kind == Kind::kLabel || operand.is_at_label()) NumberLabel(statement, operand);
+    return true;
+  };
+  if (evaluate(statement.a, instruction.a) && evaluate(statement.b, instruction.b))
+    evaluate(statement.c, instruction.c);
 }
 
 void Instantiator::RunLoop(StatementId id) {
@@ -135,24 +133,25 @@ void Instantiator::RunLoop(StatementId id) {
   }
 }
 
+// A body is followed by what comes after its statement, so most are simply stepped into.
 void Instantiator::Run(StatementId begin, StatementId end) {
-  for (StatementId id = begin; id.index < end.index; id = spec_[id].end) {
+  const Statement* const code = spec_.code.data();
+  for (StatementId id = begin, next; id.index < end.index; id = next) {
+    const Statement& statement = code[id.index];
+    next = statement.end;
     if (treatments[id.index] == Treatment::kSkip) continue;
-    const Statement& statement = spec_[id];
     Blame(statement);
-    if (statement.kind == Statement::Kind::kInstruction) {
-      Append(id);
-      continue;
-    }
     const StatementId body(id.index + 1);
-    if (statement.kind == Statement::Kind::kFor) {
+    if (statement.kind == Statement::Kind::kInstruction) {
+      Append(statement, id);
+    } else if (statement.kind == Statement::Kind::kFor) {
       RunLoop(id);
-    } else if (statement.kind == Statement::Kind::kClaims) {
-      Run(body, statement.end);
-    } else if (evaluator_.Holds(statement.a)) {
+    } else if (statement.kind == Statement::Kind::kIf && !evaluator_.Holds(statement.a)) {
+      next = statement.otherwise;
+    } else if (statement.kind == Statement::Kind::kIf && statement.otherwise != statement.end) {
       Run(body, statement.otherwise);
-    } else if (statement.otherwise != statement.end) {
-      Run(statement.otherwise, statement.end);
+    } else {
+      next = body;
     }
   }
 }

@@ -30,11 +30,12 @@ class Instantiator {
 
   // One for each statement. At first, claims are skipped and all else is run.
   std::vector<Treatment> treatments;
+  Value default_origin;  // For a spec whose `encoding` has none.
 
  private:
   void Run(StatementId begin, StatementId end);
   void RunLoop(StatementId id);
-  void Append(StatementId id);
+  void Append(const Statement& statement, StatementId id);
   void NumberLabel(const Statement& statement, Value& operand);
   void Blame(const Statement& statement);
 

@@ -115,7 +115,6 @@ trampc_library(
         ":layout",
         ":table",
         "@trampc_deps//:fmt",
-        "@trampc_deps//:utf8cpp",
     ],
 )
 
@@ -148,6 +147,25 @@ trampc_library(
     hdrs = ["instruction_tables.h"],
     deps = [
         "//compiler/spec",
+        "@trampc_deps//:fmt",
+    ],
+)
+
+trampc_library(
+    name = "formulas",
+    srcs = [
+        "general_frame.cc",
+        "slot_formula.cc",
+        "term_text.cc",
+        "term_text.h",
+    ],
+    hdrs = [
+        "general_frame.h",
+        "slot_formula.h",
+    ],
+    deps = [
+        ":table",
+        "//compiler/resolve",
         "@trampc_deps//:fmt",
     ],
 )

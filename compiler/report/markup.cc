@@ -1,10 +1,7 @@
 #include "compiler/report/markup.h"
 
-#include <utf8cpp/utf8.h>
-
 #include <algorithm>
 #include <cctype>
-#include <iterator>
 
 namespace trampc {
 namespace {
@@ -43,17 +40,6 @@ std::string MarkNames(std::string_view text, std::string (*escape)(std::string_v
 
 }  // namespace
 
-std::string PlainText(std::string_view text) {
-  std::string valid;
-  // The blanks complete a character that is cut short, which replace_invalid would throw on.
-  const std::string padded = std::string(text) + "   ";
-  utf8::replace_invalid(padded.begin(), padded.end(), std::back_inserter(valid));
-  valid.resize(valid.size() - 3);
-  std::ranges::replace_if(
-      valid, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-  return valid;
-}
-
 std::string EscapeXml(std::string_view text) {
   std::string escaped;
   for (const char c : PlainText(text)) {
@@ -64,17 +50,6 @@ std::string EscapeXml(std::string_view text) {
       case '"': escaped += "&quot;"; break;
       default: escaped += c;
     }
-  }
-  return escaped;
-}
-
-std::string EscapeComment(std::string_view text) {
-  std::string escaped;
-  for (const char c : PlainText(text)) {
-    const char last = escaped.empty() ? ' ' : escaped.back();
-    const bool would_pair = (c == '/' && (last == '*' || last == '?')) || (c == '*' && last == '/');
-    if (would_pair) escaped += ' ';
-    escaped += c;
   }
   return escaped;
 }

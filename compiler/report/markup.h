@@ -4,14 +4,12 @@
 #include <string>
 #include <string_view>
 
-namespace trampc {
+#include "compiler/source/text.h"
 
-// On one line, as valid UTF-8, without control characters. The others start from this.
-std::string PlainText(std::string_view text);
+namespace trampc {
 
 // For HTML and SVG, attributes included.
 std::string EscapeXml(std::string_view text);
-std::string EscapeComment(std::string_view text);
 
 // In these, a `name` between backticks becomes code.
 std::string ProseToHtml(std::string_view text);

@@ -19,6 +19,7 @@ trampc_library(
         "//bench:__pkg__",
         "//cli:__subpackages__",
         "//compiler/diff:__pkg__",
+        "//compiler/report:__pkg__",
         "//specs:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -33,12 +33,17 @@ class BlockExpander {
  public:
   explicit BlockExpander(Context& context) : context_(context), writer_(context) {}
 
-  void ExpandBlock(const Definition& block, const std::vector<ExprId>& arguments, Span use) {
+  void ExpandBlock(const Definition& block, std::vector<ExprId> arguments, Span use) {
     const Nested nested(context_, use, &block, block.name.text);
-    const auto expand = [&] {
-      Expand(block.body, BindParameters(context_, block, arguments, use));
-    };
-    block.name.text == "main" ? expand() : writer_.Use(use, expand);
+    for (size_t i = 0; context_.quotes_bools && i < arguments.size(); ++i) {
+      if (context_.IsConstant(arguments[i]) && context_.TypeOf(arguments[i]).kind == Kind::kBool)
+        arguments[i] = context_.Make(Op::kQuote, Kind::kBool, {arguments[i]}, use, i);
+    }
+    const Scope scope = BindParameters(context_, block, arguments, use);
+    if (block.name.text == "main") return Expand(block.body, scope);
+    context_.names.blocks[BlockUseId(context_.spec.uses.size())] = {block.name.text,
+                                                                    block.name.span, scope.names};
+    writer_.Use(use, [&] { Expand(block.body, scope); });
   }
 
  private:
@@ -80,6 +85,7 @@ class BlockExpander {
             Expand(line.otherwise, scope);
           });
     } else if (line.kind == Line::Kind::kFor) {
+      context_.names.loop_variables[StatementId(context_.spec.code.size())] = line.name.text;
       writer_.For(
           Resolve(context_, line.operands[0], scope, Kind::kList), line.span,
           [&](ExprId variable) { Expand(line.body, scope.With(line.name.text, variable)); });
@@ -145,7 +151,7 @@ class BlockExpander {
       const bool passes_own = block == scope.owner->replaced.get() && line.operands.empty();
       for (size_t i = 0; passes_own && i < scope.owner->words.size(); ++i)
         arguments.push_back(scope.names[i].second);
-      return ExpandBlock(*block, arguments, line.span);
+      return ExpandBlock(*block, std::move(arguments), line.span);
     }
     if (const std::optional<Line> prefixed = AsPrefixed(line))
       return ExpandInstruction(*prefixed, scope);

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "compiler/resolve/declarations.h"
-#include "compiler/spec/spec.h"
+#include "compiler/spec/named_spec.h"
 
 namespace trampc::resolve {
 
@@ -28,7 +28,9 @@ struct Scope {
 
 struct Context {
   Spec spec;
+  SpecNames names;
   Declarations declarations;
+  bool quotes_bools = false;  // See NamedSpec.
 
   std::map<std::string, Span> globals;  // Lets, slots and the first part of inputs' paths.
   std::map<std::string, uint32_t> inputs;
@@ -140,6 +142,8 @@ std::pair<int64_t, int64_t> ResolveConstantRange(Context& context, const Term& t
                                                  int64_t high);
 Scope BindParameters(Context& context, const Definition& definition,
                      const std::vector<ExprId>& arguments, Span span);
+// `scope` binds the let's parameters.
+ExprId ExpandLet(Context& context, const Definition& let, const Scope& scope);
 void ResolveUnusedLets(Context& context);
 
 // addresses.cc. `term` is `mem[...]`, `fs[...]` or `gs[...]`.

@@ -58,6 +58,7 @@ ExprId ResolveReduction(Context& context, const std::string& name, const Term& a
               name == "sum" ? Kind::kInt : Kind::kBool);
   const ExprId sum =
       Sum(context, list, loop.level, name == "all" ? Not(context, term, span) : term, span);
+  context.names.sum_variables.emplace(sum, argument.text);
   if (name == "sum") return sum;
   const ExprId some = IsPositive(context, sum, span);
   return name == "all" ? Not(context, some, span) : some;
@@ -185,7 +186,7 @@ ExprId ResolveCall(Context& context, const Term& call, const Scope& scope) {
   for (const Term& argument : std::span(call.children).subspan(1))
     arguments.push_back(Resolve(context, argument, scope));
   const Nested nested(context, call.span, let, callee.text);
-  return Resolve(context, *let->value, BindParameters(context, *let, arguments, call.span));
+  return ExpandLet(context, *let, BindParameters(context, *let, arguments, call.span));
 }
 
 }  // namespace trampc::resolve

@@ -48,6 +48,10 @@ class Loader {
     }
     open_.push_back(Identity(file.path, is_bundled));
     loaded_.insert(open_.back());
+    // A lone CR ends a line, but ANTLR counts only LF.
+    for (size_t at = 0; (at = file.text.find('\r', at)) != std::string::npos; ++at) {
+      if (file.text[at + 1] != '\n') file.text[at] = '\n';
+    }
     spec_.files.push_back(std::move(file));
     if (is_bundled) declarations_.bundled_files.insert(index);
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/spec/spec.h"
+#include "compiler/resolve/declarations.h"
+#include "compiler/spec/named_spec.h"
 
 namespace trampc {
 
@@ -26,5 +27,9 @@ struct SpecSources {
 
 // Throws InputError at the first error in the spec, and UsageError if `path` cannot be read.
 Spec ResolveSpec(const std::string& path, const SpecSources& sources);
+
+// For what shows a spec in its own terms. They throw likewise.
+NamedSpec ResolveNamedSpec(const std::string& path, const SpecSources& sources);
+resolve::Declarations ReadDeclarations(const std::string& path, const SpecSources& sources);
 
 }  // namespace trampc

@@ -31,7 +31,7 @@ ExprId ResolveLet(Context& context, const Definition& let, Span span) {
   const Nested nested(context, span, &let, let.name.text);
   const Scope scope = BindParameters(context, let, {}, span);
   std::vector<ExprId> outer_loops = std::exchange(context.loops, {});
-  const ExprId value = Resolve(context, *let.value, scope);
+  const ExprId value = ExpandLet(context, let, scope);
   context.loops = std::move(outer_loops);
   return context.let_values[&let] = value;
 }
@@ -262,6 +262,13 @@ Scope BindParameters(Context& context, const Definition& definition,
   for (size_t i = 0; i < wanted; ++i)
     scope.names.emplace_back(definition.words[i].text, arguments[i]);
   return scope;
+}
+
+ExprId ExpandLet(Context& context, const Definition& let, const Scope& scope) {
+  const ExprId value = Resolve(context, *let.value, scope);
+  if (!context.names.lets.contains(value))
+    context.names.lets[value] = {let.name.text, let.name.span, scope.names};
+  return value;
 }
 
 void ResolveUnusedLets(Context& context) {

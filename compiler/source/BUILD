@@ -5,5 +5,8 @@ trampc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
     visibility = ["//compiler:after_source"],
-    deps = ["@trampc_deps//:fmt"],
+    deps = [
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:utf8cpp",
+    ],
 )

@@ -29,6 +29,9 @@ inline constexpr size_t kCaseDepth = 64;
 inline constexpr size_t kEvaluationSteps = 2'000'000;  // For one case.
 inline constexpr size_t kInstructions = 200'000;
 inline constexpr size_t kCodeBytes = 1 << 22;
+inline constexpr size_t kEmitterTerms = 300'000;  // That one emitter spells out.
+inline constexpr size_t kEmitterChoices = 256;    // Of places, for the operands of one instruction;
+inline constexpr size_t kEmitterRegisterChoices = 4096;  // and of registers.
 inline constexpr size_t kMachineSteps = 1 << 24;  // For one case: instructions, and words copied.
 
 }  // namespace trampc::limits

@@ -1,10 +1,12 @@
 #include "compiler/source/text.h"
 
 #include <fmt/format.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -88,6 +90,34 @@ std::string OneLine(std::string_view text) {
     }
   }
   return line;
+}
+
+std::string PlainText(std::string_view text) {
+  std::string valid;
+  // The blanks complete a character that is cut short, which replace_invalid would throw on.
+  const std::string padded = std::string(text) + "   ";
+  utf8::replace_invalid(padded.begin(), padded.end(), std::back_inserter(valid));
+  valid.resize(valid.size() - 3);
+  std::ranges::replace_if(
+      valid, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  return valid;
+}
+
+std::string EscapeComment(std::string_view text) {
+  std::string escaped;
+  for (const char c : PlainText(text)) {
+    const char last = escaped.empty() ? ' ' : escaped.back();
+    const bool would_pair = (c == '/' && (last == '*' || last == '?')) || (c == '*' && last == '/');
+    if (would_pair) escaped += ' ';
+    escaped += c;
+    // Compilers warn of the marks that reorder text, U+202A to U+202E and U+2066 to U+2069.
+    const std::string_view last_three =
+        std::string_view(escaped).substr(std::max<size_t>(escaped.size(), 3) - 3);
+    if ((last_three >= "\xe2\x80\xaa" && last_three <= "\xe2\x80\xae") ||
+        (last_three >= "\xe2\x81\xa6" && last_three <= "\xe2\x81\xa9"))
+      escaped.resize(escaped.size() - 3);
+  }
+  return escaped;
 }
 
 std::string Clip(std::string_view text) {

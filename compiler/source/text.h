@@ -23,6 +23,11 @@ std::vector<std::string_view> SplitLines(std::string_view text);
 // With control characters other than tabs written as \xNN.
 std::string OneLine(std::string_view text);
 
+// On one line, as valid UTF-8, without control characters.
+std::string PlainText(std::string_view text);
+// The same, and safe inside a block comment of C.
+std::string EscapeComment(std::string_view text);
+
 // `text`, shortened with an ellipsis if it is too long to quote in a message.
 std::string Clip(std::string_view text);
 

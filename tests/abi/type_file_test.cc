@@ -129,7 +129,7 @@ TEST_CASE("an unreadable file is a usage error that says why") {
                                                         {".", "Is a directory"},
                                                         {"a.c", "not BTF"},
                                                         {"a.o", "build it with -g"},
-                                                        {"a.a", "archive"},
+                                                        {"a.a", "no member has DWARF"},
                                                         {"32.o", "not for x86-64"}}) {
     CHECK_THROWS_WITH_AS(TypeFile(scratch.path() / example.first),
                          doctest::Contains(example.second), UsageError);

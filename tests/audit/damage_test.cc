@@ -16,6 +16,7 @@
 #include "specs/choose.h"
 #include "tests/audit/replay.h"
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -64,11 +65,6 @@ Bytes Damaged(Bytes code, Damage damage, std::mt19937_64& random) {
   return code;
 }
 
-int FromEnvironment(const char* name, int otherwise) {
-  const char* const text = std::getenv(name);
-  return text != nullptr ? std::stoi(text) : otherwise;
-}
-
 struct Tally {
   std::array<int, 3> misbehaves = {};  // By verdict.
   std::array<int, 3> behaves = {};
@@ -77,7 +73,7 @@ struct Tally {
 // Returns how many of the captures could be run.
 int DamageEach(const std::filesystem::path& file, std::mt19937_64& random,
                std::array<Tally, 4>& tallies) {
-  const int rounds = FromEnvironment("TRAMPC_DAMAGES", 4);
+  const int rounds = NumberFromEnvironment("TRAMPC_DAMAGES", 4);
   const Spec spec = ChooseBundledSpec("linux-" + file.stem().string()).value().spec;
   audit::Auditor auditor(spec, {});
   const std::string text = ReadText(file);
@@ -103,7 +99,7 @@ int DamageEach(const std::filesystem::path& file, std::mt19937_64& random,
       ++(behaves ? tallies[damage].behaves
                  : tallies[damage].misbehaves)[static_cast<size_t>(verdict)];
       if (behaves && verdict != audit::Verdict::kKept &&
-          FromEnvironment("TRAMPC_SHOW_ALARMS", 0) != 0)
+          NumberFromEnvironment("TRAMPC_SHOW_ALARMS", 0) != 0)
         fmt::print("{}: {}: {}\n", capture["id"].dump(), kDamageNames[damage],
                    audit.findings[0].message);
     }
@@ -112,7 +108,7 @@ int DamageEach(const std::filesystem::path& file, std::mt19937_64& random,
 }
 
 TEST_CASE("damaged code that misbehaves is never called kept") {
-  std::mt19937_64 random(FromEnvironment("TRAMPC_SEED", 1));
+  std::mt19937_64 random(NumberFromEnvironment("TRAMPC_SEED", 1));
   std::vector<std::filesystem::path> files;
   for (const auto& entry : std::filesystem::directory_iterator("tests/golden")) {
     if (entry.path().extension() == ".jsonl") files.push_back(entry.path());

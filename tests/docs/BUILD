@@ -8,6 +8,8 @@ trampc_test(
         "//cli:trampc",
         "//docs:pages",
         "//examples:timed.tramp",
+        "//examples/profile:files",
+        "//runtime:include/trampc/hooks.h",
         "//specs:files",
         "//tests/golden:captures",
     ],

@@ -123,7 +123,7 @@ TEST_CASE("the commands print what the pages show") {
     if (IsRunElsewhere(page)) continue;
     INFO(page.string());
     const Scratch scratch;
-    scratch.Run(R"(ln -s "$ROOT"/cli/trampc "$ROOT"/examples "$ROOT"/specs "$ROOT"/tests .)");
+    scratch.Run(R"(for it in cli/trampc examples runtime specs tests; do ln -s "$ROOT/$it"; done)");
     for (const auto& [info, text] : FencedBlocks(ReadText(page))) {
       if (info == "console") {
         RunSession(scratch, text);

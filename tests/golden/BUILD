@@ -1,5 +1,7 @@
 load("//tools/bazel:cc.bzl", "trampc_test")
 
+exports_files(["refusals.tsv"])
+
 filegroup(
     name = "captures",
     srcs = glob(["*.jsonl"]),

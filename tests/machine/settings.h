@@ -3,11 +3,8 @@
 
 #include <doctest/doctest.h>
 
-#include <cstdint>
-#include <cstdlib>
-#include <string>
-
 #include "tests/machine/processor.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 
@@ -15,12 +12,6 @@ namespace trampc::testing {
 inline bool CanRunCode() {
   if (!Processor::IsAvailable()) MESSAGE("this processor has no AVX, so the test was skipped");
   return Processor::IsAvailable();
-}
-
-// Lets a longer run, or another seed, be asked for without a rebuild.
-inline uint64_t NumberFromEnvironment(const char* name, uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : otherwise;
 }
 
 }  // namespace trampc::testing

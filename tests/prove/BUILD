@@ -1,4 +1,27 @@
-load("//tools/bazel:cc.bzl", "trampc_test")
+load("//tools/bazel:cc.bzl", "trampc_library", "trampc_test")
+
+trampc_library(
+    name = "random_specs",
+    testonly = True,
+    srcs = [
+        "random_instructions.cc",
+        "random_instructions.h",
+        "random_spec.cc",
+        "random_terms.cc",
+        "random_terms.h",
+    ],
+    hdrs = [
+        "dice.h",
+        "random_spec.h",
+    ],
+    copts = ["-O0"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//compiler/abi:signature",
+        "//compiler/check/search",
+        "@trampc_deps//:fmt",
+    ],
+)
 
 trampc_test(
     name = "oracle",
@@ -8,22 +31,16 @@ trampc_test(
         "all_cases.cc",
         "all_cases.h",
         "check_oracle_test.cc",
-        "dice.h",
         "diff_oracle_test.cc",
         "hard_cases_test.cc",
         "mistakes.cc",
         "mistakes.h",
-        "random_instructions.cc",
-        "random_instructions.h",
-        "random_spec.cc",
-        "random_spec.h",
-        "random_terms.cc",
-        "random_terms.h",
         "trials.h",
         "verdicts.cc",
         "verdicts.h",
     ],
     deps = [
+        ":random_specs",
         "//compiler/cases",
         "//compiler/check",
         "//compiler/check/prove",

@@ -13,11 +13,6 @@
 
 namespace trampc::testing {
 
-inline uint64_t NumberFromEnvironment(const char* name, uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::strtoull(text, nullptr, 10) : otherwise;
-}
-
 // Each spec has a seed of its own, so TRAMPC_SEED=N TRAMPC_SPECS=1 repeats one.
 inline uint64_t FirstSeed() { return NumberFromEnvironment("TRAMPC_SEED", 1); }
 inline uint64_t CountOfSpecs(uint64_t usual) {

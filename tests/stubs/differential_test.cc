@@ -5,6 +5,7 @@
 
 #include "compiler/abi/microsoft.h"
 #include "compiler/source/text.h"
+#include "tests/support/short_run.h"
 #include "tests/userspace/random_calls.h"
 
 namespace trampc::testing {
@@ -47,10 +48,10 @@ bool IsRefused(const Stub& stub, const Function& f, CCompiler compiler) {
 }
 
 void Compare(const Stub& stub, const std::string& command, CCompiler compiler) {
-  const int wanted = FromEnvironment("TRAMPC_SIGNATURES", kBatch);
+  const int wanted = NumberFromEnvironment("TRAMPC_SIGNATURES", kBatch);
   const std::string options = fmt::format("{} --compiler {}", stub.spec, RulesOf(command));
   int refused = 0;
-  for (int done = 0, seed = FromEnvironment("TRAMPC_SEED", 1); done < wanted;
+  for (int done = 0, seed = NumberFromEnvironment("TRAMPC_SEED", 1); done < wanted;
        done += kBatch, ++seed) {
     RandomFunctions random(seed);
     Program program{.callee = "void *context = &context;\n"};

@@ -46,14 +46,29 @@ trampc_test(
         "//examples/audit:BUILD",
         "//examples/audit:CMakeLists.txt",
         "//examples/audit:count.S",
+        "//examples/profile:files",
         "//examples/wrap:files",
         "//runtime:include/trampc/hooks.h",
         "//tools/bazel:audit_test.bzl",
         "//tools/bazel:deps.bzl",
+        "//tools/bazel:emitter.bzl",
         "//tools/bazel:offline.bzl",
         "//tools/bazel:shell.bzl",
         "//tools/bazel:trampoline.bzl",
         "//tools/bazel:workspace.bazelrc",
         "//tools/cmake",
     ],
+)
+
+trampc_test(
+    name = "libraries_test",
+    timeout = "long",
+    srcs = [
+        "header_test.cc",
+        "interposer_test.cc",
+        "wrappers_test.cc",
+    ],
+    data = PROGRAMS + ["//examples/profile:files"],
+    tags = ["no_sanitizers"],
+    deps = ["@trampc_deps//:fmt"],
 )

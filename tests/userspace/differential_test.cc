@@ -2,6 +2,7 @@
 #include <array>
 
 #include "compiler/source/text.h"
+#include "tests/support/short_run.h"
 #include "tests/userspace/random_calls.h"
 
 namespace trampc::testing {
@@ -54,9 +55,9 @@ void RunBatch(const Sources& sources, const std::string& compiler, unsigned seed
 }
 
 void CompareWith(const std::string& command, CCompiler compiler) {
-  const int wanted = FromEnvironment("TRAMPC_SIGNATURES", kBatch);
+  const int wanted = NumberFromEnvironment("TRAMPC_SIGNATURES", kBatch);
   int refused = 0;
-  for (int done = 0, seed = FromEnvironment("TRAMPC_SEED", 1); done < wanted;
+  for (int done = 0, seed = NumberFromEnvironment("TRAMPC_SEED", 1); done < wanted;
        done += kBatch, ++seed) {
     RandomFunctions random(seed);
     Sources sources;

@@ -69,8 +69,9 @@ TEST_CASE("assembly gives the object's bytes, relocations, symbols and unwind ru
   scratch.Write("varied", kVaried);
   Succeed(scratch, R"sh(
     facts() {
-      objcopy -O binary -j .text $1 text; od -An -tx1 -v text
-      objdump -r -j .text $1 | grep R_X86 | sort; nm -S $1 | grep -v GLOBAL_OFFSET
+      objdump -s -j '.text' -j .rodata $(printf -- '-j .text.__wrap_%s ' add wide vectors rax offset) $1 2>/dev/null |
+        grep '^ ' | sort | grep .
+      objdump -dr $1 | grep R_X86 | sort; nm -S $1 | grep -v GLOBAL_OFFSET
       readelf -n $1 | grep feature; readelf -wF $1 | grep -v -e CIE -e FDE
     }
     compare() {

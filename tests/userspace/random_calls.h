@@ -147,11 +147,6 @@ inline bool IsAccepted(const Function& function, CCompiler compiler) {
   }
 }
 
-inline int FromEnvironment(const char* name, int otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoi(text) : otherwise;
-}
-
 // For --compiler.
 inline std::string RulesOf(const std::string& compiler) {
   const int clang = ClangVersion();

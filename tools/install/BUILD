@@ -7,6 +7,7 @@ filegroup(
         "//docs:pages",
         "//examples:timed.tramp",
         "//examples/hooks",
+        "//examples/profile:files",
         "//examples/wrap:files",
         "//runtime:include/trampc/hooks.h",
         "//runtime:include/trampc/runtime.h",

@@ -129,9 +129,11 @@ class ElfImage::SymbolTable {
     if (GElf_Versym version; gelf_getversym(versions_, index, &version) != nullptr) {
       const auto found = version_names_.find(version & ~kHiddenVersion);
       if (found != version_names_.end()) symbol.version = found->second;
+      symbol.is_old_version = (version & kHiddenVersion) != 0;
     } else if (const size_t at = symbol.name.find('@', 1);
                at != std::string::npos && symbol.is_defined) {
       symbol.version = symbol.name.substr(symbol.name.rfind('@') + 1);
+      symbol.is_old_version = at == symbol.name.rfind('@');
       symbol.name.resize(at);
     }
   }

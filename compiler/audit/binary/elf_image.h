@@ -36,6 +36,7 @@ struct Symbol {
   bool is_global = false;
   bool is_defined = false;      // At `address`: not elsewhere, nor in each thread.
   bool is_replaceable = false;  // It is weak, or the loader chooses its code.
+  bool is_old_version = false;  // Only programs that were linked with it get it.
 
   // Does `text` name it, as NAME, NAME@VERSION or NAME@@VERSION?
   bool IsCalled(std::string_view text) const;

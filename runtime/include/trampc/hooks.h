@@ -37,7 +37,7 @@ TRAMP_INLINE_ uint64_t tramp_ret(const uint64_t* ctx) { return ctx[tramp_arg_cou
 
 TRAMP_INLINE_ uint64_t tramp_func_ip(const uint64_t* ctx) { return ctx[-2]; }
 
-/* The name lasts as long as the process. It is NULL in a trampoline made at build time. */
+/* The name lasts as long as the trampoline. It is NULL only if that was given none. */
 TRAMP_INLINE_ const char* tramp_func_name(const uint64_t* ctx) {
   return ctx[-3] ? ((const struct tramp_run_ctx*)(uintptr_t)ctx[-3])->func_name : NULL;
 }

@@ -50,7 +50,8 @@ static void observe(uint64_t* ctx, char event, int has_result) {
   events[event_count++] = event;
   expect((uintptr_t)__builtin_frame_address(0) % 16 == 0, "stack alignment", 0);
   expect(tramp_func_ip(ctx) == (uintptr_t)current->plain, "address", 0);
-  expect(tramp_attach_cookie(ctx) == 0 && tramp_func_name(ctx) == NULL, "run_ctx", 0);
+  expect(tramp_attach_cookie(ctx) == 0, "attach cookie", 0);
+  expect(tramp_func_name(ctx) && strcmp(tramp_func_name(ctx), current->name) == 0, "name", 0);
   size_t word = 0;
   for (int value = 1; value <= current->named; word += (sizes[value++] + 7) / 8)
     expect(is_sent(ctx + word, value), "a hook's argument", value);

@@ -1,15 +1,16 @@
-#include "cli/lsp/slot_formula.h"
+#include "compiler/report/slot_formula.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
 #include <map>
 #include <optional>
 
-#include "cli/lsp/term_text.h"
+#include "compiler/report/term_text.h"
 
-namespace trampc::lsp {
+namespace trampc {
 namespace {
 
 using resolve::FindClause;
@@ -114,6 +115,8 @@ class SymbolicFrame {
           natural = natural.Plus(Room(*lower));
       }
       bottom = Place(*slot, natural);
+      // The slots below that line follow the last one, which `at` may have put above another.
+      if (slot == rule("rsp") && !is_stacked) offsets["rsp"] = top_of_size.Minus(Sum("frame_size"));
       if (IsDynamic(*slot)) start_of_section_ = bottom;
       if (IsOrigin(*slot)) top_of_size = bottom;
     }
@@ -205,31 +208,38 @@ class SymbolicFrame {
 
 }  // namespace
 
-std::string DescribeSlot(const resolve::Declarations& declarations, const std::string& name) {
+std::string SlotFormula::Text() const {
+  return fmt::format("{}\naddress  {}\nsize     {}\npresent  {}", declaration,
+                     fmt::join(addresses, "\naddress  "), size,
+                     condition.empty() ? "always" : "if " + condition);
+}
+
+SlotFormula FormulaOfSlot(const resolve::Declarations& declarations, const std::string& name) {
   const Member& slot =
       *std::ranges::find_if(declarations.Find("frame")->members,
                             [&](const Member& member) { return member.name.text == name; });
   const SymbolicFrame frame(declarations, slot);
   const Sum& offset = frame.offsets.at(name);
-  std::string text =
-      fmt::format("{}: {}\naddress  {}\n", name, TermText(slot.value), offset.Text(frame.origin));
+  const syntax::Clause* condition = FindClause(slot.clauses, "if");
+  SlotFormula formula{fmt::format("{}: {}", name, TermText(slot.value)),
+                      {offset.Text(frame.origin)},
+                      frame.Size(slot).Text(),
+                      condition != nullptr ? TermText(condition->value) : ""};
   for (const Member& other : declarations.Find("frame")->members) {
     if (frame.origin != "entry" || !frame.IsOrigin(other) || other.name.text == "entry" ||
         &other == &slot)
       continue;
     const std::string address =
         offset.Minus(frame.offsets.at(other.name.text)).Text(other.name.text);
-    if (address.find("size(") == std::string::npos) text += fmt::format("address  {}\n", address);
+    if (address.find("size(") == std::string::npos) formula.addresses.push_back(address);
   }
   for (const resolve::Definition* view : declarations.All("view")) {
     const syntax::Clause* at = FindClause(view->clauses, "at");
     if (at == nullptr || !frame.offsets.contains(at->value.text)) continue;
-    text += fmt::format("address  {}\n",
-                        offset.Minus(frame.offsets.at(at->value.text)).Text(view->name.text));
+    formula.addresses.push_back(
+        offset.Minus(frame.offsets.at(at->value.text)).Text(view->name.text));
   }
-  const syntax::Clause* condition = FindClause(slot.clauses, "if");
-  return text + fmt::format("size     {}\npresent  {}", frame.Size(slot).Text(),
-                            condition != nullptr ? "if " + TermText(condition->value) : "always");
+  return formula;
 }
 
-}  // namespace trampc::lsp
+}  // namespace trampc

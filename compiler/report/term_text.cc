@@ -1,4 +1,4 @@
-#include "cli/lsp/term_text.h"
+#include "compiler/report/term_text.h"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 
 #include "compiler/source/text.h"
 
-namespace trampc::lsp {
+namespace trampc {
 namespace {
 
 using syntax::Term;
@@ -76,4 +76,4 @@ std::string TermText(const Term& term) {
 std::string ConditionText(const Term& term) { return Operand(term, 1); }
 std::string FactorText(const Term& term) { return Operand(term, kPostfix); }
 
-}  // namespace trampc::lsp
+}  // namespace trampc

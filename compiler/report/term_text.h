@@ -5,10 +5,10 @@
 
 #include "compiler/syntax/tree.h"
 
-namespace trampc::lsp {
+namespace trampc {
 
 std::string TermText(const syntax::Term& term);
 std::string ConditionText(const syntax::Term& term);  // Before a `?`.
 std::string FactorText(const syntax::Term& term);     // After a `*`.
 
-}  // namespace trampc::lsp
+}  // namespace trampc

@@ -1,0 +1,2 @@
+#include "lib.h"
+int main(void) { return half(twice(21)) != 21; }
