@@ -9,6 +9,7 @@
 #include "cli/header_source.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
+#include "compiler/source/c_compiler.h"
 #include "compiler/source/text.h"
 
 namespace trampc::cli {
@@ -51,8 +52,7 @@ std::string FormatDepfile(const Spec& spec, const Arguments& arguments) {
       if (path != "-") paths.push_back(path);
     }
   }
-  const std::string flags = CompilerFlags(arguments);
-  for (const std::string_view word : Split(flags, ' ')) {
+  for (const std::string& word : SplitWords(CompilerFlags(arguments))) {
     // The compiler reads more flags from such a file.
     if (word.starts_with('@') && std::filesystem::exists(word.substr(1)))
       paths.emplace_back(word.substr(1));

@@ -77,14 +77,14 @@ bool CompilerDirectory::Compile(const std::string& arguments) const {
   return status == 0;
 }
 
-std::string QuoteEachWord(std::string_view text) {
-  std::string quoted;
+std::vector<std::string> SplitWords(std::string_view text) {
+  std::vector<std::string> words;
   std::optional<std::string> word;
   char quote = 0;
   for (size_t i = 0; i <= text.size(); ++i) {
     const char c = i < text.size() ? text[i] : ' ';
     if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      if (word) quoted.append(" ").append(ShellQuote(*word));
+      if (word) words.push_back(*word);
       word.reset();
       continue;
     }
@@ -99,6 +99,12 @@ std::string QuoteEachWord(std::string_view text) {
     }
   }
   if (quote != 0) throw UsageError(fmt::format("a quote is never closed in `{}`", Clip(text)));
+  return words;
+}
+
+std::string QuoteEachWord(std::string_view text) {
+  std::string quoted;
+  for (const std::string& word : SplitWords(text)) quoted.append(" ").append(ShellQuote(word));
   return quoted;
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace trampc {
 
@@ -33,7 +34,8 @@ class CompilerDirectory {
 };
 
 // Splits `text` at blanks, quotes and backslashes as a shell does, but expands and runs nothing.
-// Returns those words, each quoted and with a blank before it.
+std::vector<std::string> SplitWords(std::string_view text);
+// Those words, each quoted and with a blank before it.
 std::string QuoteEachWord(std::string_view text);
 
 }  // namespace trampc
