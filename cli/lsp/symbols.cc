@@ -25,7 +25,7 @@ constexpr std::string_view kTypes =
     "address bool code dynamic enum list offsets pad pointer set signature text u8 u16 u32 u64";
 constexpr std::string_view kClauses =
     "above aligned as at below else from holds owner plus reads spelled to writes";
-constexpr std::string_view kClaims = "aborts edits follows gates owes reads returns writes";
+constexpr std::string_view kClaims = "aborts edits follows gates leaves owes reads returns writes";
 constexpr std::string_view kConventionMembers =
     "arguments by_position clears_direction extends_narrow home_words keeps red_zone results skips "
     "stack_alignment vector_arguments";

@@ -131,7 +131,8 @@ machine::Claim SpecAnnotations::ClaimOf(const Instruction& claim) const {
                           .line = LineOf(claim.statement),
                           .row = statement.view_row ? &rows_[statement.view_row.index] : nullptr,
                           .place = PlaceOf(claim.a),
-                          .value = NamedBy(claim, claim.b)};
+                          .value = NamedBy(claim, claim.b),
+                          .has_value = statement.b != kNoExpr};
   };
   const machine::LineId line = LineOf(claim.statement);
   switch (claim.action.claim) {
@@ -167,6 +168,7 @@ void SpecAnnotations::AppendClaim(const Instruction& written,
     claim.place.width = std::min(left, machine::kWidestPlace);
     claims.push_back(claim);
     claim.place.number += machine::kWidestPlace;
+    claim.has_value = false;  // No value is wider than the first part.
   } while ((left -= machine::kWidestPlace) > 0);
 }
 

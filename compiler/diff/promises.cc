@@ -264,7 +264,9 @@ std::string Describe(const Position& position, bool is_bit_field) {
 std::string Describe(const Meaning& meaning, const Case& input) {
   switch (meaning.claim) {
     case ClaimKind::kReads: return "any written value";
-    case ClaimKind::kWrites: return "room for the callee to write";
+    case ClaimKind::kWrites:
+      return meaning.kind == Kind::kResult ? "that what it leaves there replaces the call"
+                                           : "room for the callee to write";
     case ClaimKind::kOwns: return fmt::format("the word of owner {}", meaning.number);
     case ClaimKind::kGates: return fmt::format("a say in whether `{}` is called", meaning.name);
     case ClaimKind::kOwes: return fmt::format("a later call of `{}`", meaning.name);

@@ -91,7 +91,7 @@ struct Claim {
     kHolds,    // At the call, `place` holds `value`.
     kReads,    // At the call, `place` has been written.
     kOwns,     // `place` is private to the owner numbered `value`, and zero when first seen.
-    kWrites,   // The routine writes `place`, with `value` if that is a token.
+    kWrites,   // The routine writes `place`, with `value` if `has_value`.
     kEdits,    // The routine may change `place`. What that held then means what it left.
     kAborts,   // The routine does not return.
     kReturns,  // The routine returns `value`.
@@ -105,6 +105,7 @@ struct Claim {
   Place place;
   Named value;
   bool is_of_dynamic_slot = false;  // All of it, however large it is on this path.
+  bool has_value = false;
 };
 
 struct OwnClaims {

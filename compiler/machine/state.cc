@@ -191,6 +191,16 @@ void State::Forget(Byte value, const Sums& sums) {
   ForgetWhere(value.tag(), sums, [value](Byte byte) { return byte.Plain().Part(0) == value; });
 }
 
+void State::ForgetEach(std::span<const Byte> values, const Sums& sums) {
+  uint32_t tags = 0;
+  for (const Byte value : values) {
+    if ((std::exchange(tags, tags | BitOf(value.tag())) & BitOf(value.tag())) != 0) continue;
+    ForgetWhere(value.tag(), sums, [&](Byte byte) {
+      return byte.tag() == value.tag() && std::ranges::binary_search(values, byte.Plain().Part(0));
+    });
+  }
+}
+
 void State::ForgetAll(Tag tag, const Sums& sums) {
   ForgetWhere(tag, sums, [tag](Byte byte) { return byte.tag() == tag; });
 }

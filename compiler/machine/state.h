@@ -84,6 +84,8 @@ struct State {
 
   // The name of `value` is about to mean something new, so every copy of the old is unnamed.
   void Forget(Byte value, const Sums& sums);
+  // `values` are sorted.
+  void ForgetEach(std::span<const Byte> values, const Sums& sums);
   void ForgetAll(Tag tag, const Sums& sums);
   // Every word that is all of `old` becomes `now`.
   void Replace(const Word& old, const Word& now);

@@ -48,6 +48,11 @@ enum class Tag : uint8_t {
 
 constexpr uint32_t BitOf(Tag tag) { return 1U << static_cast<uint32_t>(tag); }
 
+constexpr uint32_t kEditableTags = BitOf(Tag::kEntry) | BitOf(Tag::kCallerStack) |
+                                   BitOf(Tag::kReturnAddress) | BitOf(Tag::kPushed) |
+                                   BitOf(Tag::kOutside) | BitOf(Tag::kToken) | BitOf(Tag::kResult) |
+                                   BitOf(Tag::kOverride) | BitOf(Tag::kShared) | BitOf(Tag::kFlags);
+
 enum class Return : uint8_t { kToCaller, kToFunction };
 
 class Byte {
@@ -76,6 +81,10 @@ class Byte {
   constexpr bool is_plain() const { return (bits_ & (kMissing | kSealed)) == 0; }
   // Are two bytes that are equal to this one equal to each other, when the code runs?
   bool has_identity() const;
+  // In a place that a routine edits, does its name pass to what the routine left there?
+  constexpr bool keeps_name_when_edited() const {
+    return !is_missing() && (kEditableTags & BitOf(tag())) != 0;
+  }
 
   constexpr Byte Missing() const { return FromBits(bits_ | kMissing); }
   constexpr Byte Sealed() const { return FromBits(bits_ | kSealed); }

@@ -54,9 +54,25 @@ void WritePlaceClaim(CodeWriter& writer, const Line& line, const Scope& scope) {
                line.span, place, token);
 }
 
+// `leaves PLACE -> VALUE` is a `writes` that says what is written.
+void WriteLeaves(CodeWriter& writer, const Line& line, const Scope& scope) {
+  Context& context = writer.context;
+  const ExprId place = ResolveHolder(context, line.operands[0], scope);
+  if (!IsPlace(context.TypeOf(place).kind))
+    context.Fail("type", line.operands[0].span, "here, `leaves` takes a slot or memory");
+  if (!line.result) context.Fail("misplaced", line.span, "expected `leaves PLACE -> VALUE`");
+  const ExprId value = Resolve(context, *line.result, scope);
+  const bool is_result =
+      context.TypeOf(value).kind == Kind::kResult && line.result->text == "result";
+  if (!is_result && context.TypeOf(value).kind != Kind::kInt)
+    context.Fail("type", line.result->span, "expected `result` or a number");
+  writer.Claim(ClaimKind::kWrites, line.span, place, value);
+}
+
 // Besides `holds`.
 std::vector<std::string_view> VerbsAt(Moment moment) {
-  if (moment == Moment::kCall) return {"reads", "writes", "edits", "returns", "gates", "owes"};
+  if (moment == Moment::kCall)
+    return {"reads", "writes", "leaves", "edits", "returns", "gates", "owes"};
   if (moment == Moment::kEntry) return {"reads", "writes"};
   return {"reads"};
 }
@@ -66,7 +82,7 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   const std::string& verb = line.name.text;
   const bool is_of_callee = writer.moment == Moment::kCall;
   const bool is_plain = line.kind == Line::Kind::kInstruction && line.prefix.text.empty() &&
-                        (!line.result || (verb == "writes" && is_of_callee));
+                        (!line.result || ((verb == "writes" || verb == "leaves") && is_of_callee));
   if (is_plain && is_of_callee && verb == "aborts" && line.operands.empty())
     return writer.Claim(ClaimKind::kAborts, line.span, kNoExpr);
   const std::vector<std::string_view> verbs = VerbsAt(writer.moment);
@@ -80,6 +96,7 @@ void WriteEffect(CodeWriter& writer, const Line& line, const Scope& scope) {
   }
   if (verb == "reads" || verb == "writes" || verb == "edits")
     return WritePlaceClaim(writer, line, scope);
+  if (verb == "leaves") return WriteLeaves(writer, line, scope);
   const Term& operand = line.operands[0];
   const ExprId value = Resolve(context, operand, scope);
   if (verb == "returns") {

@@ -101,6 +101,7 @@ class Recorder : public machine::Observer {
       const uint32_t name =
           Script::kFirstHandedOn + static_cast<uint32_t>(claim.line) % Script::kFirstHandedOn;
       claim.value = {.kind = machine::Named::Kind::kToken, .number = name};
+      claim.has_value = true;
       state.Forget(Byte(Tag::kToken, name), *sums_);
       state.stack.Write(*offset, Word::Named(Tag::kToken, name));
     }

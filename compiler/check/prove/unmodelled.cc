@@ -47,9 +47,11 @@ const char* InStatement(const Spec& spec, const Statement& statement) {
     return id != kNoExpr ? spec.exprs[id].type.kind : Kind::kNone;
   };
   if (statement.moment != Moment::kCall) return "`on`";
-  if (action.is(ClaimKind::kEdits)) return "`edits`";
+  if (action.is(ClaimKind::kEdits) && spec.exprs[statement.a].op != Op::kSlot)
+    return "`edits` of anything but a whole slot";
   if (action.is(ClaimKind::kAborts)) return "`aborts`";
-  if (action.is(ClaimKind::kWrites) && statement.b != kNoExpr) return "a name for what is written";
+  if (action.is(ClaimKind::kWrites) && kind_of(statement.b) == Kind::kToken)
+    return "a name for what is written";
   if (action.is(DirectiveKind::kOffer)) return "a callee that another returns";
   const bool returns_number =
       kind_of(statement.a) == Kind::kInt || kind_of(statement.a) == Kind::kWord;

@@ -220,7 +220,9 @@ Bool KeepsPromises(const SpecTerms& before, const Step* was, const SpecTerms& af
                                                                after.spec, after.spec[b.view_row])))
       return false;
     Bool is_as_large = true;
-    if (!a.view_row && (a.action.is(ClaimKind::kReads) || a.action.is(ClaimKind::kWrites)) &&
+    if (!a.view_row &&
+        (a.action.is(ClaimKind::kReads) || a.action.is(ClaimKind::kWrites) ||
+         a.action.is(ClaimKind::kEdits)) &&
         !x.place.options.empty() && !y.place.options.empty())
       is_as_large = SizeOfPlace(before.spec, before.frame, x, x.place.options[0]) <=
                     SizeOfPlace(after.spec, after.frame, y, y.place.options[0]);

@@ -138,8 +138,12 @@ void AskOfNewFaults(PairTerms& terms, size_t first_new, Bool is_same) {
   SpecTerms& before = terms.before;
   std::map<std::pair<Check, Subject>, Bool> had;
   Bool goes_by_layout = false;
+  // After an edit the terms forget more than the machine, so the old code may not have such a
+  // fault.
+  const bool are_certain = std::ranges::none_of(
+      before.spec.code, [](const Statement& it) { return it.action.is(ClaimKind::kEdits); });
   for (const Alarm& alarm : before.alarms.all) {
-    if (!alarm.check) continue;
+    if (!alarm.check || !are_certain) continue;
     for (size_t i = 0; i < alarm.whens.size(); ++i)
       had[{*alarm.check, alarm.subjects[i]}] |= alarm.whens[i];
     using enum Check;

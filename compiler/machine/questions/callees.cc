@@ -30,6 +30,13 @@ void ReturnAnew(Run& run, Byte name) {
   state.SetGeneral(kRax, Word::Named(name));
 }
 
+void RequireUnsettledResult(Run& run) {
+  const Duties& duties = run.state().duties;
+  if (!duties.has_untested_verdict && duties.progress == Duties::kBeforeBody) return;
+  run.Fail(Check::kResult,
+           "this hook runs even if an earlier verdict, or the body, has settled the result");
+}
+
 void ApplyReturn(Run& run, const Named& value) {
   Duties& duties = run.state().duties;
   switch (value.kind) {
@@ -37,10 +44,7 @@ void ApplyReturn(Run& run, const Named& value) {
       return run.state().SetGeneral(kRax, run.sums.Make(Address{value.symbol, value.number}));
     case Named::Kind::kToken: return ReturnAnew(run, Byte(Tag::kToken, value.number));
     case Named::Kind::kVerdict:
-      if (duties.has_untested_verdict || duties.progress != Duties::kBeforeBody) {
-        run.Fail(Check::kResult,
-                 "this hook runs even if an earlier verdict, or the body, has settled the result");
-      }
+      RequireUnsettledResult(run);
       duties.has_untested_verdict = true;
       return ReturnAnew(run, Byte(Tag::kVerdict));
     case Named::Kind::kResult:
@@ -73,14 +77,26 @@ void Gate(Run& run, CalleeId callee) {
   duties.gate = result;
 }
 
-void Overwrite(Run& run, const Place& place, const Named& value) {
+// The routine has replaced the call of the body, with a result of any size.
+void GiveResult(Run& run, std::span<Byte> bytes) {
+  State& state = run.state();
+  RequireUnsettledResult(run);
+  state.ForgetAll(Tag::kResult, run.sums);
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = Byte(Tag::kResult, i / 8, i % 8);
+  state.duties.progress = Duties::kOverridden;
+}
+
+void Overwrite(Run& run, const Claim& claim) {
+  const Place& place = claim.place;
   if (place.is_register() && !IsGeneral(place.reg) && !IsVector(place.reg) && !IsMask(place.reg))
     return;
   std::vector bytes(place.width, Byte(Tag::kForeign));
-  if (value.kind == Named::Kind::kToken) {
-    const Word token = WordOf(run, value);
-    run.state().Forget(token.front(), run.sums);
-    std::copy_n(token.begin(), std::min(token.size(), bytes.size()), bytes.begin());
+  if (claim.has_value && claim.value.kind == Named::Kind::kResult) {
+    GiveResult(run, bytes);
+  } else if (claim.has_value) {
+    const Word value = WordOf(run, claim.value);
+    if (claim.value.kind == Named::Kind::kToken) run.state().Forget(value.front(), run.sums);
+    std::copy_n(value.begin(), std::min(value.size(), bytes.size()), bytes.begin());
   }
   StoreBytes(run, place, bytes);
 }
@@ -118,7 +134,7 @@ void ApplyClaim(Run& run, const Routine& routine, const Claim& claim) {
     case Claim::Kind::kHolds:
     case Claim::Kind::kReads: return;
     case Claim::Kind::kOwns: return HandToOwners(run);
-    case Claim::Kind::kWrites: return Overwrite(run, claim.place, claim.value);
+    case Claim::Kind::kWrites: return Overwrite(run, claim);
     case Claim::Kind::kEdits: return ApplyEdit(run, routine, claim);
     case Claim::Kind::kAborts: run.observer.Leave(run.state()); return run.End();
     case Claim::Kind::kReturns: return ApplyReturn(run, claim.value);

@@ -12,14 +12,6 @@
 namespace trampc::machine {
 namespace {
 
-bool CanBeRenamed(Byte byte) {
-  constexpr uint32_t kTags = BitOf(Tag::kEntry) | BitOf(Tag::kCallerStack) |
-                             BitOf(Tag::kReturnAddress) | BitOf(Tag::kPushed) |
-                             BitOf(Tag::kOutside) | BitOf(Tag::kToken) | BitOf(Tag::kResult) |
-                             BitOf(Tag::kFlags);
-  return !byte.is_missing() && (kTags & BitOf(byte.tag())) != 0;
-}
-
 // For each byte of the place: does a `holds` of the routine speak of it?
 std::vector<bool> ClaimedBytes(Run& run, const Routine& routine, int64_t start, size_t size) {
   std::vector<bool> is_claimed(size);
@@ -34,18 +26,22 @@ std::vector<bool> ClaimedBytes(Run& run, const Routine& routine, int64_t start, 
   return is_claimed;
 }
 
-void ForgetCopies(Run& run, Byte value) {
+void ForgetCopies(Run& run, std::span<const Byte> values) {
   State& state = run.state();
-  if (value.tag() == Tag::kFlags) {
-    state.ForgetAll(Tag::kFlags, run.sums);
-    return state.flags.Write(isa::kAllFlags);
+  for (const Byte value : values) {
+    if (value.tag() == Tag::kFlags) {
+      state.ForgetAll(Tag::kFlags, run.sums);
+      state.flags.Write(isa::kAllFlags);
+    }
+    // A vector register, or a word of the caller's stack, has no bytes to rename until it is
+    // written.
+    if (const std::optional<int64_t> offset = state.stack.OffsetAtEntry(value))
+      state.stack.Write(*offset, state.stack.WordAt(*offset));
+    const auto id = static_cast<Register>(value.name() / 8);
+    if (value.tag() == Tag::kEntry && (IsVector(id) || IsMask(id))) state.vectors.Edit(id);
   }
-  // A vector register, or a word of the caller's stack, has no bytes to rename until it is written.
-  if (const std::optional<int64_t> offset = state.stack.OffsetAtEntry(value))
-    state.stack.Write(*offset, state.stack.WordAt(*offset));
-  const auto id = static_cast<Register>(value.name() / 8);
-  if (value.tag() == Tag::kEntry && (IsVector(id) || IsMask(id))) state.vectors.Edit(id);
-  state.Forget(value, run.sums);
+  run.Charge(state.words() / 8);
+  state.ForgetEach(values, run.sums);
 }
 
 }  // namespace
@@ -74,15 +70,15 @@ void ApplyEdit(Run& run, const Routine& routine, const Claim& edit) {
       const bool is_padding = byte == Byte::Number(0) && before[i - i % 8].tag() == Tag::kFlags;
       const bool stays = is_padding || byte.is_sealed() || byte.tag() == Tag::kSaveMark ||
                          byte.tag() == Tag::kReported;
-      if ((CanBeRenamed(byte) && renamed.insert(byte.Plain()).second) || stays) after[i] = byte;
+      if ((byte.keeps_name_when_edited() && renamed.insert(byte.Plain()).second) || stays)
+        after[i] = byte;
     }
   }
-  std::set<Byte> values;
-  for (const Byte byte : renamed) values.insert(byte.Part(0));
-  for (const Byte value : values) {
-    run.Charge(run.state().words() / 8);
-    ForgetCopies(run, value);
+  std::vector<Byte> values;
+  for (const Byte byte : renamed) {
+    if (values.empty() || values.back() != byte.Part(0)) values.push_back(byte.Part(0));
   }
+  ForgetCopies(run, values);
   run.state().stack.Write(*start, after);
 }
 

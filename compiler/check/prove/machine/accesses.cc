@@ -149,7 +149,8 @@ Bool TermMachine::ForEachShare(const OperandTerms& memory, const SumTerms& at, c
   return is_shared;
 }
 
-void TermMachine::CheckAccess(const OperandTerms& memory, const Pointer& pointer, Access access) {
+void TermMachine::CheckAccess(const OperandTerms& memory, const Pointer& pointer, Access access,
+                              Bool is_harmless) {
   const machine::Place& place = memory.place;
   const std::optional<SumTerms>& at = pointer.sum;
   if (place.slot != SlotId::kNone) {
@@ -164,10 +165,11 @@ void TermMachine::CheckAccess(const OperandTerms& memory, const Pointer& pointer
     const Number end = at->number + place.width;
     Raise(Check::kStackPointer, at->number < Rsp() - contract_.red_zone);
     Raise(Check::kBounds,
-          end > (access == Access::kStore
-                     ? paths_.now.released
-                     : contract_.return_bytes +
-                           8 * (contract_.passed_stack_words + machine::kWordsPastArguments)));
+          Without(end > (access == Access::kStore
+                             ? paths_.now.released
+                             : contract_.return_bytes + 8 * (contract_.passed_stack_words +
+                                                             machine::kWordsPastArguments)),
+                  is_harmless));
     return;
   }
   Bool is_known = false;
@@ -227,7 +229,10 @@ std::vector<WordId> TermMachine::ReadMemory(const OperandTerms& memory, Access a
 void TermMachine::WriteMemory(const OperandTerms& memory, const std::vector<WordId>& words) {
   for (const Pointer& pointer : PointersOf(memory, Access::kStore)) {
     paths_.When(pointer.when, [&] {
-      CheckAccess(memory, pointer, Access::kStore);
+      const bool is_to_stack = pointer.sum && pointer.sum->is_in_stack();
+      CheckAccess(
+          memory, pointer, Access::kStore,
+          is_to_stack ? PutsBack(pointer.sum->number, memory.place.width, words[0]) : false);
       if (!pointer.sum) return;
       ForEachShare(memory, *pointer.sum, [&](Bool when, size_t share, int part, int at, int count) {
         const WordId old = paths_.At(share);

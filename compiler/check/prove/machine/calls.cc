@@ -154,16 +154,34 @@ void TermMachine::ReturnAnew(Tag tag, uint32_t name) {
   paths_.At(kRax) = Named(tag, name);
 }
 
+void TermMachine::Overwrite(const ClaimTerms& claim, const Option& place) {
+  const ExprId value = claim.statement->b;
+  const Kind left = value != kNoExpr ? spec_.exprs[value].type.kind : Kind::kNone;
+  if (left == Kind::kResult) {
+    Raise(Check::kResult, paths_.now[Duty::kUntestedVerdict] | !paths_.now.is_before_body());
+    Forget(Tag::kResult);
+    paths_.now[Duty::kOverridden] = true;
+  }
+  uint32_t index = 0;
+  ForEachWordOf(claim, place, [&](const OperandTerms& word) {
+    if (!word.place.is_memory() && !IsGeneral(word.place.reg))
+      return Doubt("a routine that writes this register");
+    if (left == Kind::kResult && index < machine::kWidestPlace / 8) {
+      Store(word, Named(Tag::kResult, index));
+    } else if (left == Kind::kInt && index == 0) {
+      Store(word, words_.Of({.number = claim.value.number()}));
+    } else {
+      Store(word, watcher_ != nullptr ? words_.Leaf(watcher_->NameResult()) : words_.foreign);
+    }
+    ++index;
+  });
+}
+
 void TermMachine::ApplyClaim(const ClaimTerms& claim, const Option& place) {
   const Action action = claim.statement->action;
   const Value& shape = place.shape;
-  if (action.is(ClaimKind::kWrites)) {
-    return ForEachWordOf(claim, place, [&](const OperandTerms& word) {
-      word.place.is_memory() || IsGeneral(word.place.reg)
-          ? Store(word, watcher_ != nullptr ? words_.Leaf(watcher_->NameResult()) : words_.foreign)
-          : Doubt("a routine that writes this register");
-    });
-  }
+  if (action.is(ClaimKind::kWrites)) return Overwrite(claim, place);
+  if (action.is(ClaimKind::kEdits)) return ApplyEdit(place);
   if (action.is(ClaimKind::kReturns)) {
     if (shape.kind == Kind::kToken) return ReturnAnew(Tag::kToken, place.number.low());
     if (shape.kind == Kind::kWord) {

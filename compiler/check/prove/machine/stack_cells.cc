@@ -83,6 +83,19 @@ std::vector<StackCells::Hit> StackCells::Locate(Number offset) {
   return hits;
 }
 
+std::optional<std::vector<StackCells::Hit>> StackCells::WordsOfSlot(Number offset, Number size) {
+  const auto slot = std::ranges::find_if(regions_, [&](const Region& region) {
+    return region.size && *region.size == size && !May(!Equal(region.start, offset));
+  });
+  if (slot == regions_.end()) return std::nullopt;
+  if (!slot->most) slot->most = solver_.Most(size);
+  if (*slot->most > 8 * kMostCells) throw OutOfEffort();
+  std::vector<Hit> hits;
+  for (Integer index = 0; 8 * index < *slot->most; ++index)
+    hits.emplace_back(CellOf(*slot, index)).when = AtLeast(size, 8 * index + 1);
+  return hits;
+}
+
 WordId StackCells::Read(Number offset, int bytes) {
   const auto read_whole = [&](Number at) {
     const Number past_return = at - If(patch_site_, 16, 8);
@@ -152,12 +165,16 @@ void StackCells::Extend(Number offset) {
   regions_.insert(regions_.end() - 1, {offset, own_size});
 }
 
+void StackCells::Reach(Integer offset) {
+  if (offset > 8 * kMostCells) throw OutOfEffort();
+  for (Integer index = 0; 8 * index + kUsualRbp < offset; ++index) CellOf(regions_.front(), index);
+}
+
 // A word that is only partly below it goes too, which can only raise more alarms.
 void StackCells::Drop(Number offset) {
   const Integer highest =
       offset.high() <= 8 * kFewCells ? offset.high() : solver_.Most(offset, paths_.context);
-  if (highest > 8 * kMostCells) throw OutOfEffort();
-  for (Integer index = 0; 8 * index + kUsualRbp < highest; ++index) CellOf(regions_.front(), index);
+  Reach(highest);
   for (Region& region : regions_) {
     if (&region != &regions_.back() && !May(region.start < offset)) continue;
     for (const auto& [index, cell] : region.cells) {

@@ -23,9 +23,15 @@ class StackCells {
   // `offset` is a multiple of 8.
   std::vector<Hit> Locate(Number offset);
 
+  // The words of the slot that has this offset and size, each with when the slot reaches it.
+  // Nothing if no slot is known to.
+  std::optional<std::vector<Hit>> WordsOfSlot(Number offset, Number size);
+
   // Of up to 8 bytes, at any offset.
   WordId Read(Number offset, int bytes);
   void Write(Number offset, int bytes, WordId word);
+  // Gives a cell to each word of the caller's that lies below `offset`.
+  void Reach(Integer offset);
   // All that lies below `offset` becomes unwritten.
   void Drop(Number offset);
   // rsp has come to `offset`. If that is a varying way below the frame, what lies between becomes a

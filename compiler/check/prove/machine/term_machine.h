@@ -64,7 +64,9 @@ class TermMachine {
   std::vector<Pointer> PointersOf(const OperandTerms& memory, Access access);
   std::vector<WordId> ReadMemory(const OperandTerms& memory, Access access);
   void WriteMemory(const OperandTerms& memory, const std::vector<WordId>& words);
-  void CheckAccess(const OperandTerms& memory, const Pointer& pointer, Access access);
+  // `is_harmless`: it is a store that puts back what the caller had there.
+  void CheckAccess(const OperandTerms& memory, const Pointer& pointer, Access access,
+                   Bool is_harmless = false);
   Bool ForEachShare(const OperandTerms& memory, const SumTerms& at, const auto& visit);
   Number Misalignment(Number offset, int64_t modulus);
   void CheckAlignment(Check check, Number offset, Number alignment);
@@ -94,6 +96,15 @@ class TermMachine {
   void Forget(Tag tag, std::optional<uint32_t> name = std::nullopt);
   void ReturnAnew(Tag tag, uint32_t name = 0);
   void ApplyClaim(const ClaimTerms& claim, const Option& place);
+  void Overwrite(const ClaimTerms& claim, const Option& place);
+
+  // edits.cc
+  struct EditedNames;
+  void ApplyEdit(const Option& place);
+  void NoteNames(Bool is_inside, WordId word, EditedNames& names);
+  WordId WithoutNames(WordId word, const EditedNames& names);
+  void ReachCallersStack(Bool when);
+  Bool PutsBack(Number offset, int bytes, WordId word);
 
   // expectations.cc
   void Expect(Check check, Bool when, WordId found, WordId wanted, Number bytes = 8);

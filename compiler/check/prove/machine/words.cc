@@ -115,10 +115,11 @@ WordId Words::Given(WordId word, Number nothing) {
   return words ? Map(word, settle, machine::BitOf(Tag::kCallerStack)) : word;
 }
 
+Number Words::IndexOfStackWord(Byte part) const {
+  return part.name() < kFirstTerm ? part.name() : terms_[part.name() - kFirstTerm].number;
+}
+
 Bool Words::AreSameStackBytes(const Word& a, const Word& b, int bytes) const {
-  const auto index = [&](Byte byte) {
-    return byte.name() < kFirstTerm ? byte.name() : terms_[byte.name() - kFirstTerm].number;
-  };
   Bool are_same = true;
   for (int i = 0; i < bytes; ++i) {
     if (a[i] == b[i]) continue;
@@ -126,7 +127,7 @@ Bool Words::AreSameStackBytes(const Word& a, const Word& b, int bytes) const {
         a[i] != Byte(Tag::kCallerStack, a[i].name(), b[i].part()) ||
         b[i].tag() != Tag::kCallerStack)
       return false;
-    are_same &= Equal(index(a[i]), index(b[i]));
+    are_same &= Equal(IndexOfStackWord(a[i]), IndexOfStackWord(b[i]));
   }
   return are_same;
 }

@@ -71,6 +71,7 @@ class Words {
 
   // Word `index` of the caller's stack arguments. If that varies, it stays one leaf all the same.
   WordId CallerStackWord(Number index);
+  Number IndexOfStackWord(Byte part) const;
 
   // The same word where `nothing` is 0, with a fixed index for such a leaf if that settles it.
   WordId Given(WordId word, Number nothing);
