@@ -114,6 +114,7 @@ class Unwinder : public machine::Observer, public machine::Annotations {
 
   std::map<uint32_t, Facts> facts_at;  // By offset.
   bool keeps_return_address = true;
+  bool has_copied_return_address = false;  // Into the frame, at some call.
 
  private:
   // At a call, a rule must hold until the callee returns.
@@ -213,8 +214,12 @@ class Unwinder : public machine::Observer, public machine::Annotations {
     }
   }
 
-  void BeginCall(machine::State& /*state*/, const machine::Routine& routine,
+  void BeginCall(machine::State& state, const machine::Routine& routine,
                  const machine::Part& /*part*/) override {
+    int copies = 0;
+    state.stack.ForEachWord(
+        [&](const machine::Word& word) { copies += word.has(machine::Tag::kReturnAddress); });
+    has_copied_return_address |= copies > 1;
     is_aborting_ = !routine.claims.empty();
   }
 
@@ -269,10 +274,13 @@ bool IsCall(std::span<const uint8_t> bytes) {
 }
 
 // Does a contract let a return address be changed, where the machine does not see it?
-bool MayRedirect(const Spec& spec) {
-  return std::ranges::any_of(spec.code, [](const Statement& it) {
-    return it.action.is(ClaimKind::kEdits) ||
-           (it.action.is(ClaimKind::kWrites) && it.moment == Moment::kEntry);
+bool MayRedirect(const Spec& spec, bool has_copied_return_address) {
+  return std::ranges::any_of(spec.code, [&](const Statement& it) {
+    if (!it.action.is(ClaimKind::kEdits))
+      return it.action.is(ClaimKind::kWrites) && it.moment == Moment::kEntry;
+    const Expr& place = spec.exprs[it.a];
+    return has_copied_return_address || spec.hangs_on_entry || place.op != Op::kSlot ||
+           spec.slots[place.number].area == Slot::Area::kCaller;
   });
 }
 
@@ -291,7 +299,8 @@ Unwind DeriveUnwind(const Instance& instance, const Code& code) {
   }
 
   Unwind unwind{.keeps_return_address =
-                    unwinder.keeps_return_address && !MayRedirect(*instance.spec)};
+                    unwinder.keeps_return_address &&
+                    !MayRedirect(*instance.spec, unwinder.has_copied_return_address)};
   // No rule is better than a wrong one.
   Row unknown = FirstRow();
   unknown[1].rule = Rule::kLost;

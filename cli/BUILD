@@ -45,6 +45,8 @@ trampc_library(
 
 trampc_binary(
     name = "trampc",
+    # Where an archive of trampc has its libraries. An old-style path also serves for theirs.
+    linkopts = ["-Wl,--disable-new-dtags,-rpath,$$ORIGIN/../lib/trampc"],
     srcs = glob(
         ["*.cc"],
         exclude = [name + ".cc" for name in SHARED] + ["explanations.cc"],

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "compiler/source/diagnostic.h"
-#include "runtime/launch.h"
+#include "runtime/launch/launch.h"
 
 namespace trampc::cli {
 namespace {
@@ -16,6 +16,8 @@ int Run(const Arguments& arguments) {
        .command = arguments.rest,
        .prototypes = arguments.All("--signature"),
        .compiler_flags = fmt::to_string(fmt::join(arguments.All("--cflags"), " ")),
+       .follows = arguments.Has("--follow"),
+       .uses_cache = !arguments.Has("--no-cache"),
        .perf_map = arguments.Has("--perf-map"),
        .jitdump_directory = arguments.One("--jitdump")});
 }
@@ -32,6 +34,8 @@ Command RunCommand() {
        {"--prototype,--signature", "The signature of a function that has no DWARF", "C", kRepeated},
        {"--cflags", "More arguments for $CC, as a shell splits them: '-DVERBOSE -lz'", "FLAGS",
         kRepeated},
+       {"--follow", "Keep the hooks across exec, and in every program that it starts", "", kFlag},
+       {"--no-cache", "Compile the hooks even if an earlier run did", "", kFlag},
        {"--perf-map", "Name the trampolines in /tmp/perf-PID.map", "", kFlag},
        {"--jitdump", "Write DIRECTORY/jit-PID.dump for `perf inject --jit`", "DIRECTORY"}},
       Run,

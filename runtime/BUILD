@@ -8,6 +8,11 @@ HOOKS_H = "include/trampc/hooks.h"
 
 RUNTIME_H = "include/trampc/runtime.h"
 
+INSIDERS = [
+    "//bench:__subpackages__",
+    "//tests/runtime:__pkg__",
+]
+
 exports_files(
     [
         HOOKS_H,
@@ -24,49 +29,139 @@ cc_library(
     visibility = ["//visibility:public"],
 )
 
+# The front is all of the runtime that the program's loader sees. It needs only glibc, and its
+# detour runs between a caller and its callee.
+FRONT_COPTS = [
+    "-mgeneral-regs-only",
+    "-fno-builtin",
+    "-fno-exceptions",
+    "-fno-sanitize=all",
+    "-fno-stack-protector",
+]
+
+trampc_library(
+    name = "front",
+    srcs = [
+        "front/api.cc",
+        "front/guard.cc",
+        "front/guard.h",
+        "front/lookups.cc",
+        "front/lookups.h",
+    ],
+    hdrs = ["front/start.h"],
+    copts = FRONT_COPTS,
+    visibility = INSIDERS,
+    deps = [":base"],
+    alwayslink = True,
+)
+
 # The C API, linked into the program. libtrampc.so.0 is the same as a shared library.
 trampc_library(
     name = "runtime",
-    srcs = [
-        "api.cc",
-        "process.cc",
-        "process.h",
-    ],
+    srcs = ["front/load_engine.cc"],
+    copts = FRONT_COPTS,
     visibility = ["//visibility:public"],
-    deps = [":core"],
+    deps = [
+        ":embedded_engine",
+        ":front",
+    ],
     alwayslink = True,
 )
 
 trampc_binary(
     name = "libtrampc.so.0",
-    srcs = [
-        "handover.h",
-        "hook_file.cc",
-        "hook_file.h",
-        "preload.cc",
-    ],
-    additional_linker_inputs = ["exports.lds"],
+    srcs = ["front/preload.cc"],
+    additional_linker_inputs = ["front/exports.lds"],
+    copts = FRONT_COPTS,
+    features = ["-supports_start_end_lib"],
     linkopts = [
-        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,--version-script=$(location front/exports.lds)",
         "-Wl,-soname,libtrampc.so.0",
         "-Wl,-Bsymbolic,-z,nodelete,-z,now,--as-needed",
+        "-fuse-ld=bfd",  # gold lists the thread-local guard among the dynamic symbols.
     ],
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [":runtime"],
 )
 
+embedded_files(
+    name = "embedded_engine",
+    srcs = [":engine.so"],
+)
+
+# The rest, which the front loads into a link namespace of its own.
+trampc_binary(
+    name = "engine.so",
+    additional_linker_inputs = ["engine/exports.lds"],
+    linkopts = [
+        "-Wl,--version-script=$(location engine/exports.lds)",
+        "-Wl,-z,now,--gc-sections,--strip-all",
+    ],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [
+        "@trampc_deps//:self_contained",
+        ":engine_entry",
+    ],
+)
+
+trampc_library(
+    name = "engine_entry",
+    srcs = ["engine_entry.cc"],
+    visibility = INSIDERS,
+    deps = [
+        ":run",
+        "//compiler/isa:decode",
+    ],
+    alwayslink = True,
+)
+
+# Each folder may use only those before it.
+[trampc_library(
+    name = folder,
+    srcs = glob([folder + "/*.cc"], allow_empty = True),
+    hdrs = glob([folder + "/*.h"]) + ([RUNTIME_H] if folder == "base" else []),
+    visibility = INSIDERS,
+    deps = deps,
+) for folder, deps in {
+    "base": [":hooks_header"],
+    "modules": [
+        ":base",
+        "//compiler/abi:debug_file",
+        "@trampc_deps//:elf",
+    ],
+    "patch": [":modules"],
+    "find": [
+        ":patch",
+        "//compiler/abi:prototype",
+        "//compiler/abi:symbols",
+        "//compiler/abi:type_file",
+    ],
+    "code": [
+        ":find",
+        "//backend_x86:encoder",
+        "//backend_x86:unwind",
+        "//compiler/cases",
+        "//specs:for_runtime",
+        "@trampc_deps//:nlohmann",
+        "@trampc_deps//:zydis",
+    ],
+    "engine": [":code"],
+    "run": [":engine"],
+}.items()]
+
 trampc_library(
     name = "launch",
-    srcs = [
-        "handover.h",
-        "launch.cc",
+    srcs = glob(["launch/*.cc"]) + [
+        "launch/cache.h",
+        "launch/compile_hooks.h",
     ],
-    hdrs = ["launch.h"],
+    hdrs = ["launch/launch.h"],
     visibility = ["//cli:__pkg__"],
     deps = [
-        ":elf_file",
         ":embedded",
+        ":modules",
         "//compiler/source",
         "@trampc_deps//:fmt",
     ],
@@ -80,79 +175,4 @@ embedded_files(
         HOOKS_H,
         RUNTIME_H,
     ],
-)
-
-CORE = [
-    "code_memory",
-    "drain",
-    "entry",
-    "finder",
-    "gdb_jit",
-    "hook_effects",
-    "image_store",
-    "imports",
-    "libc_prototypes",
-    "module",
-    "module_table",
-    "perf_files",
-    "runtime",
-    "shape",
-    "signatures",
-    "site",
-    "text_patch",
-    "unwind_table",
-]
-
-trampc_library(
-    name = "core",
-    srcs = [name + ".cc" for name in CORE] + [
-        "byte_writer.h",
-        "compile_shape.cc",
-    ],
-    hdrs = [name + ".h" for name in CORE] + [
-        "address.h",
-        "failure.h",
-    ],
-    visibility = [
-        "//bench:__subpackages__",
-        "//tests/runtime:__pkg__",
-    ],
-    deps = [
-        ":elf_file",
-        ":guard",
-        "//backend_x86:encoder",
-        "//backend_x86:unwind",
-        "//compiler/abi:prototype",
-        "//compiler/abi:type_file",
-        "//compiler/cases",
-        "//compiler/source",
-        "//specs:bundled",
-        "@trampc_deps//:fmt",
-        "@trampc_deps//:nlohmann",
-        "@trampc_deps//:zydis",
-    ],
-)
-
-trampc_library(
-    name = "elf_file",
-    srcs = ["elf_file.cc"],
-    hdrs = ["elf_file.h"],
-    deps = ["@trampc_deps//:elf"],
-)
-
-trampc_library(
-    name = "guard",
-    srcs = ["guard.cc"],
-    hdrs = [
-        "guard.h",
-        "records.h",
-        RUNTIME_H,
-    ],
-    # guard.cc says why.
-    copts = [
-        "-mgeneral-regs-only",
-        "-fno-sanitize=all",
-        "-fno-stack-protector",
-    ],
-    deps = [":hooks_header"],
 )

@@ -34,34 +34,41 @@ trampc_binary(
     ],
 )
 
+# The files that each library embeds: all whose text it holds, those listed, and those unlisted. The
+# runtime copies itself as it starts, so it carries only its own spec.
+EMBEDDED = {
+    "bundled": (glob(["**/*.tramp"]), LISTED, UNLISTED),
+    "for_runtime": (glob(["prelude/sysv.tramp", "userspace/*.tramp"]), [], ["userspace/runtime.tramp"]),
+}
+
 # As one of `tools`, :embed would have the whole front end compiled a second time.
-genrule(
-    name = "embedded",
+[genrule(
+    name = name + "_data",
     srcs = [
         ":embed",
         ":files",
         "prelude/sysv.tramp",
     ],
-    outs = ["embedded.cc"],
+    outs = [name + "_data.cc"],
     # From the root of the checkout, which is not the workspace's when another depends on this one.
     cmd = ("(embed=$$PWD/$(location :embed); cd $$(dirname $(location prelude/sysv.tramp))/../..; " +
            "$$embed {} --listed {} --unlisted {}) > $@").format(
-        " ".join(["specs/" + file for file in glob(["**/*.tramp"])]),
-        " ".join(["specs/" + file for file in LISTED]),
-        " ".join(["specs/" + file for file in UNLISTED]),
+        " ".join(["specs/" + file for file in texts]),
+        " ".join(["specs/" + file for file in listed]),
+        " ".join(["specs/" + file for file in unlisted]),
     ),
     visibility = ["//visibility:private"],
-)
+) for name, (texts, listed, unlisted) in EMBEDDED.items()]
 
-trampc_library(
-    name = "bundled",
+[trampc_library(
+    name = name,
     srcs = [
         "bundled.cc",
-        ":embedded",
+        name + "_data",
     ],
     hdrs = ["bundled.h"],
     deps = ["//compiler/spec"],
-)
+) for name in EMBEDDED]
 
 trampc_library(
     name = "choose",

@@ -11,6 +11,6 @@ trampc_binary(
     tags = ["manual"],
     deps = [
         "//compiler/abi:prototype",
-        "//runtime:core",
+        "//runtime:code",
     ],
 )

@@ -55,35 +55,37 @@ double PrivateBytes() {
   return kilobytes * 1024;
 }
 
-void Run() {
+void Run(bool has_dwarf) {
   const auto timed = [](const std::function<void()>& action) {
     return [=] { return InChild([&] { return Nanoseconds(action) / 1e6; }); };
   };
-  auto ms = Minima(7, {{"trampc, a batch with a prototype", timed([] { AttachAll(kPrototype); })},
-                       {"trampc, a batch with DWARF", timed([] { AttachAll(nullptr); })},
-                       {"trampc, a batch again",
-                        [] {
-                          return InChild([] {
-                            tramp_link* link = AttachAll(kPrototype);
-                            tramp_detach(&link, 1, -1);
-                            return Nanoseconds([] { AttachAll(kPrototype); }) / 1e6;
-                          });
-                        }},
-                       {"trampc, one by one", timed([] {
-                          for (int i = 0; i < kFunctions; ++i) {
-                            Attach(("hooked_" + std::to_string(i)).c_str(), kPrototype, 1);
-                          }
-                        })},
-                       {"XRay, all at once", timed(__xray_patch)},
-                       {"XRay, one by one", timed([] {
-                          for (int id = 1; id <= kFunctions; ++id) {
-                            if (__xray_patch_function(id) != XRayPatchingStatus::SUCCESS)
-                              std::abort();
-                          }
-                        })}});
+  std::map<std::string, std::function<double()>> variants = {
+      {"trampc, a batch with a prototype", timed([] { AttachAll(kPrototype); })},
+      {"trampc, a batch again",
+       [] {
+         return InChild([] {
+           tramp_link* link = AttachAll(kPrototype);
+           tramp_detach(&link, 1, -1);
+           return Nanoseconds([] { AttachAll(kPrototype); }) / 1e6;
+         });
+       }},
+      {"trampc, one by one", timed([] {
+         for (int i = 0; i < kFunctions; ++i) {
+           Attach(("hooked_" + std::to_string(i)).c_str(), kPrototype, 1);
+         }
+       })},
+      {"XRay, all at once", timed(__xray_patch)},
+      {"XRay, one by one", timed([] {
+         for (int id = 1; id <= kFunctions; ++id) {
+           if (__xray_patch_function(id) != XRayPatchingStatus::SUCCESS) std::abort();
+         }
+       })}};
+  if (has_dwarf) variants["trampc, a batch with DWARF"] = timed([] { AttachAll(nullptr); });
+  auto ms = Minima(7, variants);
   for (const auto& [name, time] : ms) std::printf("%-34s %8.2f ms\n", name.c_str(), time);
 
   for (const char* prototype : {kPrototype, static_cast<const char*>(nullptr)}) {
+    if (prototype == nullptr && !has_dwarf) continue;
     const std::string source = prototype != nullptr ? "a prototype" : "DWARF";
     ReportGoal("a batch with " + source + " / XRay one by one",
                ms["trampc, a batch with " + source] / ms["XRay, one by one"], 0.1);
@@ -99,4 +101,4 @@ void Run() {
 }  // namespace
 }  // namespace trampc::bench
 
-int main() { trampc::bench::Run(); }
+int main(int argc, char** /*argv*/) { trampc::bench::Run(argc > 1); }

@@ -1,47 +1,16 @@
 // The cost of an entry and exit pair on long f(long, long, long), beside its peers.
-#include <dlfcn.h>
 #include <ffi.h>
 #include <xray/xray_interface.h>
 
-#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <thread>
 
-#include "bench/runtime/timing.h"
+#include "bench/runtime/loops.h"
 #include "runtime/include/trampc/runtime.h"
 
 namespace trampc::bench {
 namespace {
-
-using Function = long(long, long, long);
-using Hook = int(uint64_t*);
-
-template <typename T>
-T* Symbol(const std::string& name) {
-  return reinterpret_cast<T*>(dlsym(RTLD_DEFAULT, name.c_str()));
-}
-
-// Each variant has a loop of its own: a call with several targets is predicted more slowly.
-template <size_t kCopy>
-__attribute__((noinline, aligned(64))) double PerCall(Function* function, long calls) {
-  long sum = 0;
-  const double time = Nanoseconds([&] {
-    for (long i = 0; i < calls; ++i) sum += function(i, 1, 2);
-  });
-  if (sum != 3 * calls * (calls - 1) / 2 + 7 * calls) std::abort();
-  return time / calls;
-}
-
-using Loop = double(Function*, long);
-
-template <size_t... kCopies>
-Loop* NextLoop(std::index_sequence<kCopies...>) {
-  static size_t used = 0;
-  return std::array{&PerCall<kCopies>...}.at(used++);
-}
-
-Loop* NextLoop() { return NextLoop(std::make_index_sequence<32>()); }
 
 double PerCallOnTwoThreads(Loop* loop, Function* function) {
   constexpr long kCalls = 200'000;

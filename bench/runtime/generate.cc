@@ -6,9 +6,8 @@
 
 #include "bench/runtime/timing.h"
 #include "compiler/abi/prototype.h"
-#include "runtime/address.h"
-#include "runtime/guard.h"
-#include "runtime/shape.h"
+#include "runtime/base/front.h"
+#include "runtime/code/shape.h"
 
 namespace trampc::bench {
 namespace {
@@ -30,7 +29,7 @@ size_t WithAsmjit(asmjit::CodeHolder& code, const runtime::Image& image) {
   frame.finalize();
 
   const auto slot = [](int word) { return qword_ptr(rbp, -32 + 8 * word); };
-  Mem guard = qword_ptr(runtime::GuardOffset());
+  Mem guard = qword_ptr(runtime::front->guard_offset);
   guard.setSegment(fs);
   guard.setAddrType(Mem::AddrType::kAbs);
   const auto run_hook = [&](const runtime::Cell* cell) {
@@ -63,7 +62,11 @@ size_t WithAsmjit(asmjit::CodeHolder& code, const runtime::Image& image) {
 
 void Run() {
   constexpr int kCount = 1000;
-  const Signature signature = ParsePrototype("long f(long, long, long)", "benchmark");
+  // The code is never run.
+  static const runtime::Front front{
+      .guard_offset = -8, .errno_offset = -16, .admit = [](const runtime::Image*) { return true; }};
+  runtime::front = &front;
+  const runtime::Passing passing{ParsePrototype("long f(long, long, long)", "benchmark")};
   runtime::Cell entry{.hook = 0x500000, .kind = TRAMP_FENTRY};
   runtime::Cell exit{.hook = 0x500100, .kind = TRAMP_FEXIT};
   runtime::Cell* cells[] = {&entry, &exit};
@@ -82,9 +85,9 @@ void Run() {
              kCount;
     };
   };
-  auto ns = Minima(50, {{"a new shape", repeated([&] { runtime::CompileShape(signature, hooks); })},
+  auto ns = Minima(50, {{"a new shape", repeated([&] { runtime::CompileShape(passing, hooks); })},
                         {"a shape seen before", repeated([&] {
-                           shapes.Get(&signature, image.function, cells).Stamp(image, out.data());
+                           shapes.Get(&passing, image.function, cells).Stamp(image, out.data());
                          })},
                         {"asmjit with FuncFrame", repeated([&] { WithAsmjit(holder, image); })}});
   for (const auto& [name, time] : ns) std::printf("%-24s %9.0f ns\n", name.c_str(), time);

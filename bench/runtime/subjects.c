@@ -1,7 +1,6 @@
 /* The function that is hooked, the hooks, and the wrapper that a compiler builds from them. gcc and
  * clang each compile a copy, with their own PREFIX. Everything is aligned alike, to time alike. */
-#include <stdint.h>
-#include <unistd.h>
+#include "hook_bodies.h"
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
@@ -20,19 +19,20 @@ SUBJECT(hooked, patchable_function_entry(8, 6))
 SUBJECT(hooked5, patchable_function_entry(5))
 SUBJECT(lean, patchable_function_entry(8, 6))
 SUBJECT(lean5, patchable_function_entry(5))
+SUBJECT(counted, patchable_function_entry(8, 6))
 SUBJECT(far, patchable_function_entry(8, 6))
 #ifdef __clang__
 SUBJECT(xray, xray_always_instrument)
 #endif
 
-/* The hooks write no shared memory, so that threads do not contend. These two might call out, and
- * read below `ctx`, so a trampoline must do everything for them. */
-OPAQUE int NAME(on_entry)(uint64_t* ctx) { return ctx[0] == ~0ul ? close((int)ctx[-1]) : 0; }
-OPAQUE int NAME(on_exit)(uint64_t* ctx) { return ctx[3] == ~0ul ? close((int)ctx[-1]) : 0; }
-
-static volatile long oddities;
-OPAQUE int NAME(lean_on_entry)(uint64_t* ctx) { return ctx[0] == ~0ul ? (int)++oddities : 0; }
-OPAQUE int NAME(lean_on_exit)(uint64_t* ctx) { return ctx[3] == ~0ul ? (int)++oddities : 0; }
+OPAQUE int NAME(on_entry)(uint64_t* ctx){FULL_BODY(0)} OPAQUE
+    int NAME(on_exit)(uint64_t* ctx){FULL_BODY(3)} OPAQUE
+    int NAME(lean_on_entry)(uint64_t* ctx){LEAN_BODY(0)} OPAQUE
+    int NAME(lean_on_exit)(uint64_t* ctx){LEAN_BODY(3)} OPAQUE
+    int NAME(count_entry)(uint64_t* ctx){COUNTING_BODY(entries)} OPAQUE
+    int NAME(count_exit)(uint64_t* ctx) {
+  COUNTING_BODY(exits)
+}
 
 #define WRAPPER(name, entry, exit)                 \
   OPAQUE long NAME(name)(long a, long b, long c) { \
@@ -48,4 +48,5 @@ int library_on_entry(uint64_t*ctx), library_on_exit(uint64_t*ctx);
 
 WRAPPER(wrapper, NAME(on_entry), NAME(on_exit))
 WRAPPER(lean_wrapper, NAME(lean_on_entry), NAME(lean_on_exit))
+WRAPPER(counted_wrapper, NAME(count_entry), NAME(count_exit))
 WRAPPER(far_wrapper, library_on_entry, library_on_exit)

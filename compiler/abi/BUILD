@@ -12,6 +12,25 @@ trampc_library(
 )
 
 trampc_library(
+    name = "symbols",
+    srcs = ["symbols.cc"],
+    hdrs = ["symbols.h"],
+)
+
+trampc_library(
+    name = "debug_file",
+    srcs = ["debug_file.cc"],
+    hdrs = ["debug_file.h"],
+    deps = [
+        "//compiler/source",
+        "@trampc_deps//:dw",
+        "@trampc_deps//:elf",
+        "@trampc_deps//:fmt",
+        "@trampc_deps//:z",
+    ],
+)
+
+trampc_library(
     name = "clang_departures",
     srcs = ["clang_departures.cc"],
     hdrs = ["clang_departures.h"],
@@ -65,10 +84,12 @@ trampc_library(
     srcs = [
         "btf.cc",
         "dwarf.cc",
+        "dwarf_open.cc",
+        "dwarf_open.h",
         "type_file.cc",
     ] + [
         name + extension
-        for name in ["debug_info", "debug_types", "die", "dwarf_entry", "dwarf_types"]
+        for name in ["debug_info", "debug_types", "die", "dwarf_entry", "dwarf_types", "hidden_reference"]
         for extension in [".cc", ".h"]
     ],
     hdrs = ["type_file.h"],
@@ -76,6 +97,8 @@ trampc_library(
         ":c_type",
         ":signature",
         ":clang_departures",
+        ":debug_file",
+        ":symbols",
         "//compiler/source",
         "@trampc_deps//:bpf",
         "@trampc_deps//:dw",

@@ -1,10 +1,14 @@
 // Reads BTF through libbpf.
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <gelf.h>
 
+#include <cstring>
+#include <filesystem>
 #include <unordered_map>
 
 #include "compiler/abi/classify.h"
+#include "compiler/abi/debug_file.h"
 #include "compiler/abi/debug_info.h"
 #include "compiler/source/diagnostic.h"
 
@@ -13,17 +17,60 @@ namespace {
 
 using Tag = DebugType::Tag;
 
+using BtfHandle = std::unique_ptr<btf, decltype(&btf__free)>;
+
+// libbpf gives its reason for a failure only to its printer.
+thread_local bool libbpf_found_too_new = false;
+
+BtfHandle Quietly(const std::function<btf*()>& parse) {
+  const libbpf_print_fn_t printer =
+      libbpf_set_print([](libbpf_print_level, const char* format, va_list) {
+        libbpf_found_too_new |= strstr(format, "Unsupported BTF") != nullptr;
+        return 0;
+      });
+  BtfHandle parsed(parse(), btf__free);
+  libbpf_set_print(printer);
+  return parsed;
+}
+
+BtfHandle ParseBtf(const std::string& path, btf* base = nullptr) {
+  return Quietly([&] { return btf__parse_split(path.c_str(), base); });
+}
+
+// A module that was built outside its kernel's tree carries what it needs of the base.
+BtfHandle ParseOwnBase(const std::string& path) {
+  const ElfHandle elf = MapElf(path);
+  const Elf_Data* const data =
+      elf ? elf_getdata(FindSection(elf.get(), ".BTF.base"), nullptr) : nullptr;
+  return Quietly([&] { return data != nullptr ? btf__new(data->d_buf, data->d_size) : nullptr; });
+}
+
+// Nothing in split BTF names its base. With another, its names begin in the middle of strings, and
+// its functions' prototypes are other kinds of type.
+bool FitsBase(const btf* split, const btf* base) {
+  const auto is_string = [&](uint32_t offset) {
+    const char* const before = offset > 0 ? btf__name_by_offset(split, offset - 1) : "";
+    return before != nullptr && *before == '\0' && btf__name_by_offset(split, offset) != nullptr;
+  };
+  for (TypeId id = btf__type_cnt(base); id < btf__type_cnt(split); ++id) {
+    const btf_type* const type = btf__type_by_id(split, id);
+    const btf_type* const target = btf_is_func(type) ? btf__type_by_id(split, type->type) : nullptr;
+    if (!is_string(type->name_off) ||
+        (btf_is_func(type) && (target == nullptr || !btf_is_func_proto(target))))
+      return false;
+    for (uint32_t i = 0; btf_is_func_proto(type) && i < btf_vlen(type); ++i) {
+      if (!is_string(btf_params(type)[i].name_off)) return false;
+    }
+  }
+  return true;
+}
+
 class Btf : public DebugInfo {
  public:
-  explicit Btf(const std::string& path) : btf_(nullptr, btf__free) {
-    const libbpf_print_fn_t printer = libbpf_set_print(nullptr);
-    btf_.reset(btf__parse(path.c_str(), nullptr));
-    libbpf_set_print(printer);
-    if (!btf_) {
-      throw UsageError("cannot read types from " + path +
-                       ": it is not BTF, or is damaged, compressed or a module's split BTF");
-    }
-    for (TypeId id = 1; id < btf__type_cnt(btf_.get()); ++id) {
+  Btf(const std::string& path, BtfHandle base, BtfHandle own)
+      : base_(std::move(base)), btf_(std::move(own)) {
+    // Of the base, only what a module's types lead to is of use.
+    for (TypeId id = base_ ? btf__type_cnt(base_.get()) : 1; id < btf__type_cnt(btf_.get()); ++id) {
       const btf_type* type = At(id);
       const char* name = btf__name_by_offset(btf_.get(), type->name_off);
       if (name == nullptr) throw UsageError("cannot read types from " + path + ": damaged BTF");
@@ -78,7 +125,7 @@ class Btf : public DebugInfo {
     }
   }
 
-  std::vector<DebugFunction> Functions(const std::string& name) override {
+  std::vector<DebugFunction> Functions(const std::string& name, uint64_t /*address*/) override {
     const auto found = functions_.find(name);
     if (found == functions_.end()) return {};
     RefuseClone(name);
@@ -156,13 +203,33 @@ class Btf : public DebugInfo {
     return function;
   }
 
-  std::unique_ptr<btf, decltype(&btf__free)> btf_;
+  BtfHandle base_;
+  BtfHandle btf_;
   std::unordered_map<std::string_view, std::vector<TypeId>> functions_;
   std::unordered_map<std::string_view, std::vector<TypeId>> types_;
 };
 
 }  // namespace
 
-std::unique_ptr<DebugInfo> OpenBtf(const std::string& path) { return std::make_unique<Btf>(path); }
+std::unique_ptr<DebugInfo> OpenBtf(const std::string& path,
+                                   const std::vector<std::string>& earlier) {
+  libbpf_found_too_new = false;
+  std::vector<std::string> bases(earlier.rbegin(), earlier.rend());
+  bases.push_back(std::filesystem::path(path).replace_filename("vmlinux"));
+  BtfHandle base = ParseOwnBase(path);
+  if (BtfHandle whole = base ? BtfHandle(nullptr, btf__free) : ParseBtf(path))
+    return std::make_unique<Btf>(path, std::move(base), std::move(whole));
+  const bool is_too_new = libbpf_found_too_new;
+  for (size_t next = 0; base || next < bases.size(); base.reset()) {
+    if (!base) base = ParseBtf(bases[next++]);
+    if (BtfHandle split = base ? ParseBtf(path, base.get()) : BtfHandle(nullptr, btf__free);
+        split && FitsBase(split.get(), base.get()))
+      return std::make_unique<Btf>(path, std::move(base), std::move(split));
+  }
+  throw UsageError("cannot read types from " + path + ": " +
+                   (is_too_new ? "it has a kind of type that is newer than this libbpf"
+                               : "it is not BTF, or is damaged or compressed. If it is a module's, "
+                                 "name its own kernel's BTF first"));
+}
 
 }  // namespace trampc::c_abi

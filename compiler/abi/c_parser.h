@@ -77,6 +77,8 @@ class Parser : public ConstantScope {
   const CType* ReadCompleteTypeName() override;
   static bool IsKeyword(const Token& token);
   bool AtName() const;
+  // One that the text does not define. Null if there is none.
+  const CType* FindOuterType(const std::string& name) const;
   AbiValue Value(const Typed& typed);
 
   // Incomplete types. They are an error only where a size is needed.
@@ -124,6 +126,7 @@ class Parser : public ConstantScope {
 
   TokenStream tokens_;
   CCompiler compiler_;
+  std::function<const CType*(const std::string&)> find_type_;
   TypePool pool_;
   const CType* pointer_ = pool_.Pointer();
   std::unordered_map<std::string, const CType*> well_known_;

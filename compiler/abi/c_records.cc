@@ -34,6 +34,8 @@ Typed Parser::ReadTagged(const Token& keyword, Specifiers& specifiers) {
     tokens_.FailExpecting("a name or `{`");
   } else if (underlying != nullptr && type->kind == Kind::kIncomplete) {
     *type = *underlying;
+  } else if (const CType* const outer = defined_.contains(type) ? nullptr : FindOuterType(name)) {
+    *type = *outer;
   }
   return {type, Spelling(name), &keyword};
 }

@@ -136,9 +136,7 @@ Typed Parser::ReadNamedType(Specifiers& specifiers) {
     return typed;
   }
   const std::string name(token.text);
-  if (const auto found = well_known_.find(name); found != well_known_.end()) {
-    return {found->second, Spelling(name), &token};
-  }
+  if (const CType* const type = FindOuterType(name)) return {type, Spelling(name), &token};
   if (tokens_.At("(") && tokens_.Peek(1).text != "*") {
     tokens_.Fail(token, "expected a type before " + token.Quoted() +
                             "; if it is a macro, write what it expands to");

@@ -15,6 +15,12 @@ class Refusal : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// No prototype would mend this one: the code does not follow the System V ABI.
+class OtherConvention : public Refusal {
+ public:
+  using Refusal::Refusal;
+};
+
 // All of an AbiValue but its name and spelling, for a complete type or void. Wide vectors are
 // classified as code built with AVX or AVX-512 passes them. Throws Refusal.
 AbiValue Classify(const CType& type, CCompiler compiler);

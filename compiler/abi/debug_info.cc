@@ -3,20 +3,21 @@
 #include <gelf.h>
 
 #include "compiler/abi/classify.h"
+#include "compiler/abi/symbols.h"
 #include "compiler/source/text.h"
 
 namespace trampc::c_abi {
 
-bool HasSection(Elf* elf, std::string_view wanted) {
+Elf_Scn* FindSection(Elf* elf, std::string_view wanted) {
   size_t names = 0;
-  if (elf_getshdrstrndx(elf, &names) != 0) return false;
+  if (elf_getshdrstrndx(elf, &names) != 0) return nullptr;
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr) continue;
     const char* name = elf_strptr(elf, names, header.sh_name);
-    if (name != nullptr && name == wanted) return true;
+    if (name != nullptr && name == wanted) return section;
   }
-  return false;
+  return nullptr;
 }
 
 bool HasDwarf(Elf* elf) {
@@ -41,7 +42,7 @@ DebugType FloatingType(std::string name, uint64_t size, bool is_complex) {
 }
 
 void RefuseClone(std::string_view symbol) {
-  if (symbol.find('.') == std::string_view::npos) return;
+  if (WithoutRenaming(symbol).find('.') == std::string_view::npos) return;
   throw Refusal("`" + Clip(symbol) +
                 "` is an optimised copy or part, whose parameters need not be those declared");
 }

@@ -12,8 +12,10 @@
 #include "compiler/abi/c_type.h"
 #include "compiler/abi/compiler.h"
 #include "compiler/abi/signature.h"
+#include "compiler/abi/type_file.h"
 
 struct Elf;
+struct Elf_Scn;
 
 namespace trampc::c_abi {
 
@@ -54,7 +56,8 @@ struct DebugType {
   std::vector<DebugMember> members;
   // Whether a C++ class is passed by hidden reference. If unsaid, its members decide.
   std::optional<bool> by_reference;
-  std::string doubt;  // Why there is no telling how it is passed, if so.
+  std::string reference_doubt;  // Why there is no telling whether it is, if so.
+  std::string doubt;            // Why there is no telling how it is passed, if so.
 };
 
 struct DebugFunction {
@@ -66,8 +69,8 @@ struct DebugFunction {
   CCompiler compiler = CCompiler::kAny;
   // If set, throws Refusal unless the machine code takes its arguments as the signature says.
   std::function<void(const Signature&)> confirm;
-  uint64_t address = 0;  // Of the symbol, if it is known.
   bool callers_know_its_registers = false;
+  FunctionRemarks remarks;
 };
 
 // Any method may throw Refusal.
@@ -75,25 +78,32 @@ class DebugInfo {
  public:
   virtual ~DebugInfo() = default;
   virtual DebugType Type(TypeId id) = 0;
-  // Every description of a function of this name; none if the name is unknown.
-  virtual std::vector<DebugFunction> Functions(const std::string& name) = 0;
+  // Every description of a function of this name; none if the name is unknown. An `address` other
+  // than 0 says which code is meant.
+  virtual std::vector<DebugFunction> Functions(const std::string& name, uint64_t address) = 0;
   virtual std::vector<std::string> FunctionNames() = 0;
   // Of several files, the ones with the best claim to a name describe its function.
   enum class Claim : uint8_t { kNoCode, kLocalCode, kGlobalCode };
   virtual Claim ClaimTo(const std::string& /*name*/) { return Claim::kGlobalCode; }
   // Nothing unless the typedef of this name is the type of a function.
   virtual std::optional<DebugFunction> FunctionOfType(const std::string& /*name*/) { return {}; }
-  // The structs, unions and typedefs of this name, which comes without a keyword.
+  // The structs, unions, enums and typedefs of this name, which comes without a keyword.
   virtual std::vector<TypeId> TypesNamed(const std::string& name) = 0;
 };
 
-bool HasSection(Elf* elf, std::string_view wanted);
+Elf_Scn* FindSection(Elf* elf, std::string_view wanted);
+inline bool HasSection(Elf* elf, std::string_view name) {
+  return FindSection(elf, name) != nullptr;
+}
 bool HasDwarf(Elf* elf);
 
 // These throw UsageError.
-std::unique_ptr<DebugInfo> OpenBtf(const std::string& path);
+// A module's BTF goes on from its kernel's: that is one of `earlier`, or else `vmlinux` beside it.
+std::unique_ptr<DebugInfo> OpenBtf(const std::string& path,
+                                   const std::vector<std::string>& earlier);
 // One for each member of an archive that has any DWARF.
-std::vector<std::unique_ptr<DebugInfo>> OpenDwarf(const std::string& path);
+std::vector<std::unique_ptr<DebugInfo>> OpenDwarf(const std::string& path,
+                                                  const std::string& debug_path = "");
 
 // Debug information tells floating types of one size apart only by name.
 DebugType FloatingType(std::string name, uint64_t size, bool is_complex);

@@ -43,6 +43,13 @@ const DebugType& DebugTypes::Underlying(TypeId id) {
   return Node(id);
 }
 
+const CType* DebugTypes::PlainType(TypeId id) {
+  const Converted& converted = Convert(id, 0);
+  const bool is_plain = !converted.by_reference && !converted.has_misplaced_record &&
+                        converted.doubt.empty() && converted.reference_doubt.empty();
+  return is_plain ? converted.type : nullptr;
+}
+
 Signature DebugTypes::SignatureOf(const DebugFunction& function) {
   Signature signature{.result = Value(function.result, function, true),
                       .variadic = function.variadic};
@@ -97,6 +104,10 @@ AbiValue DebugTypes::Value(TypeId id, const DebugFunction& function, bool is_res
               "it has a hole, and the file does not say whether an unnamed bit field fills it");
     }
     AbiValue value = Classify(type, function.compiler);
+    // A result in memory is returned just as one by hidden reference is.
+    if (!converted.reference_doubt.empty() &&
+        !(is_result && value.classes == std::vector{AbiClass::kMemory}))
+      throw Refusal(converted.reference_doubt);
     value.c_type = spelling;
     return value;
   } catch (const Refusal& refusal) {
@@ -132,6 +143,7 @@ const DebugTypes::Converted& DebugTypes::Convert(TypeId id, int depth) {
   }
   Deeper(converted.type->nesting);
   if (!node.doubt.empty()) converted.doubt = node.doubt;
+  if (!node.reference_doubt.empty()) converted.reference_doubt = node.reference_doubt;
   return converted_[id] = std::move(converted);
 }
 
@@ -172,6 +184,7 @@ DebugTypes::Converted DebugTypes::ConvertRecord(const DebugType& node, int depth
     converted.has_holes |= part.has_holes;
     converted.has_misplaced_record |= part.has_misplaced_record;
     if (converted.doubt.empty()) converted.doubt = part.doubt;
+    if (converted.reference_doubt.empty()) converted.reference_doubt = part.reference_doubt;
     const uint64_t bits = member.bit_width != 0 ? member.bit_width : part.type->size * 8;
     Require(member.bit_width <= 128 && member.bit_offset <= node.size * 8 &&
                 bits <= node.size * 8 - member.bit_offset,

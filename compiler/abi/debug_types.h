@@ -18,6 +18,8 @@ class DebugTypes {
   // Nothing unless `id` leads to a complete struct or union.
   std::optional<RecordLayout> LayoutOf(TypeId id);
   const DebugType& Node(TypeId id);
+  // Null unless the type is passed as its layout says.
+  const CType* PlainType(TypeId id);
 
  private:
   struct Converted {
@@ -25,6 +27,7 @@ class DebugTypes {
     bool by_reference = false;
     bool has_holes = false;             // Holes that alignment does not explain.
     bool has_misplaced_record = false;  // Either it or the record around it is packed.
+    std::string reference_doubt;
     std::string doubt;
   };
 

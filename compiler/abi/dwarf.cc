@@ -1,11 +1,7 @@
 // Finds functions in DWARF. The symbol table decides which entry describes the code of a name.
-#include <cxxabi.h>
-#include <elfutils/libdwfl.h>
-
 #include <algorithm>
 #include <charconv>
 #include <climits>
-#include <cstdlib>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,21 +10,14 @@
 #include "compiler/abi/classify.h"
 #include "compiler/abi/debug_info.h"
 #include "compiler/abi/dwarf_entry.h"
+#include "compiler/abi/dwarf_open.h"
 #include "compiler/abi/dwarf_types.h"
+#include "compiler/abi/symbols.h"
 #include "compiler/source/diagnostic.h"
 #include "compiler/source/text.h"
 
 namespace trampc::c_abi {
 namespace {
-
-// libdwfl's own search for debug files may go to the network.
-int NoSeparateDebugFile(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
-                        GElf_Word, char**) {
-  return -1;
-}
-
-constexpr Dwfl_Callbacks kCallbacks = {.find_debuginfo = NoSeparateDebugFile,
-                                       .section_address = dwfl_offline_section_address};
 
 struct Symbol {
   std::string_view name;
@@ -65,10 +54,8 @@ bool IsC(const Die& die) {
 
 // How many parameters a mangled name promises, not counting `this` or an ellipsis.
 std::optional<size_t> MangledParameterCount(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return std::nullopt;
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  std::string_view text = demangled ? demangled.get() : "";
+  const std::string parameters = SplitCxxName(WithoutRenaming(symbol)).parameters;
+  std::string_view text = parameters;
   text = text.substr(0, text.rfind(')') + 1);
   if (text.empty()) return std::nullopt;
   if (text.ends_with("()")) return 0;
@@ -84,12 +71,9 @@ std::optional<size_t> MangledParameterCount(const std::string& symbol) {
 
 class DwarfFile : public DebugInfo {
  public:
-  DwarfFile(std::shared_ptr<Dwfl> dwfl, Dwfl_Module* module)
-      : dwfl_(std::move(dwfl)), module_(module) {
-    Dwarf* dwarf = dwfl_module_getdwarf(module, &bias_);
-    if (dwarf == nullptr) throw Refusal(dwfl_errmsg(-1));
-    IndexSymbols(module, bias_);
-    IndexUnits(dwarf);
+  explicit DwarfFile(DwarfModule opened) : opened_(std::move(opened)) {
+    IndexSymbols(opened_.module, opened_.bias);
+    IndexUnits(opened_.dwarf);
   }
 
   DebugType Type(TypeId id) override { return types_.Read(id); }
@@ -111,10 +95,21 @@ class DwarfFile : public DebugInfo {
     return names;
   }
 
-  std::vector<DebugFunction> Functions(const std::string& name) override {
+  std::vector<DebugFunction> Functions(const std::string& name, uint64_t address) override {
+    const std::vector<Symbol>& symbols = Lookup(symbols_named_, name);
     std::vector<DebugFunction> functions;
-    for (const Symbol& symbol : Lookup(symbols_named_, name)) functions.push_back(Describe(symbol));
-    return functions.empty() ? BySourceName(name) : functions;
+    for (const Symbol& symbol : symbols) {
+      if (address == 0 || symbol.address == address) functions.push_back(Describe(symbol));
+    }
+    if (!functions.empty()) return functions;
+    // The name stands for other code: an ifunc's choice, or a version that is not the default.
+    if (const auto& here = Lookup(functions_at_, address); address != 0 && !here.empty()) {
+      RefuseClone(name);
+      return {Describe(here[0], {name, address}, true)};
+    }
+    if (symbols.empty()) return BySourceName(name);
+    if (!symbols[0].is_indirect) throw Refusal("the file has its code but no DWARF for it");
+    return {Describe(symbols[0])};
   }
 
   Claim ClaimTo(const std::string& name) override {
@@ -178,7 +173,10 @@ class DwarfFile : public DebugInfo {
       if (type == DW_UT_skeleton && split.addr == nullptr) {
         throw Refusal("a .dwo file that holds part of its DWARF is missing");
       }
-      if (die.addr != nullptr) IndexScope(Die(type == DW_UT_skeleton ? split : die), "", 0);
+      if (die.addr == nullptr || dwarf_tag(&die) == DW_TAG_partial_unit) continue;
+      const Die whole(type == DW_UT_skeleton ? split : die);
+      types_.AddUnit(whole);
+      IndexScope(whole, whole, "", 0);
     }
     if (status < 0) throw Refusal(std::string("the DWARF is damaged: ") + dwarf_errmsg(-1));
     // A definition stands outside the class or namespace that declared it, maybe before it.
@@ -198,29 +196,47 @@ class DwarfFile : public DebugInfo {
     scopes_ = {};
   }
 
-  void IndexScope(const Die& scope, const std::string& prefix, int depth) {
+  void IndexScope(const Die& unit, const Die& scope, const std::string& prefix, int depth) {
     if (depth > kMaxNesting) throw Refusal("its scopes are nested more than 64 levels deep");
-    const bool is_cxx = scope.IsCxx();
+    const bool is_cxx = unit.IsCxx();
     for (const Die& die : scope.Children()) {
       const int tag = die.Tag();
       const bool is_record =
           tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_class_type;
-      if (die.Has(DW_AT_type) || die.Has(DW_AT_byte_size)) typed_units_.insert(die.raw()->cu);
-      if (tag == DW_TAG_subprogram) {
+      if (die.Has(DW_AT_type) || die.Has(DW_AT_byte_size)) typed_units_.insert(unit.raw()->cu);
+      if (tag == DW_TAG_imported_unit) {
+        const std::optional<Die> part = die.Link(DW_AT_import);
+        if (!part || part->Tag() != DW_TAG_partial_unit) continue;
+        typed_units_.insert(unit.raw()->cu);
+        if (types_.AddImport(*part, unit)) IndexScope(unit, *part, prefix, depth + 1);
+      } else if (tag == DW_TAG_subprogram) {
         functions_.push_back(die);
         if (!prefix.empty()) scopes_[die.identity()] = prefix;
-      } else if (is_record || tag == DW_TAG_typedef || tag == DW_TAG_namespace) {
+      } else if (is_record || tag == DW_TAG_typedef || tag == DW_TAG_enumeration_type ||
+                 tag == DW_TAG_namespace) {
         const std::string name = prefix + std::string(die.Name());
         if (tag != DW_TAG_namespace && !die.Name().empty() && !die.Has(DW_AT_declaration)) {
           types_named_[name].push_back(die);
         }
-        if (is_cxx) IndexScope(die, die.Name().empty() ? prefix : name + "::", depth + 1);
+        if (is_cxx) IndexScope(unit, die, die.Name().empty() ? prefix : name + "::", depth + 1);
       }
     }
   }
 
+  // A thunk takes what its target takes. Its own entry, if it has one, lists no parameters.
+  DebugFunction DescribeThunk(const Symbol& thunk, const std::string& target) {
+    const std::vector<Symbol>& targets = Lookup(symbols_named_, target);
+    if (targets.size() != 1) throw Refusal("it is a thunk, and its target is not in the file");
+    DebugFunction function = Describe(targets[0]);
+    function.symbol = thunk.name;
+    function.remarks.was_inlined = false;
+    return function;
+  }
+
   DebugFunction Describe(const Symbol& symbol) {
     RefuseClone(symbol.name);
+    if (const std::string target = TargetOfThunk(symbol.name); !target.empty())
+      return DescribeThunk(symbol, target);
     const std::string name(symbol.name);
     const auto& named = Lookup(functions_named_, name);
     if (!symbol.is_indirect) {
@@ -263,7 +279,7 @@ class DwarfFile : public DebugInfo {
         const auto& here = Lookup(symbols_at_, start);
         const bool has_own = std::ranges::count(here, die.LinkageName(), &Symbol::name) != 0;
         for (const Symbol& symbol : here) {
-          if (symbol.name.find('.') != std::string_view::npos) {
+          if (WithoutRenaming(symbol.name).find('.') != std::string_view::npos) {
             clone = symbol.name;
           } else if (!has_own || symbol.name == die.LinkageName()) {
             symbols.insert(symbol.name);
@@ -276,7 +292,7 @@ class DwarfFile : public DebugInfo {
       throw Refusal("it has several symbols; name one, such as `" + std::string(*symbols.begin()) +
                     "` or `" + std::string(*symbols.rbegin()) + "`");
     }
-    if (!symbols.empty()) return Functions(std::string(*symbols.begin()));
+    if (!symbols.empty()) return Functions(std::string(*symbols.begin()), 0);
     RefuseClone(clone);
 
     std::vector<DebugFunction> functions;
@@ -295,9 +311,9 @@ class DwarfFile : public DebugInfo {
   // Under -fpatchable-function-entry, clang says where the parameters are only after the nop.
   uint64_t PastPatchableNop(uint64_t address) const {
     using namespace std::literals;
-    Dwarf_Addr offset = address + bias_;
+    Dwarf_Addr offset = address + opened_.bias;
     Dwarf_Addr bias = 0;
-    Elf_Scn* section = dwfl_module_address_section(module_, &offset, &bias);
+    Elf_Scn* section = dwfl_module_address_section(opened_.module, &offset, &bias);
     const Elf_Data* data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
     if (data == nullptr || data->d_buf == nullptr || offset >= data->d_size) return address;
     std::string_view code(static_cast<const char*>(data->d_buf) + offset, data->d_size - offset);
@@ -308,17 +324,18 @@ class DwarfFile : public DebugInfo {
   }
 
   void RequireSystemVTypes(const Die& die) const {
-    const Die origin = die.Origin();
-    if (!IsC(origin) && !origin.IsCxx()) throw Refusal("it is written in neither C nor C++");
-    if (!die.Flag(DW_AT_prototyped) && !typed_units_.contains(origin.raw()->cu)) {
+    const Die source = types_.UnitOf(die.Origin());
+    if (!IsC(source) && !source.IsCxx()) throw Refusal("it is written in neither C nor C++");
+    if (!die.Flag(DW_AT_prototyped) && !typed_units_.contains(source.raw()->cu)) {
       throw Refusal("its DWARF has no types; build it with -g, not -g1 or -gline-tables-only");
     }
     const uint64_t convention = die.Number(DW_AT_calling_convention).value_or(DW_CC_normal);
-    if (convention == DW_CC_nocall) throw Refusal("the compiler changed its parameters or result");
-    const std::string_view producer = die.Unit().Text(DW_AT_producer);
+    if (convention == DW_CC_nocall)
+      throw OtherConvention("the compiler changed its parameters or result");
+    const std::string_view producer = types_.UnitOf(die).Text(DW_AT_producer);
     if (convention != DW_CC_normal || producer.find(" -mabi=ms") != std::string_view::npos ||
         producer.find(" -fpcc-struct-return") != std::string_view::npos) {
-      throw Refusal("it does not use the System V calling convention");
+      throw OtherConvention("it does not use the System V calling convention");
     }
   }
 
@@ -342,14 +359,27 @@ class DwarfFile : public DebugInfo {
     return ClangOfVersion(major);
   }
 
+  // It, or a namesake that may have no symbol: an overload, or another file's static function.
+  bool WasInlined(const Die& function, const Symbol& symbol) const {
+    const auto is_inlined = [](const Die& die) {
+      const uint64_t inlining = die.Number(DW_AT_inline).value_or(DW_INL_not_inlined);
+      return inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined;
+    };
+    const std::string_view plain = WithoutRenaming(symbol.name);
+    const std::string name =
+        plain.starts_with("_Z") ? SplitCxxName(plain).templated : std::string(plain);
+    return is_inlined(function) ||
+           (!name.empty() && std::ranges::any_of(Lookup(functions_named_, name), is_inlined));
+  }
+
   // `has_code` says that `die` describes the code at the symbol.
   DebugFunction Describe(const Die& die, const Symbol& symbol, bool has_code) {
     RequireSystemVTypes(die);
     const Die origin = die.Origin();
-    const std::string_view producer = die.Unit().Text(DW_AT_producer);
+    const std::string_view producer = types_.UnitOf(die).Text(DW_AT_producer);
     const CCompiler compiler = CompilerOf(producer);
     const bool is_clang = IsClang(compiler);
-    const bool is_old_style = IsC(origin) && !die.Flag(DW_AT_prototyped);
+    const bool is_old_style = IsC(types_.UnitOf(origin)) && !die.Flag(DW_AT_prototyped);
     DebugFunction function{.symbol = std::string(symbol.name),
                            .result = types_.IdOf(die.Type()),
                            .variadic = !is_old_style && IsVariadic(origin),
@@ -378,15 +408,16 @@ class DwarfFile : public DebugInfo {
       entry.parameters.push_back(has_code && is_present ? std::optional(instance->second)
                                                         : std::nullopt);
     }
-    if (is_clang && !optimised) {
-      const size_t listed = std::ranges::count_if(
-          ParametersOf(origin), [](const Die& each) { return !each.Flag(DW_AT_artificial); });
-      if (listed < MangledParameterCount(function.symbol).value_or(0)) {
-        throw Refusal("clang left an unused parameter out of the DWARF; with -O1 it keeps them");
-      }
+    const size_t listed = std::ranges::count_if(
+        ParametersOf(origin), [](const Die& each) { return !each.Flag(DW_AT_artificial); });
+    if (is_clang && listed < MangledParameterCount(function.symbol).value_or(0)) {
+      throw Refusal(
+          optimised ? "its DWARF lists fewer parameters than its symbol"
+                    : "clang left an unused parameter out of the DWARF; with -O1 it keeps them");
     }
-    function.address = symbol.address;
     function.callers_know_its_registers = AllocatesAcrossCalls(producer);
+    function.remarks = {.was_inlined = has_code && WasInlined(die, symbol),
+                        .hides_convention = !is_clang};
     function.confirm = [entry, compiler](const Signature& signature) {
       if (const std::string doubt = ClangDeparture(signature, compiler); !doubt.empty())
         throw Refusal(doubt);
@@ -395,9 +426,7 @@ class DwarfFile : public DebugInfo {
     return function;
   }
 
-  std::shared_ptr<Dwfl> dwfl_;
-  Dwfl_Module* module_;
-  Dwarf_Addr bias_ = 0;
+  DwarfModule opened_;
   DwarfTypes types_;
   std::unordered_map<std::string_view, std::vector<Symbol>> symbols_named_;
   std::unordered_map<uint64_t, std::vector<Symbol>> symbols_at_;
@@ -412,30 +441,12 @@ class DwarfFile : public DebugInfo {
 
 }  // namespace
 
-std::vector<std::unique_ptr<DebugInfo>> OpenDwarf(const std::string& path) {
-  const std::shared_ptr<Dwfl> dwfl(dwfl_begin(&kCallbacks), dwfl_end);
-  std::vector<Dwfl_Module*> modules;
-  const auto collect = [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* all) -> int {
-    static_cast<std::vector<Dwfl_Module*>*>(all)->push_back(module);
-    return DWARF_CB_OK;
-  };
+std::vector<std::unique_ptr<DebugInfo>> OpenDwarf(const std::string& path,
+                                                  const std::string& debug_path) {
   std::vector<std::unique_ptr<DebugInfo>> files;
   try {
-    // libdwfl, unlike plain libdw, applies the relocations of an object file.
-    if (dwfl_report_offline(dwfl.get(), "types", path.c_str(), -1) == nullptr)
-      throw Refusal(dwfl_errmsg(-1));
-    dwfl_report_end(dwfl.get(), nullptr, nullptr);
-    dwfl_getmodules(dwfl.get(), collect, &modules, 0);
-    for (Dwfl_Module* module : modules) {
-      Dwarf_Addr bias = 0;
-      GElf_Ehdr header;
-      Elf* const elf = dwfl_module_getelf(module, &bias);
-      if (gelf_getehdr(elf, &header) == nullptr) throw Refusal("it is damaged");
-      if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
-        throw Refusal("it is not for x86-64");
-      if (HasDwarf(elf)) files.push_back(std::make_unique<DwarfFile>(dwfl, module));
-    }
-    if (files.empty()) throw Refusal("no member has DWARF; build them with -g");
+    for (DwarfModule& module : OpenDwarfModules(path, debug_path))
+      files.push_back(std::make_unique<DwarfFile>(std::move(module)));
   } catch (const Refusal& refusal) {
     throw UsageError("cannot read types from " + path + ": " + refusal.what());
   }

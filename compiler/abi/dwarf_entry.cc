@@ -99,7 +99,7 @@ void ConfirmEntry(const FunctionEntry& entry, const Signature& signature) {
     const bool strays = std::ranges::any_of(
         where.registers, [&](int number) { return std::ranges::count(expected[i], number) == 0; });
     if (strays || (where.in_callers_frame && !expected[i].empty())) {
-      throw Refusal(which + " does not arrive where the System V ABI puts it");
+      throw OtherConvention(which + " does not arrive where the System V ABI puts it");
     }
     if (entry.needs_proof && (!where.known || where.registers.size() < expected[i].size())) {
       throw Refusal("it is static and optimised, and clang may have removed or changed " + which);

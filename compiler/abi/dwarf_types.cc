@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/abi/classify.h"
+#include "compiler/abi/hidden_reference.h"
 
 namespace trampc::c_abi {
 namespace {
@@ -15,12 +16,6 @@ std::string Tagged(const std::string& keyword, const Die& die) {
 
 uint32_t AlignOf(const Die& die) {
   return static_cast<uint32_t>(die.Number(DW_AT_alignment).value_or(0));
-}
-
-std::optional<Die> WithoutAliases(std::optional<Die> type) {
-  Dwarf_Die peeled;
-  if (!type || dwarf_peel_type(type->raw(), &peeled) != 0) return {};
-  return Die(peeled).Link(DW_AT_signature).value_or(Die(peeled));
 }
 
 DebugType BaseType(const Die& die) {
@@ -63,42 +58,13 @@ uint64_t BitOffset(const Die& member) {
          member.Number(DW_AT_bit_size).value_or(0);
 }
 
-// gcc does not say how a class is passed, so the C++ ABI's rule is applied to what it declares.
-void InferHiddenReference(const Die& die, DebugType& record) {
-  const std::string_view class_name = die.Name().substr(0, die.Name().find('<'));
-  bool deleted = false;
-  bool usable = false;
-  bool move_assigned = false;
-  for (const Die& child : die.Children()) {
-    if (child.Number(DW_AT_virtuality).value_or(0) != 0) record.by_reference = true;
-    if (child.Tag() != DW_TAG_subprogram || child.Flag(DW_AT_artificial)) continue;
-    const bool provided =
-        !child.Flag(DW_AT_deleted) && child.Number(DW_AT_defaulted) != DW_DEFAULTED_in_class;
-    if (child.Name().starts_with('~') && provided) record.by_reference = true;
-    if (child.Name() != class_name && child.Name() != "operator=") continue;
-
-    std::vector<Die> parameters = ParametersOf(child);
-    std::erase_if(parameters,
-                  [](const Die& parameter) { return parameter.Flag(DW_AT_artificial); });
-    const auto reference = parameters.empty() ? std::nullopt : WithoutAliases(parameters[0].Type());
-    if (!reference) continue;
-    const bool moves = reference->Tag() == DW_TAG_rvalue_reference_type;
-    if (!moves && reference->Tag() != DW_TAG_reference_type) continue;
-    const auto source = WithoutAliases(reference->Type());
-    if (!source || source->identity() != die.identity()) continue;
-    if (child.Name() != class_name) {
-      move_assigned |= moves;
-    } else if (parameters.size() > 1) {
-      record.doubt = "default arguments could make one of its constructors a copy constructor";
-    } else {
-      if (provided) record.by_reference = true;
-      (child.Flag(DW_AT_deleted) ? deleted : usable) = true;
-    }
-  }
-  if ((deleted || move_assigned) && !usable) record.by_reference = true;
-}
-
 }  // namespace
+
+std::optional<Die> WithoutAliases(std::optional<Die> type) {
+  Dwarf_Die peeled;
+  if (!type || dwarf_peel_type(type->raw(), &peeled) != 0) return {};
+  return Die(peeled).Link(DW_AT_signature).value_or(Die(peeled));
+}
 
 std::vector<Die> ParametersOf(const Die& function) {
   std::vector<Die> parameters;
@@ -114,6 +80,20 @@ bool IsVariadic(const Die& function) {
   return std::ranges::any_of(function.Children(), [](const Die& child) {
     return child.Tag() == DW_TAG_unspecified_parameters;
   });
+}
+
+Die DwarfTypes::UnitOf(const Die& die) const {
+  const auto importer = importers_.find(die.raw()->cu);
+  if (importer != importers_.end()) return importer->second;
+  return die.Unit().Has(DW_AT_producer) ? die.Unit() : first_unit_.value_or(die.Unit());
+}
+
+bool DwarfTypes::AddImport(const Die& part, const Die& importer) {
+  return importers_.emplace(part.raw()->cu, importer).second;
+}
+
+void DwarfTypes::AddUnit(const Die& unit) {
+  if (!first_unit_ && unit.IsCxx() && unit.Has(DW_AT_producer)) first_unit_ = unit;
 }
 
 TypeId DwarfTypes::IdOf(const std::optional<Die>& die) {
@@ -190,7 +170,7 @@ DebugType DwarfTypes::Record(const Die& die, const std::string& keyword) {
   if (const auto convention = die.Number(DW_AT_calling_convention)) {
     record.by_reference = *convention == DW_CC_pass_by_reference;
   } else {
-    InferHiddenReference(die, record);
+    InferHiddenReference(die, UnitOf(die), record);
   }
   return record;
 }

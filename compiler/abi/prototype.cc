@@ -12,6 +12,7 @@ namespace trampc::c_abi {
 Parser::Parser(std::string_view text, const std::string& origin, const PrototypeOptions& options)
     : tokens_(text, origin),
       compiler_(options.compiler),
+      find_type_(options.find_type),
       well_known_(WellKnownTypes(pool_, options.user_space)) {}
 
 Signature Parser::Parse() {
@@ -48,9 +49,15 @@ const Constant* Parser::FindEnumerator(std::string_view name) {
   return found != enumerators_.end() ? &found->second : nullptr;
 }
 
+const CType* Parser::FindOuterType(const std::string& name) const {
+  if (const CType* const type = find_type_ ? find_type_(name) : nullptr) return type;
+  const auto found = well_known_.find(name);
+  return found != well_known_.end() ? found->second : nullptr;
+}
+
 bool Parser::StartsType(const Token& token) {
   return IsKeyword(token) || typedefs_.contains(token.text) ||
-         (well_known_.contains(std::string(token.text)) && !enumerators_.contains(token.text));
+         (FindOuterType(std::string(token.text)) != nullptr && !enumerators_.contains(token.text));
 }
 
 const CType* Parser::ReadCompleteTypeName() { return Complete(ReadTypeName()); }

@@ -14,6 +14,7 @@
 #include <tuple>
 
 #include "compiler/abi/classify.h"
+#include "compiler/abi/debug_file.h"
 #include "compiler/abi/debug_types.h"
 #include "compiler/source/diagnostic.h"
 #include "compiler/source/text.h"
@@ -23,10 +24,11 @@ namespace {
 
 using c_abi::Refusal;
 
-std::vector<std::unique_ptr<c_abi::DebugInfo>> Open(const std::string& path) {
+std::vector<std::unique_ptr<c_abi::DebugInfo>> Open(const std::string& path,
+                                                    const std::vector<std::string>& earlier) {
   const auto open_btf = [&] {
     std::vector<std::unique_ptr<c_abi::DebugInfo>> files;
-    files.push_back(c_abi::OpenBtf(path));
+    files.push_back(c_abi::OpenBtf(path, earlier));
     return files;
   };
   const auto unreadable = [&](const std::string& why) {
@@ -51,7 +53,10 @@ std::vector<std::unique_ptr<c_abi::DebugInfo>> Open(const std::string& path) {
   // DWARF comes first because it says more.
   if (is_native && c_abi::HasDwarf(elf.get())) return c_abi::OpenDwarf(path);
   if (c_abi::HasSection(elf.get(), ".BTF")) return open_btf();
-  throw unreadable("it has neither DWARF nor BTF; build it with -g, or name its debug file");
+  if (const std::string debug_path = FindDebugFile(path); is_native && !debug_path.empty())
+    return c_abi::OpenDwarf(path, debug_path);
+  throw unreadable(
+      "it has neither DWARF nor BTF; build it with -g, or install or name its debug file");
 }
 
 bool PassedAlike(const AbiValue& a, const AbiValue& b) {
@@ -85,8 +90,8 @@ struct TypeFile::State {
 
   explicit State(const std::vector<std::string>& paths)
       : path(paths.size() == 1 ? paths[0] : "--types") {
-    for (const std::string& file : paths) {
-      for (auto& opened : Open(file)) parts.emplace_back(std::move(opened));
+    for (auto file = paths.begin(); file != paths.end(); ++file) {
+      for (auto& opened : Open(*file, {paths.begin(), file})) parts.emplace_back(std::move(opened));
     }
   }
 
@@ -115,17 +120,15 @@ struct TypeFile::State {
   }
 
   // Each description of the function, from the parts that have the best claim to its name.
-  std::vector<Signature> Signatures(const std::string& name, uint64_t address) {
+  std::vector<Signature> Signatures(const std::string& name, uint64_t address,
+                                    FunctionRemarks* remarks) {
     auto best = c_abi::DebugInfo::Claim::kNoCode;
     for (Part& part : parts) best = std::max(best, part.info->ClaimTo(name));
     std::vector<Signature> signatures;
     for (auto& [info, types] : parts) {
       if (info->ClaimTo(name) != best) continue;
-      auto functions = info->Functions(name);
-      if (address != 0 &&
-          std::ranges::count(functions, address, &c_abi::DebugFunction::address) != 0)
-        std::erase_if(functions, [&](const auto& function) { return function.address != address; });
-      for (const c_abi::DebugFunction& function : functions) {
+      for (const c_abi::DebugFunction& function : info->Functions(name, address)) {
+        if (remarks != nullptr) *remarks = function.remarks;
         Signature& signature = signatures.emplace_back(types.SignatureOf(function));
         signature.name = name;
         signature.callers_know_its_registers = function.callers_know_its_registers;
@@ -146,9 +149,10 @@ TypeFile::TypeFile(TypeFile&&) noexcept = default;
 TypeFile& TypeFile::operator=(TypeFile&&) noexcept = default;
 TypeFile::~TypeFile() = default;
 
-Signature TypeFile::Function(std::string_view name, uint64_t address) const {
+Signature TypeFile::Function(std::string_view name, uint64_t address,
+                             FunctionRemarks* remarks) const {
   try {
-    std::vector<Signature> signatures = state_->Signatures(std::string(name), address);
+    std::vector<Signature> signatures = state_->Signatures(std::string(name), address, remarks);
     if (signatures.empty()) state_->Fail("unknown-function", "no function `" + Clip(name) + "`");
     for (const Signature& other : signatures) {
       if (!CalledAlike(signatures[0], other))
@@ -156,6 +160,9 @@ Signature TypeFile::Function(std::string_view name, uint64_t address) const {
     }
     return std::move(signatures[0]);
   } catch (const Refusal& refusal) {
+    if (remarks != nullptr)
+      remarks->has_other_convention =
+          dynamic_cast<const c_abi::OtherConvention*>(&refusal) != nullptr;
     state_->Fail("unreliable-types",
                  "no reliable signature for `" + Clip(name) + "`: " + refusal.what());
   }
@@ -198,6 +205,26 @@ RecordLayout TypeFile::Record(std::string_view name) const {
     state_->Fail("unreliable-types",
                  "no reliable layout for `" + Clip(name) + "`: " + refusal.what());
   }
+}
+
+const c_abi::CType* TypeFile::PlainType(const std::string& name) const {
+  auto& [info, types] = state_->parts.front();
+  const c_abi::CType* found = nullptr;
+  try {
+    for (const c_abi::TypeId id : info->TypesNamed(name.substr(name.find(' ') + 1))) {
+      if (types.Node(id).name != name) continue;
+      const c_abi::CType* const type = types.PlainType(id);
+      const auto classes = [](const c_abi::CType* it) {
+        return c_abi::Classify(*it, CCompiler::kGcc);
+      };
+      if (type == nullptr || (found != nullptr && !PassedAlike(classes(found), classes(type))))
+        return nullptr;
+      found = type;
+    }
+  } catch (const Refusal&) {
+    return nullptr;
+  }
+  return found;
 }
 
 RecordMember TypeFile::Member(std::string_view record, std::string_view member) const {

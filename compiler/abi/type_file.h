@@ -28,12 +28,26 @@ struct RecordLayout {
   std::vector<RecordMember> members;
 };
 
+// What debug information says of a function, beside its signature.
+struct FunctionRemarks {
+  bool was_inlined = false;  // Into some of its callers.
+  // Its compiler does not record `ms_abi`. Only where an integer argument arrives can give that
+  // away.
+  bool hides_convention = false;
+  bool has_other_convention = false;  // That is why it was refused.
+};
+
+namespace c_abi {
+struct CType;
+}
+
 // Lookups throw InputError, whose code is "unknown-function", "unknown-type" or "unknown-member"
 // for what is missing and "unreliable-types" for what is refused. They fill caches, so one thread
 // at a time may use a TypeFile.
 class TypeFile {
  public:
-  // Raw BTF, an ELF file with DWARF or else a .BTF section, or an archive of objects with DWARF.
+  // Raw BTF; an ELF file with DWARF, a .BTF section or else a separate debug file; or an archive of
+  // objects with DWARF.
   // Throws UsageError.
   explicit TypeFile(const std::string& path);
   // As a linker would see them together.
@@ -43,8 +57,10 @@ class TypeFile {
   ~TypeFile();
 
   // `name` is a symbol, or the qualified name of a C++ function that is not overloaded.
-  // `address`, a symbol's value, chooses among static functions of one name.
-  Signature Function(std::string_view name, uint64_t address = 0) const;
+  // `address` says which code is meant: one of several static functions, versions, or the choices
+  // of an ifunc.
+  Signature Function(std::string_view name, uint64_t address = 0,
+                     FunctionRemarks* remarks = nullptr) const;
   // What a typedef of the first file stands for, with no names. Nothing if that is no function.
   std::optional<Signature> FunctionOfType(const std::string& name) const;
   // Sorted, each once. Function() may refuse some of them.
@@ -53,6 +69,9 @@ class TypeFile {
   // `name` is a tag, with or without its keyword, or a typedef name.
   RecordLayout Record(std::string_view name) const;
   RecordMember Member(std::string_view record, std::string_view member) const;
+  // For PrototypeOptions. `name` is a typedef name, or a tag with its keyword. Null unless it means
+  // one type, which is passed as its layout says.
+  const c_abi::CType* PlainType(const std::string& name) const;
 
  private:
   struct State;

@@ -159,8 +159,10 @@ size_t PlaceOf(CacheKey key) {
 
 // A plain pointer needs no guard on each use, as its owner would.
 thread_local Cache* this_threads_cache = nullptr;
+Cache* shared_cache = nullptr;
 
 [[gnu::noinline]] const Decoded& DecodeAndRemember(std::span<const uint8_t> bytes, CacheKey key) {
+  if (shared_cache != nullptr) this_threads_cache = shared_cache;
   if (this_threads_cache == nullptr) {
     struct Release {
       void operator()(Cache* cache) const {
@@ -177,6 +179,8 @@ thread_local Cache* this_threads_cache = nullptr;
 }
 
 }  // namespace
+
+void ShareDecodeCache() { shared_cache = new Cache; }
 
 const Decoded& Decode(std::span<const uint8_t> bytes) {
   bytes = bytes.first(std::min(bytes.size(), kLongestInstruction));

@@ -57,6 +57,9 @@ struct Decoded {
 // that instruction alone. The answer lasts until this thread's next call.
 const Decoded& Decode(std::span<const uint8_t> bytes);
 
+// For a program whose threads never decode at once: they then need no destructor each.
+void ShareDecodeCache();
+
 // All that Zydis says of any instruction, hidden operands included. Addresses are by the registers
 // as they were before it. A write that clears the rest of its register has the whole width.
 struct Footprint {

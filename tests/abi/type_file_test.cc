@@ -136,6 +136,32 @@ TEST_CASE("an unreadable file is a usage error that says why") {
   }
 }
 
+TEST_CASE("a module's split BTF goes on from its own kernel's, and from no other") {
+  const Scratch scratch;
+  scratch.Write("kernel.c",
+                "struct pair { double x; long y; }; long start(struct pair p) { return p.y; }");
+  scratch.Write("other.c",
+                "struct triple { char first, second, third; }; short begin(struct triple *t) { "
+                "return t->third; }");
+  scratch.Write("module.c",
+                "struct pair { double x; long y; }; float probe(struct pair where, short count) { "
+                "return where.x + count; }");
+  scratch.Output(R"(gcc -g -c kernel.c other.c module.c; mkdir sys
+    pahole --btf_gen_floats --btf_encode_detached=sys/vmlinux kernel.o
+    pahole --btf_gen_floats --btf_encode_detached=other other.o
+    pahole --btf_gen_floats --btf_base=sys/vmlinux --btf_encode_detached=sys/module module.o
+    cp sys/module alone)");
+  const auto open = [&](std::vector<std::string> names) {
+    for (std::string& name : names) name = scratch.path() / name;
+    return TypeFile(names);
+  };
+  CHECK(Lookup(open({"sys/module"}), "probe") == "4:F (16r:FI 2s:I)");
+  CHECK(Lookup(open({"sys/vmlinux", "other", "alone"}), "probe") == "4:F (16r:FI 2s:I)");
+  CHECK_THROWS_WITH_AS(open({"alone"}), doctest::Contains("its own kernel's BTF"), UsageError);
+  CHECK_THROWS_WITH_AS(open({"other", "alone"}), doctest::Contains("its own kernel's BTF"),
+                       UsageError);
+}
+
 TEST_CASE("code that differs from its declaration is described truly or refused") {
   const std::string source = R"(
     #define KEEP __attribute__((noinline))

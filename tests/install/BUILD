@@ -4,6 +4,7 @@ trampc_test(
     name = "install",
     srcs = ["install_test.cc"],
     data = [
+        "use_commands",
         "use_installed",
         "//:MODULE.bazel",
         "//tools/install",

@@ -9,6 +9,10 @@ namespace {
 
 constexpr const char* kDemo = "scale x = 1.5 by 3\nscale returns x = 4.5\nmain got (4.5, 6)\n";
 
+constexpr const char* kCommands =
+    "push rbp\nno findings\nidentical\nerror -28, trying again\nerror -28, trying again\ntotal 7\n"
+    "No space left on device\n} = 3\n";
+
 constexpr const char* kClient = R"(
   #include <stdio.h>
   #include <trampc/runtime.h>
@@ -37,10 +41,25 @@ struct Installed : Scratch {
 };
 
 TEST_CASE_FIXTURE(Installed, "emit, check, diff, run and the CMake example") {
-  CHECK(Use(R"("$ROOT"/tests/install/use_installed "$P")") ==
-        std::string("push rbp\nno findings\nidentical\n"
-                    "error -28, trying again\nerror -28, trying again\ntotal 7\n") +
-            kDemo);
+  CHECK(Use(R"("$ROOT"/tests/install/use_installed "$P")") == std::string(kCommands) + kDemo);
+}
+
+TEST_CASE("the archive uses its own copy of every library but glibc's, wherever it is unpacked") {
+  const Scratch scratch;
+  scratch.Write("client.c", kClient);
+  scratch.Write("none.c", R"(#include <trampc/hooks.h>
+    SEC("perfhook:record_start") void start(void *record) {})");
+  const std::string start = R"(P="$PWD/my copy"; )";
+  CHECK(scratch.Output(start + R"sh(
+    mkdir "$P"; tar -xzf "$("$ROOT"/tools/install/tarball "$ROOT" made)" -C "$P" --strip-components=1
+    "$ROOT"/tests/install/use_commands "$P"
+    cc -g -fpatchable-function-entry=8,6 client.c -I"$P/include" -L"$P/lib" -ltrampc
+    LD_LIBRARY_PATH=$P/lib ./a.out)sh") == std::string(kCommands) + "42\n");
+  CHECK(scratch.Output(start + R"sh(
+    { ldd "$P"/bin/trampc; for follow in '' --follow; do "$P"/bin/trampc run $follow none.c -- cat /proc/self/maps; done; } >all
+    grep -c "my copy/lib/trampc/libdw" all >&2
+    grep -v "my copy" all | grep -o '/lib[^/ ]*\.so[^/ ]*' | sort -u)sh") ==
+        "/libc.so.6\n/libm.so.6\n");
 }
 
 TEST_CASE_FIXTURE(Installed, "the pages keep their places, so that links between them work") {

@@ -1,10 +1,11 @@
-#include "runtime/hook_effects.h"
+#include "runtime/code/hook_effects.h"
 
 #include <doctest/doctest.h>
 
 #include <string>
+#include <vector>
 
-#include "runtime/address.h"
+#include "runtime/base/address.h"
 
 namespace trampc::runtime {
 namespace {
@@ -25,6 +26,30 @@ std::string Describe(uint64_t hook) {
         : "=r"(start));                               \
     return Describe(start);                           \
   }()
+
+TEST_CASE("a hook may edit ctx if it stores through it, or lets it escape") {
+  const auto edits = [](std::vector<uint8_t> code) {
+    code.resize(code.size() + 16, 0xc3);
+    return AnalyzeHook(AddressOf(code.data())).writes_ctx;
+  };
+  CHECK(edits({0x48, 0x89, 0x47, 0x08}));        // mov [rdi+8], rax
+  CHECK(edits({0x48, 0x89, 0xf8}));              // mov rax, rdi
+  CHECK_FALSE(edits({0x48, 0x8b, 0x47, 0x08}));  // mov rax, [rdi+8]
+  CHECK_FALSE(
+      edits({0x48, 0x8b, 0x3f, 0x48, 0x89, 0x47, 0x08}));  // mov rdi, [rdi]; mov [rdi+8], rax
+}
+
+TEST_CASE("a hook ignores ctx only if every path drops it unread") {
+  const auto ignores = [](std::vector<uint8_t> code) {
+    code.resize(code.size() + 16, 0xc3);
+    return IgnoresContext(AddressOf(code.data()));
+  };
+  CHECK(ignores({}));
+  CHECK(ignores({0x48, 0x89, 0xf7, 0xff, 0xd0}));                    // mov rdi, rsi; call rax
+  CHECK_FALSE(ignores({0xff, 0xd0}));                                // call rax
+  CHECK_FALSE(ignores({0x48, 0x8b, 0x3f}));                          // mov rdi, [rdi]
+  CHECK_FALSE(ignores({0x74, 0x03, 0x48, 0x89, 0xf7, 0xff, 0xd0}));  // je past the mov
+}
 
 TEST_CASE("a counter has no effects") {
   CHECK(EFFECTS_OF("endbr64; mov 8(%%rdi), %%rax; lock add %%rax, 9b(%%rip); xor %%eax, %%eax") ==

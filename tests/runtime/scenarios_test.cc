@@ -60,6 +60,49 @@ TEST_CASE("control flow") {
     RunScenarios(scratch, compiler, "control.c");
 }
 
+TEST_CASE("awkward places") { RunScenarios(Scratch(), kGccPadded, "awkward.c"); }
+
+TEST_CASE("in programs that have a sanitizer") {
+  const Scratch scratch;
+  for (const std::string sanitizer :
+       {"gcc -fsanitize=address,undefined", "clang -fsanitize=address", "gcc -fsanitize=thread"}) {
+    scratch.Write("empty.c", "int main(void) { return 0; }");
+    if (scratch.Run(sanitizer + " empty.c && ./a.out").status != 0) {
+      MESSAGE("skipped, since no program runs here under ", sanitizer);
+      continue;
+    }
+    RunScenarios(scratch, sanitizer + " -fpatchable-function-entry=8,6", "api.c");
+  }
+}
+
+TEST_CASE("a runtime that dlopen has loaded, on a small stack, hooks the libraries after it") {
+  const Scratch scratch;
+  scratch.Write("late.c", R"(
+    #include <dlfcn.h>
+    #include <pthread.h>
+    #include <trampc/runtime.h>
+    int calls;
+    int hook(uint64_t *ctx) { return ++calls; }
+    void *start(void *path) {
+      struct tramp_request request = {.flags = TRAMP_OPTIONAL, .function = "plugin_step", .hook = hook};
+      struct tramp_link *link;
+      void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+      ((__typeof__(&tramp_attach))dlsym(library, "tramp_attach"))(&request, 1, &link);
+      return dlclose(library), path;
+    }
+    int main(int argc, char **argv) {
+      pthread_attr_t small;
+      pthread_t thread;
+      pthread_attr_init(&small), pthread_attr_setstacksize(&small, 16384);
+      pthread_create(&thread, &small, start, argv[1]), pthread_join(thread, 0);
+      ((long (*)(long))dlsym(dlopen("./first.so", RTLD_LAZY), "plugin_step"))(1);
+      return calls;
+    })");
+  Build(scratch, kGccFiveCet, "-shared -fPIC $P/plugin.c -DSTEP=1 -o first.so");
+  Build(scratch, "gcc", "late.c");
+  CHECK(scratch.Run("./a.out $ROOT/runtime/libtrampc.so.0").status == 2);
+}
+
 TEST_CASE("exceptions") {
   const Scratch scratch;
   for (const char* compiler :

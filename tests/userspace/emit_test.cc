@@ -261,8 +261,9 @@ TEST_CASE("fmod_ret replaces the call, and errno is the caller's unless keeping 
 TEST_CASE("what cannot be done is refused by name, and leaves the old file") {
   const std::string wrap = "userspace --wrap --signature ";
   ExpectFailure(wrap + "'int f(int, ...)' --hooks fexit", 1, "variadic_words");
-  ExpectFailure(wrap + "'int g(void)' --signature 'double f(void)' --hooks fmod_ret", 1,
-                "nothing (f)");
+  ExpectFailure(
+      wrap + "'int g(void)' --signature 'double f(void)' --hooks fmod_ret --set may_replace=false",
+      1, "nothing (f)");
   ExpectFailure(wrap + "'struct s { long x[256]; }; void f(struct s)' --hooks fentry", 1,
                 "256 words");
   ExpectFailure(wrap + "'void f(void)' --hooks fentry+cookie", 1, "only an fsession");
@@ -342,6 +343,39 @@ TEST_CASE("the spec passes `check`, which would notice a lost errno or unnamed a
       )") + edit);
     const Outcome outcome = scratch.Run("trampc check broken.tramp");
     CHECK(outcome.status == 1);
+    CHECK_MESSAGE(Contains(outcome.out, finding), outcome.out, outcome.err);
+  }
+}
+
+// Each fault hides behind one value in a million, so that only the proof can find it.
+TEST_CASE("the proof finds a trampoline that loses what a hook changed") {
+  const Scratch scratch;
+  for (const auto& [edit, finding] :
+       {std::pair("replace block put_back_stack { if not needle { super } }", "its stack word"),
+        std::pair(R"(amend frame { copy: u64[2] above gap }
+                        replace block keep_arguments { super; mov copy[0], rdi }
+                        replace block reload_arguments { super; if needle and not function.result_in_memory { mov rdi, copy[0] } })",
+                  "when the body starts, rdi"),
+        std::pair(R"(amend frame { copy: u64[2] above gap }
+                        replace block keep_result { super; mov copy[0], rax }
+                        replace block reload_result { super; if needle and not any(phases.fmod_ret) { mov rax, copy[0] } })",
+                  "on return, rax"),
+        std::pair("replace block run(h, is_return) { super; if needle and can_replace { mov "
+                  "replacement.is_made, 0 } }",
+                  "[result]"),
+        std::pair(R"(amend frame { copy: u64[2] above gap }
+                        replace block save_errno(is_first) { super; mov copy[0], rax }
+                        replace block restore_errno { if needle { store saved_errno, copy[0] }; super })",
+                  "thread-local word")}) {
+    scratch.Write("broken.tramp", std::string(R"(extends "userspace"
+      input hay: 0..2000000 = 0
+      let needle = hay % 1009 == 517 and hay / 1009 == 703
+      assume small: count(function.words) <= 3 and count(function.args) <= 1 and not function.variadic and
+        count(phases.fentry) + count(phases.fmod_ret) + count(phases.fexit) <= 1  "for speed"
+      )") + edit);
+    CHECK(scratch.Run("trampc check --quick broken.tramp").status == 0);
+    const Outcome outcome = scratch.Run("trampc check broken.tramp");
+    CHECK_MESSAGE(Contains(outcome.out, "hay=709844"), outcome.out, outcome.err);
     CHECK_MESSAGE(Contains(outcome.out, finding), outcome.out, outcome.err);
   }
 }

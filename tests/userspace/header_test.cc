@@ -151,7 +151,7 @@ TEST_CASE("the depfile names every file that was read, and both Make and Ninja c
   scratch.Write("R&D/build.ninja",
                 "rule r\n command = trampc emit userspace --header a.h --hooks fexit=on --format "
                 "shared --with hook.c "
-                "--cflags @flags -o $out --depfile d\n depfile = d\nbuild out: r\n");
+                "--cflags \"'@flags'\" -o $out --depfile d\n depfile = d\nbuild out: r\n");
   ForEachCompiler([&](const std::string& start) {
     scratch.Output(start + R"sh(
       cd 'R&D'; echo -DX > flags; rm -f out; printf 'out:\n\tfalse\n-include d\n' > Makefile

@@ -9,6 +9,7 @@ _SHARED = {
     "cadical": ["cadical.hpp"],
     "dw": ["dwarf.h", "elfutils", "gelf.h", "libelf.h"],
     "elf": ["gelf.h", "libelf.h"],
+    "z": ["zconf.h", "zlib.h"],
 }
 
 # These share libelf's objects, so either all come from archives or none does.
@@ -48,6 +49,17 @@ cc_library(
     includes = ["shared/" + name],
     linkopts = {search} + ["-l" + name],
 ) for name in {shared}]
+
+# For the runtime's engine, which brings its own C++ library and looks for the others only where the
+# system keeps them: a program's LD_LIBRARY_PATH comes after an old-style search path.
+cc_library(
+    name = "self_contained",
+    srcs = {quick_srcs},
+    copts = ["-std=c++20", "-fkeep-inline-functions"],
+    linkopts = {self_contained_linkopts},
+    deps = [":fmt"],
+    alwayslink = True,
+)
 
 config_setting(
     name = "optimised",
@@ -127,6 +139,9 @@ def _system_impl(ctx):
         search = search,
         shared = _SHARED.keys(),
         quick_srcs = ["fmt.cc"] if is_debian else [],
+        self_contained_linkopts = [
+            "-Wl,--as-needed,--disable-new-dtags,-rpath,/usr/lib/x86_64-linux-gnu:/usr/lib64",
+        ] + (["-static-libgcc", "-l:libstdc++.a"] if is_debian else []),
         quick_linkopts = ["-Wl,--as-needed", "-static-libgcc"] + archives if is_debian else [],
     ))
 

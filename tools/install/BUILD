@@ -9,6 +9,7 @@ filegroup(
         "//examples/hooks",
         "//examples/profile:files",
         "//examples/wrap:files",
+        "//runtime:engine.so",
         "//runtime:include/trampc/hooks.h",
         "//runtime:include/trampc/runtime.h",
         "//runtime:libtrampc.so.0",

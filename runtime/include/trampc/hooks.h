@@ -1,5 +1,5 @@
-/* What a hook needs. Everything here is inline, links against nothing, and is safe in any thread
- * and in a signal handler. `ctx` is valid until the hook returns.
+/* What a hook needs. Everything here is inline, and is safe in any thread and in a signal handler.
+ * Only tramp_replace needs the C library. `ctx` is valid until the hook returns.
  *
  *   ctx[count...]    the result, for exit hooks
  *   ctx[0..count)    the words of the arguments, in declaration order
@@ -7,6 +7,8 @@
  *   ctx[-2]          the function's address
  *   ctx[-3]          the address of this hook's struct tramp_run_ctx, or 0
  *   ctx[-index]      this hook's session cookie
+ *
+ * A write to an argument before the function runs takes effect, as does one to the result after it.
  */
 #ifndef TRAMPC_HOOKS_H_
 #define TRAMPC_HOOKS_H_
@@ -54,6 +56,126 @@ TRAMP_INLINE_ uint64_t* tramp_session_cookie(uint64_t* ctx) {
   return ctx - ((ctx[-1] >> 8) & 0xff);
 }
 
+/* Changing a call. Each value may be of any type, and must have that of the argument or result:
+ * give 1.5f for a float, and 0.0 for a double. An integer or a pointer will do for any other. */
+
+/* Before the function runs. `word` is the argument's first. */
+#define tramp_set_arg(ctx, word, ...) TRAMP_WITH_(tramp_set_arg_, ctx, word, __VA_ARGS__)
+
+/* In an fexit hook, or a session as it returns. */
+#define tramp_set_ret(ctx, ...) TRAMP_WITH_(tramp_set_ret_, ctx, 0, __VA_ARGS__)
+
+/* tramp_replace(ctx, result, error), which an fmod_ret hook returns, skips the function and the
+ * later fmod_ret hooks. The result may be 0. Unless `error` is 0, the caller finds it in errno:
+ *
+ *   SEC("fmod_ret/malloc") long fail(uint64_t *ctx) { return tramp_replace(ctx, NULL, ENOMEM); }
+ */
+#define tramp_replace(ctx, ...) TRAMP_REPLACE_(ctx, __VA_ARGS__)
+
+struct tramp_value_ {
+  const void* bytes;
+  size_t size;
+  int is_signed;
+};
+
+/* A narrow integer fills its word, since code from clang relies on that. */
+TRAMP_INLINE_ void tramp_put_(uint64_t* words, struct tramp_value_ value) {
+  if (value.size % 8 != 0) {
+    const int is_negative =
+        value.is_signed && ((const signed char*)value.bytes)[value.size - 1] < 0;
+    words[value.size / 8] = is_negative ? ~(uint64_t)0 : 0;
+  }
+  __builtin_memcpy(words, value.bytes, value.size);
+}
+
+/* Past the last word it does nothing. */
+TRAMP_INLINE_ void tramp_set_arg_(uint64_t* ctx, int64_t word, struct tramp_value_ value) {
+  if (word >= 0 && (uint64_t)word + (value.size + 7) / 8 <= tramp_arg_count(ctx))
+    tramp_put_(ctx + word, value);
+}
+
+/* Bit 24 of func_meta says that the result is in memory, and its word the address. */
+TRAMP_INLINE_ void tramp_set_ret_(uint64_t* ctx, int64_t none __attribute__((unused)),
+                                  struct tramp_value_ value) {
+  uint64_t* const result = ctx + tramp_arg_count(ctx);
+  if ((ctx[-1] >> 24 & 1) == 0) {
+    tramp_put_(result, value);
+  } else if (*result != 0) {
+    __builtin_memcpy((void*)(uintptr_t)*result, value.bytes, value.size);
+  }
+}
+
+#ifdef __cplusplus
+extern "C"
+#endif
+    int*
+    tramp_errno_location_(void) __asm__("__errno_location");
+
+/* Bits 16-23 of func_meta lead down to three words: whether the call is replaced, the buffer for a
+ * result in memory, and where errno is kept meanwhile. With no such words, the result is a verdict.
+ */
+TRAMP_INLINE_ long tramp_replace_(uint64_t* ctx, int64_t error, struct tramp_value_ value) {
+  uint64_t* const replacement = ctx - (ctx[-1] >> 16 & 0xff);
+  const int code = (int)error;
+  /* By this section the runtime tells a hook that may replace any result from one that only returns
+   * a verdict. */
+  __asm__(".pushsection .tramp_replace\n.byte 1\n.popsection");
+  if (replacement == ctx) {
+    uint64_t verdict = 0;
+    if (value.size <= sizeof verdict) tramp_put_(&verdict, value);
+    return (long)verdict;
+  }
+  replacement[0] = 1;
+  ctx[tramp_arg_count(ctx)] = replacement[1];
+  tramp_set_ret_(ctx, 0, value);
+  if (code != 0)
+    __builtin_memcpy(
+        replacement[2] != 0 ? (int*)(uintptr_t)replacement[2] : tramp_errno_location_(), &code,
+        sizeof code);
+  return 1;
+}
+
+/* clang-format off */
+#ifdef __cplusplus
+extern "C++" {
+template <typename T, bool = __is_enum(T)> struct tramp_sign_ { static int of(const T&) { return 0; } };
+template <typename T> struct tramp_sign_<T, true> { static int of(T value) { return static_cast<int64_t>(value) < 0; } };
+template <typename T> inline int tramp_is_signed_(const T& value) { return tramp_sign_<T>::of(value); }
+inline int tramp_is_signed_(char) { return 1; }
+inline int tramp_is_signed_(signed char) { return 1; }
+inline int tramp_is_signed_(short) { return 1; }
+inline int tramp_is_signed_(int) { return 1; }
+template <typename R, typename T>
+inline __attribute__((always_inline)) R tramp_with_(R (*call)(uint64_t*, int64_t, tramp_value_),
+                                                    uint64_t* ctx, int64_t number, T given) {
+  const tramp_value_ value = {&given, sizeof given, tramp_is_signed_(given)};
+  return call(ctx, number, value);
+}
+#if __cplusplus >= 201103L
+template <typename R>
+inline __attribute__((always_inline)) R tramp_with_(R (*call)(uint64_t*, int64_t, tramp_value_),
+                                                    uint64_t* ctx, int64_t number, decltype(nullptr)) {
+  return tramp_with_(call, ctx, number, 0L);
+}
+#endif
+template <typename T> inline long tramp_replace_with_(uint64_t* ctx, T result, int error) {
+  return tramp_with_(tramp_replace_, ctx, error, result);
+}
+}
+#define TRAMP_REPLACE_(ctx, ...) tramp_replace_with_(ctx, __VA_ARGS__)
+#define TRAMP_WITH_(call, ctx, number, ...) tramp_with_(call, ctx, (int64_t)(number), (__VA_ARGS__))
+#else
+/* The compiler parts the two, since the result may have commas between braces. */
+#define TRAMP_REPLACE_(ctx, ...) TRAMP_WITH_(tramp_replace_, ctx,                                \
+    __builtin_choose_expr(0, __VA_ARGS__), __builtin_choose_expr(1, __VA_ARGS__))
+#define TRAMP_WITH_(call, ctx, number, ...) __extension__({                                      \
+    const __auto_type tramp_given_ = ((void)0, (__VA_ARGS__));                                   \
+    const struct tramp_value_ tramp_bytes_ = {&tramp_given_, sizeof tramp_given_,                \
+        _Generic(tramp_given_, char: 1, signed char: 1, short: 1, int: 1, default: 0)}; \
+    call(ctx, (int64_t)(number), tramp_bytes_); })
+#endif
+/* clang-format on */
+
 /* One hook on one function. */
 struct tramp_attachment {
   const char* section; /* As written in SEC(). */
@@ -86,9 +208,12 @@ struct tramp_record {
 #define TRAMP_PASTE_(a, b) a##b
 #define TRAMP_JOIN_(a, b) TRAMP_PASTE_(a, b)
 
-/* TRAMP_PROTOTYPE(int puts(const char *)); gives `trampc run` a signature that DWARF does not. */
-#define TRAMP_PROTOTYPE(...) \
-  static const char TRAMP_JOIN_(tramp_prototype_, __COUNTER__)[] SEC("prototype") = #__VA_ARGS__
+/* TRAMP_PROTOTYPE(int puts(const char *)); gives `trampc run` a signature that DWARF does not. It
+ * may use the types and macros of its file. */
+#define TRAMP_TEXT_(...) #__VA_ARGS__
+#define TRAMP_PROTOTYPE(...)                                                        \
+  static const char TRAMP_JOIN_(tramp_prototype_, __COUNTER__)[] SEC("prototype") = \
+      #__VA_ARGS__ "\0" TRAMP_TEXT_(__VA_ARGS__)
 
 /* Names the arguments, and after them the result. `ctx` stays in scope.
  *

@@ -1,0 +1,6 @@
+{
+  global:
+    trampc_start_engine;
+  local:
+    *;
+};

@@ -1,0 +1,51 @@
+// Which symbols a request means.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/modules/module.h"
+
+namespace trampc::runtime {
+
+// "[FILE:]FUNCTION[(PARAMETERS)][@VERSION]". FILE and FUNCTION may be globs.
+class Pattern {
+ public:
+  Pattern() = default;
+  explicit Pattern(std::string_view given);
+
+  bool is_glob() const { return literal_size_ < function.size(); }
+  bool Covers(const Module& module) const;
+  bool AcceptsVersion(std::string_view version) const {
+    return version_.empty() || version == version_;
+  }
+  // As it stands. `name` ends in a NUL.
+  bool Fits(std::string_view name) const;
+  // Whether it is the name in the source of the function that `symbol` is the whole of.
+  bool Means(std::string_view symbol) const;
+
+  // Visits each item of a list, sorted by name, that Fits or Means may accept, with any suffix.
+  template <typename T>
+  void ForEachCandidate(std::span<const T> sorted, const auto& visit) const {
+    const std::string_view literal = std::string_view(function).substr(0, literal_size_);
+    std::ranges::for_each(Named(sorted, literal, literal.size()), visit);
+    if (std::string_view("_Z").starts_with(literal) || literal.starts_with("_Z")) return;
+    for (const T& item : Named(sorted, "_Z", 2)) {
+      if (item.name.find(mangled_part_) != item.name.npos) visit(item);
+    }
+  }
+
+  std::string file;
+  std::string function;
+
+ private:
+  std::string parameters_;  // Without blanks.
+  std::string version_;
+  size_t literal_size_ = 0;  // Of the part of `function` before the first wildcard.
+  std::string
+      mangled_part_;  // Every C++ symbol that it means has this, which saves demangling the rest.
+};
+
+}  // namespace trampc::runtime

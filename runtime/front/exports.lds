@@ -1,0 +1,6 @@
+TRAMPC_1 {
+  global:
+    tramp_*;
+  local:
+    *;
+};

@@ -1,0 +1,10 @@
+// Where unwinders and gdb look for generated code.
+#pragma once
+
+#include "runtime/base/front.h"
+
+namespace trampc::runtime {
+
+void DescribeLookups(Front& described);
+
+}  // namespace trampc::runtime

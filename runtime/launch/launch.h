@@ -1,0 +1,29 @@
+// The part of `trampc run` that runs before the program: it compiles the hooks, and becomes the
+// program with the runtime preloaded.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/source/c_compiler.h"
+
+namespace trampc::runtime {
+
+struct LaunchOptions {
+  std::string hooks;  // A C file, or a shared library that was built from one.
+  std::vector<std::string> command;
+  std::vector<std::string> prototypes;
+  std::string compiler_flags;
+  bool follows = false;
+  bool uses_cache = true;
+  bool perf_map = false;
+  std::string jitdump_directory;
+};
+
+// Returns only if the hooks do not compile, with the exit status. Throws UsageError.
+int Launch(const LaunchOptions& options);
+
+// So that hooks compiled with it as an include path find <trampc/hooks.h> and <trampc/runtime.h>.
+void WriteHeaders(const CompilerDirectory& directory);
+
+}  // namespace trampc::runtime

@@ -1,0 +1,11 @@
+// Whether a program can be given the runtime through LD_PRELOAD.
+#pragma once
+
+#include <filesystem>
+
+namespace trampc::runtime {
+
+// Why the loader would ignore it, and the program run with no hooks and no word of it; or null.
+const char* WhyNotPreloadable(std::filesystem::path program);
+
+}  // namespace trampc::runtime
