@@ -8,7 +8,7 @@ static volatile long oddities, entries, exits;
 
 /* These write no shared memory, so that threads do not contend. The first might call out, and
  * reads below `ctx`, so a trampoline must do everything for it. */
-#define FULL_BODY(word) return ctx[word] == ~0ul ? close((int)ctx[-1]) : 0;
-#define LEAN_BODY(word) return ctx[word] == ~0ul ? (int)++oddities : 0;
+#define FULL_BODY(word) (ctx[word] == ~0ul ? close((int)ctx[-1]) : 0)
+#define LEAN_BODY(word) (ctx[word] == ~0ul ? (int)++oddities : 0)
 
-#define COUNTING_BODY(counter) return (void)ctx, ++(counter), 0;
+#define COUNTING_BODY(counter) ((void)ctx, ++(counter), 0)

@@ -25,15 +25,12 @@ SUBJECT(far, patchable_function_entry(8, 6))
 SUBJECT(xray, xray_always_instrument)
 #endif
 
-OPAQUE int NAME(on_entry)(uint64_t* ctx){FULL_BODY(0)} OPAQUE
-    int NAME(on_exit)(uint64_t* ctx){FULL_BODY(3)} OPAQUE
-    int NAME(lean_on_entry)(uint64_t* ctx){LEAN_BODY(0)} OPAQUE
-    int NAME(lean_on_exit)(uint64_t* ctx){LEAN_BODY(3)} OPAQUE
-    int NAME(count_entry)(uint64_t* ctx){COUNTING_BODY(entries)} OPAQUE
-    int NAME(count_exit)(uint64_t* ctx) {
-  COUNTING_BODY(exits)
-}
-
+OPAQUE int NAME(on_entry)(uint64_t* ctx) { return FULL_BODY(0); }
+OPAQUE int NAME(on_exit)(uint64_t* ctx) { return FULL_BODY(3); }
+OPAQUE int NAME(lean_on_entry)(uint64_t* ctx) { return LEAN_BODY(0); }
+OPAQUE int NAME(lean_on_exit)(uint64_t* ctx) { return LEAN_BODY(3); }
+OPAQUE int NAME(count_entry)(uint64_t* ctx) { return COUNTING_BODY(entries); }
+OPAQUE int NAME(count_exit)(uint64_t* ctx) { return COUNTING_BODY(exits); }
 #define WRAPPER(name, entry, exit)                 \
   OPAQUE long NAME(name)(long a, long b, long c) { \
     uint64_t ctx[4];                               \

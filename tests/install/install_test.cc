@@ -60,6 +60,8 @@ TEST_CASE("the archive uses its own copy of every library but glibc's, wherever 
     grep -c "my copy/lib/trampc/libdw" all >&2
     grep -v "my copy" all | grep -o '/lib[^/ ]*\.so[^/ ]*' | sort -u)sh") ==
         "/libc.so.6\n/libm.so.6\n");
+  // A library that does not ask for a plain stack gets an executable one, or from glibc 2.41 none.
+  CHECK(scratch.Output(R"(grep '\[stack\]' all | cut -d' ' -f2)") == "rw-p\nrw-p\n");
 }
 
 TEST_CASE_FIXTURE(Installed, "the pages keep their places, so that links between them work") {
