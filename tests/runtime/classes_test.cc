@@ -90,7 +90,9 @@ std::string RandomClass(int number, std::mt19937& random) {
     values += fmt::format("{}m{}(seed + {})", i > 0 ? ", " : "", i, i);
     total += fmt::format(" + 3 * sum(this->m{})", i);
   }
-  const std::string destructor = pick(kDestructors);
+  std::string destructor = pick(kDestructors);
+  // The base's may be virtual, and then this one can have no constraint.
+  if (has_base_value && destructor.starts_with("CONSTRAINED")) destructor.clear();
   std::string text = fmt::format(
       "template <int N> struct @ {} {{ {} explicit @(long seed) : {} {{}} double total() const {{ "
       "return {}; }} {} {} }};\n",
