@@ -216,7 +216,7 @@ const Passing* Signatures::Find(const Match& match, const Signature* given) {
   Passing passing{.may_be_microsoft = described && !is_of_libc &&
                                       described->remarks.hides_convention &&
                                       !HasIntegerArgument(described->signature)};
-  passing.signature = given != nullptr ? *given : std::move(described->signature);
+  passing.signature = given != nullptr ? *given : described->signature;
   if (match.spelling != nullptr) AddExtras(*match.spelling, passing);
   return Intern(std::move(passing));
 }
