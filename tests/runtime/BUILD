@@ -9,13 +9,16 @@ trampc_test(
     deps = ["//runtime:code"],
 )
 
+trampc_test(
+    name = "pattern_test",
+    srcs = ["pattern_test.cc"],
+    deps = ["//runtime:find"],
+)
+
 # The engine is linked in, so that the sanitizers see it.
 trampc_test(
     name = "engine_test",
-    srcs = [
-        "engine_test.cc",
-        "pattern_test.cc",
-    ],
+    srcs = ["engine_test.cc"],
     copts = ["-g", "-fpatchable-function-entry=8,6"],
     deps = [
         "//runtime:engine_entry",
