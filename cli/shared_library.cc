@@ -8,7 +8,7 @@
 #include "compiler/abi/header.h"
 #include "compiler/source/source_file.h"
 #include "compiler/source/text.h"
-#include "runtime/launch/launch.h"
+#include "runtime/launch/headers.h"
 
 namespace trampc::cli {
 

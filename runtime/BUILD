@@ -32,7 +32,9 @@ cc_library(
 # The front is all of the runtime that the program's loader sees. It needs only glibc, and its
 # detour runs between a caller and its callee.
 FRONT_COPTS = [
-    "-mgeneral-regs-only",
+    # Not -mgeneral-regs-only, with which clang 14 rejects the standard headers.
+    "-mno-mmx",
+    "-mno-sse",
     "-fno-builtin",
     "-fno-exceptions",
     "-fno-sanitize=all",
@@ -157,7 +159,10 @@ trampc_library(
         "launch/cache.h",
         "launch/compile_hooks.h",
     ],
-    hdrs = ["launch/launch.h"],
+    hdrs = [
+        "launch/headers.h",
+        "launch/launch.h",
+    ],
     visibility = ["//cli:__pkg__"],
     deps = [
         ":embedded",

@@ -16,11 +16,8 @@
 #include "compiler/source/diagnostic.h"
 #include "compiler/source/programs.h"
 #include "compiler/source/text.h"
+#include "runtime/launch/headers.h"
 #include "runtime/modules/elf_file.h"
-
-// From //runtime:embedded.
-extern "C" const char trampc_hooks_h[], trampc_hooks_h_end[];
-extern "C" const char trampc_runtime_h[], trampc_runtime_h_end[];
 
 namespace trampc::runtime {
 namespace {
@@ -99,9 +96,8 @@ std::optional<std::string> KeyOf(const LaunchOptions& options) {
     if (std::getenv(name) != nullptr) key += fmt::format("{}={}\n", name, std::getenv(name));
   }
   key += fmt::format("{}\n{}\n{} {}\n{} {}\n", fs::current_path(ignored).string(), options.hooks,
-                     kFlags, options.compiler_flags,
-                     Cache::NameFor({trampc_hooks_h, trampc_hooks_h_end}, ""),
-                     Cache::NameFor({trampc_runtime_h, trampc_runtime_h_end}, ""));
+                     kFlags, options.compiler_flags, Cache::NameFor(HooksHeader(), ""),
+                     Cache::NameFor(RuntimeHeader(), ""));
   return source.find('\0') == source.npos ? std::optional(key + source) : std::nullopt;
 }
 
@@ -170,11 +166,6 @@ std::optional<std::string> ListFiles(const LaunchOptions& options,
 }
 
 }  // namespace
-
-void WriteHeaders(const CompilerDirectory& directory) {
-  directory.Write("trampc/hooks.h", {trampc_hooks_h, trampc_hooks_h_end});
-  directory.Write("trampc/runtime.h", {trampc_runtime_h, trampc_runtime_h_end});
-}
 
 std::optional<std::string> CompileHooks(const LaunchOptions& options, const Cache* cache) {
   const std::optional<std::string> key = cache != nullptr ? KeyOf(options) : std::nullopt;

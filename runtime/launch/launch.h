@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "compiler/source/c_compiler.h"
-
 namespace trampc::runtime {
 
 struct LaunchOptions {
@@ -22,8 +20,5 @@ struct LaunchOptions {
 
 // Returns only if the hooks do not compile, with the exit status. Throws UsageError.
 int Launch(const LaunchOptions& options);
-
-// So that hooks compiled with it as an include path find <trampc/hooks.h> and <trampc/runtime.h>.
-void WriteHeaders(const CompilerDirectory& directory);
 
 }  // namespace trampc::runtime
