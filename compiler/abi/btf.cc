@@ -17,7 +17,10 @@ namespace {
 
 using Tag = DebugType::Tag;
 
-using BtfHandle = std::unique_ptr<btf, decltype(&btf__free)>;
+struct FreeBtf {
+  void operator()(btf* types) const { btf__free(types); }
+};
+using BtfHandle = std::unique_ptr<btf, FreeBtf>;
 
 // libbpf gives its reason for a failure only to its printer.
 thread_local bool libbpf_found_too_new = false;
@@ -28,7 +31,7 @@ BtfHandle Quietly(const std::function<btf*()>& parse) {
         libbpf_found_too_new |= strstr(format, "Unsupported BTF") != nullptr;
         return 0;
       });
-  BtfHandle parsed(parse(), btf__free);
+  BtfHandle parsed(parse());
   libbpf_set_print(printer);
   return parsed;
 }
@@ -209,22 +212,27 @@ class Btf : public DebugInfo {
   std::unordered_map<std::string_view, std::vector<TypeId>> types_;
 };
 
+// Null if there is no base, or if it is not this module's.
+std::unique_ptr<DebugInfo> OpenOnBase(const std::string& path, BtfHandle base) {
+  BtfHandle split = base ? ParseBtf(path, base.get()) : nullptr;
+  if (!split || !FitsBase(split.get(), base.get())) return nullptr;
+  return std::make_unique<Btf>(path, std::move(base), std::move(split));
+}
+
 }  // namespace
 
 std::unique_ptr<DebugInfo> OpenBtf(const std::string& path,
                                    const std::vector<std::string>& earlier) {
   libbpf_found_too_new = false;
+  BtfHandle own_base = ParseOwnBase(path);
+  if (BtfHandle whole = own_base ? nullptr : ParseBtf(path))
+    return std::make_unique<Btf>(path, nullptr, std::move(whole));
+  const bool is_too_new = libbpf_found_too_new;
+  if (auto split = OpenOnBase(path, std::move(own_base))) return split;
   std::vector<std::string> bases(earlier.rbegin(), earlier.rend());
   bases.push_back(std::filesystem::path(path).replace_filename("vmlinux"));
-  BtfHandle base = ParseOwnBase(path);
-  if (BtfHandle whole = base ? BtfHandle(nullptr, btf__free) : ParseBtf(path))
-    return std::make_unique<Btf>(path, std::move(base), std::move(whole));
-  const bool is_too_new = libbpf_found_too_new;
-  for (size_t next = 0; base || next < bases.size(); base.reset()) {
-    if (!base) base = ParseBtf(bases[next++]);
-    if (BtfHandle split = base ? ParseBtf(path, base.get()) : BtfHandle(nullptr, btf__free);
-        split && FitsBase(split.get(), base.get()))
-      return std::make_unique<Btf>(path, std::move(base), std::move(split));
+  for (const std::string& base : bases) {
+    if (auto split = OpenOnBase(path, ParseBtf(base))) return split;
   }
   throw UsageError("cannot read types from " + path + ": " +
                    (is_too_new ? "it has a kind of type that is newer than this libbpf"

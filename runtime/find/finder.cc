@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/abi/symbols.h"
 #include "compiler/source/text.h"
@@ -39,12 +40,12 @@ constexpr std::string_view kCopyAdvice =
 
 // The linker adds these to every program, and no flag of the user's reaches them.
 bool IsStartUpCode(std::string_view name) {
-  constexpr std::string_view kNames =
-      "_start _init _fini frame_dummy register_tm_clones deregister_tm_clones "
-      "__do_global_dtors_aux "
-      "_dl_relocate_static_pie __libc_csu_init __libc_csu_fini atexit at_quick_exit pthread_atfork "
-      "__pthread_atfork __stack_chk_fail_local __clang_call_terminate";
-  return std::ranges::count(Split(kNames, ' '), name) != 0;
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"_start", "_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
+       "__do_global_dtors_aux", "_dl_relocate_static_pie", "__libc_csu_init", "__libc_csu_fini",
+       "atexit", "at_quick_exit", "pthread_atfork", "__pthread_atfork", "__stack_chk_fail_local",
+       "__clang_call_terminate"});
+  return std::ranges::count(kNames, name) != 0;
 }
 
 // The optimiser's copies of the functions that the pattern means.
@@ -163,9 +164,7 @@ void Finder::AddImport(const Pattern& pattern, const Module& importer, const Elf
   if (spelling != nullptr && (!definer.IsLibc() || definer.file == nullptr ||
                               definer.file->DefaultExport(spelling->usual_name) == nullptr))
     return;
-  const Entry::Style style = EntryOf(definer, binding->function).style;
-  if ((style == Entry::Style::kPadded || style == Entry::Style::kWideNop) &&
-      OffersItsFunctions(definer))
+  if (EntryOf(definer, binding->function).is_patchable() && OffersItsFunctions(definer))
     return;  // Its entry sees this call too.
   auto match = std::ranges::find_if(matches, [&](const Match& other) {
     return other.address == binding->function && other.name == import.name;
@@ -263,9 +262,7 @@ std::vector<Match> Finder::FindUnreached(const Pattern& pattern) {
 Match Finder::EnterCopy(const Match& match) const {
   const uint64_t address = match.module->base + match.sole_copy->address;
   Match copy{match.module, match.sole_copy->name, address, EntryOf(*match.module, address)};
-  return copy.entry.style == Entry::Style::kPadded || copy.entry.style == Entry::Style::kWideNop
-             ? copy
-             : match;
+  return copy.entry.is_patchable() ? copy : match;
 }
 
 Match Finder::FindAt(uint64_t address) {

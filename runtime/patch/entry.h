@@ -17,6 +17,7 @@ struct Entry {
     kSplitNops,  // =5 from gcc: five instructions, and a thread can be stopped between them.
   };
 
+  bool is_patchable() const { return style == Style::kPadded || style == Style::kWideNop; }
   // Where the function's own instructions begin.
   uint64_t body() const { return nops + (style == Style::kPadded ? 2 : 5); }
 
