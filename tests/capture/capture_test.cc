@@ -37,8 +37,6 @@ Json KernelCase(std::string_view boot) {
   throw std::logic_error("no such case");
 }
 
-uint64_t Number(const Json& hex) { return std::stoull(hex.get<std::string>(), nullptr, 16); }
-
 // A fake kernel that holds one case.
 struct Rig {
   explicit Rig(Json sample = KernelCase("7.3.8/"), unsigned seed = 1)

@@ -11,10 +11,6 @@ namespace {
 
 using Json = FakeKernel::Json;
 
-uint64_t Number(const Json& hex) {
-  return hex.is_null() ? 0 : std::stoull(hex.get<std::string>(), nullptr, 16);
-}
-
 std::string Bytes(const std::string& hex) {
   std::string bytes;
   for (size_t i = 0; i < hex.size(); i += 2) {
@@ -48,6 +44,10 @@ int AddFunction(btf* types, const Json& function) {
 }
 
 }  // namespace
+
+uint64_t Number(const Json& hex) {
+  return hex.is_null() ? 0 : std::stoull(hex.get<std::string>(), nullptr, 16);
+}
 
 FakeKernel::FakeKernel(const Json& sample, unsigned seed) : FakeImage(seed) {
   DefineTypes(sample);

@@ -8,6 +8,9 @@
 
 namespace trampc::testing {
 
+// An address as a case writes it; 0 for null.
+uint64_t Number(const nlohmann::ordered_json& hex);
+
 class FakeKernel : public FakeImage {
  public:
   using Json = nlohmann::ordered_json;

@@ -173,15 +173,15 @@ TEST_CASE("each session has its own cookie, zero on entry and kept until the ret
 
 TEST_CASE("each program finds its own attach cookie in run_ctx") {
   std::vector<Program> programs;
-  Words seen;
+  Words given;
   const Words cookies = {0, 7, 0xffffffff, 0x100000000, 0xffffffff80000000, ~uint64_t{0}};
   for (const uint64_t cookie : cookies) {
     programs.insert(programs.begin(), {"fentry", cookie, [&](uint64_t*) {
-                                         return seen.emplace_back(AttachCookie());
+                                         return given.emplace_back(AttachCookie());
                                        }});
   }
   Trace(programs, true);
-  CHECK(seen == cookies);
+  CHECK(given == cookies);
 }
 
 TEST_CASE("an fmod_ret program that returns non-zero skips the body and later fmod_ret programs") {

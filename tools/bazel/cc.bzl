@@ -39,6 +39,12 @@ def trampc_library(name, srcs = [], copts = [], **kwargs):
 def trampc_binary(name, srcs = [], copts = [], **kwargs):
     cc_binary(name = name, srcs = _as_one_unit(name, srcs), copts = _COPTS + copts, **kwargs)
 
-def trampc_test(copts = [], deps = [], **kwargs):
+def trampc_test(name, srcs = [], copts = [], deps = [], **kwargs):
     # Test bodies are not worth optimising: they compile three times faster without.
-    cc_test(copts = _COPTS + ["-O0"] + copts, deps = deps + ["//tests/support"], **kwargs)
+    cc_test(
+        name = name,
+        srcs = _as_one_unit(name, srcs),
+        copts = _COPTS + ["-O0"] + copts,
+        deps = deps + ["//tests/support"],
+        **kwargs
+    )
