@@ -42,7 +42,11 @@ trampc_test(
 trampc_test(
     name = "mutation_test",
     timeout = "eternal",
-    srcs = ["mutation_test.cc"],
+    srcs = [
+        "history_test.cc",
+        "mutation_test.cc",
+        "witnesses.h",
+    ],
     data = ["toy.tramp"],
     deps = [
         "//backend_x86:encoder",

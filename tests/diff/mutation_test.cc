@@ -13,13 +13,12 @@
 #include <random>
 #include <regex>
 
-#include "backend_x86/encoder.h"
 #include "compiler/diff/review.h"
 #include "compiler/report/diff_report.h"
-#include "compiler/report/json.h"
 #include "compiler/resolve/resolve.h"
 #include "compiler/source/text.h"
 #include "specs/bundled.h"
+#include "tests/diff/witnesses.h"
 #include "tests/support/shell.h"
 #include "tests/support/short_run.h"
 
@@ -109,23 +108,6 @@ void WriteStubs() {
     std::memcpy(&stub[7], &address, 8);
     std::memcpy(stubs + 32 * (i + 1), stub.data(), stub.size());
   }
-}
-
-// What `emit` and `layout` make of a case.
-struct Product {
-  std::vector<uint8_t> bytes;  // Empty if it is refused.
-  Frame frame;
-
-  bool operator==(const Product&) const = default;
-};
-
-Product Make(Compiler& compiler, const Case& input) {
-  try {
-    if (!compiler.Compile(input)) return {compiler.code().bytes, compiler.instance().frame};
-  } catch (const SpecFault&) {
-    return {};
-  }
-  return {};
 }
 
 bool BreaksAHook(const std::vector<Toy>& toys, const std::vector<Product>& products) {
@@ -246,29 +228,6 @@ class Mutator {
   std::mt19937 random_;
 };
 
-std::string Shown(const Spec& spec, const std::string& witness) {
-  try {
-    const Case input = BindCase(spec, Json::parse(witness), {});
-    Compiler compiler(spec);
-    const Product product = Make(compiler, input);
-    if (product.bytes.empty()) return "refused";
-    CHECK(compiler.code().relocations.empty());
-    return std::string(product.bytes.begin(), product.bytes.end()) +
-           FormatLayoutJson(spec, product.frame);
-  } catch (const InputError&) {
-    return "refused";
-  }
-}
-
-void CheckWitnesses(const Diff& diff, const std::vector<Change>& changes) {
-  for (const Change& change : changes) {
-    INFO(change.summary, ": ", change.witness.json);
-    CHECK(
-        bool{Shown(*diff.before, change.witness.json) != Shown(*diff.after, change.witness.json)});
-    CheckWitnesses(diff, change.effects);
-  }
-}
-
 TEST_CASE("no break is called compatible, and every witness is real") {
   const std::string text = testing::ReadText("tests/diff/toy.tramp");
   const Spec base = Resolve(text);
@@ -290,7 +249,7 @@ TEST_CASE("no break is called compatible, and every witness is real") {
 
   const char* const wanted = std::getenv("TRAMPC_MUTANTS");
   std::map<std::string, int> tally;
-  const int mutants = wanted != nullptr ? std::atoi(wanted) : testing::IsShortRun() ? 12 : 120;
+  const int mutants = wanted != nullptr ? std::atoi(wanted) : testing::IsShortRun() ? 6 : 120;
   for (int seed = 0; seed < mutants; ++seed) {
     Mutator mutator(seed);
     const std::string mutated = mutator.Mutate(seed % 3 == 0 ? mutator.Mutate(text) : text);
@@ -326,28 +285,13 @@ TEST_CASE("no break is called compatible, and every witness is real") {
 
 TEST_CASE("reformatting, and renaming what is private, is identical") {
   const std::string text = testing::ReadText("tests/diff/toy.tramp");
-  for (unsigned seed = 0; seed < (testing::IsShortRun() ? 3U : 24U); ++seed) {
+  for (unsigned seed = 0; seed < (testing::IsShortRun() ? 1U : 24U); ++seed) {
     const std::string reformatted = Mutator(seed).Reformat(text);
     const Review review{"", {DiffSpecs(Resolve(text), Resolve(reformatted))}};
     INFO(reformatted, FormatDiffText(review, {}));
     CHECK(review.Verdict() == Impact::kIdentical);
     CHECK(review.diffs[0].findings.empty());
     CHECK(review.diffs[0].notes.empty());
-  }
-}
-
-TEST_CASE("the witnesses between Linux releases are real") {
-  for (const auto& [from, to] : {std::pair("linux-fsession-v5", "linux-7.0"),
-                                 {"linux-6.19", "linux-7.0"},
-                                 {"linux-7.1", "linux-7.2"},
-                                 {"linux-7.3", "linux-7.3.6"},
-                                 {"linux-7.3.6", "linux-6.1"}}) {
-    if (testing::IsShortRun() && std::string_view(from) != "linux-7.3") continue;
-    const Diff diff =
-        DiffSpecs(FindBundledSpec(from).value_or(Spec{}), FindBundledSpec(to).value_or(Spec{}),
-                  {.is_quick = testing::IsShortRun()});
-    CHECK_FALSE(diff.changes.empty());
-    CheckWitnesses(diff, diff.changes);
   }
 }
 

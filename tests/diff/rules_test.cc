@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -349,7 +350,8 @@ TEST_CASE("the proof alone finds a break that needs an address to be a number") 
         "`displacement` refuses"}});
 }
 
-TEST_CASE("accepting a break claims nothing of the cases that the proof set aside for it") {
+TEST_CASE("accepting a break claims nothing of the cases that the proof set aside for it" *
+          doctest::skip(IsShortRun())) {
   const Scratch scratch;
   scratch.Write("around.tramp", ReadText("tests/diff/around.tramp"));
   const std::string base = "extends \"around\"\n";

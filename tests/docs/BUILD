@@ -13,6 +13,7 @@ trampc_test(
         "//specs:files",
         "//tests/golden:captures",
     ],
+    tags = ["no_sanitizers"],
 )
 
 trampc_test(

@@ -10,6 +10,7 @@
 
 #include "compiler/source/text.h"
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -88,8 +89,10 @@ TEST_CASE("file tests") {
   const char* update = std::getenv("TRAMPC_UPDATE");
   const std::set<fs::path> tests = FindFiles("tests/files", ".test");
   REQUIRE(!tests.empty());
+  size_t kernel_bugs = 0;  // Each takes a whole search of a Linux spec.
   for (const fs::path& test : tests) {
     if (update != nullptr && !Contains(test.string(), update)) continue;
+    if (test.parent_path().filename() == "history" && IsLeftOut(kernel_bugs++)) continue;
     INFO(test.string());
     const std::string actual = Replay(test);
     if (actual == ReadText(test)) continue;

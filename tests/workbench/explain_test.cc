@@ -6,6 +6,7 @@
 
 #include "compiler/machine/checks.h"
 #include "tests/support/shell.h"
+#include "tests/support/short_run.h"
 
 namespace trampc::testing {
 namespace {
@@ -13,7 +14,9 @@ namespace {
 TEST_CASE("each check's failing example fails it alone, and its corrected example passes") {
   const Scratch scratch;
   const std::string list = scratch.Run("trampc explain").out;
+  size_t index = 0;
   for (const std::string_view check : kCheckNames) {
+    if (IsLeftOut(index++)) continue;
     const std::string name(check);
     CAPTURE(name);
     CHECK(Contains("\n" + list, "\n" + name + " "));
