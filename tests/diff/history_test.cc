@@ -1,4 +1,4 @@
-// The history of the Linux trampoline. A pair takes a minute, so each is compared only once.
+// The history of the Linux trampoline. A pair is slow to compare, so all is asked of one run.
 #include <doctest/doctest.h>
 
 #include <nlohmann/json.hpp>
