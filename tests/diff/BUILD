@@ -7,6 +7,7 @@ trampc_test(
     srcs = [
         "command_test.cc",
         "page_test.cc",
+        "reports.h",
     ],
     data = [
         "page_driver.html",
@@ -45,6 +46,7 @@ trampc_test(
     srcs = [
         "history_test.cc",
         "mutation_test.cc",
+        "reports.h",
         "witnesses.h",
     ],
     data = ["toy.tramp"],

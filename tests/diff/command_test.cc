@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 #include <regex>
-#include <set>
 
 #include "compiler/source/text.h"
+#include "tests/diff/reports.h"
 #include "tests/support/shell.h"
 #include "tests/support/short_run.h"
 
@@ -13,7 +13,6 @@ namespace trampc::testing {
 namespace {
 
 using Json = nlohmann::json;
-using Names = std::set<std::string>;
 
 Json DiffJson(const Scratch& scratch, const std::string& arguments) {
   const Outcome outcome = scratch.Run("trampc diff --format json " + arguments);
@@ -23,19 +22,6 @@ Json DiffJson(const Scratch& scratch, const std::string& arguments) {
   Json diff = Json::parse(outcome.out);
   CHECK(outcome.status == (diff["verdict"] == "breaking" ? 1 : 0));
   return diff;
-}
-
-Names Subjects(const Json& diff, const char* impact) {
-  Names names;
-  for (const Json& change : diff["changes"]) {
-    if (change["class"] == impact) names.insert(change["subject"].get<std::string>());
-  }
-  return names;
-}
-
-void CheckFitsMail(const std::string& text) {
-  for (const std::string_view line : Split(text, '\n'))
-    CHECK_MESSAGE(CountCodePoints(line) <= 72, std::string(line));
 }
 
 struct Edit {
