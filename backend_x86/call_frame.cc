@@ -1,9 +1,8 @@
 // Unwind rules -> the bytes of DWARF.
 #include <dwarf.h>
 
-#include <array>
-
 #include "backend_x86/unwind.h"
+#include "compiler/isa/dwarf_numbers.h"
 
 namespace trampc {
 namespace {
@@ -21,12 +20,6 @@ void AppendAdvance(std::vector<uint8_t>& out, uint32_t distance) {
                 : width == 2 ? DW_CFA_advance_loc2
                              : DW_CFA_advance_loc4);
   for (int i = 0; i < width; ++i) out.push_back(distance >> (8 * i));
-}
-
-uint8_t DwarfNumber(Register reg) {
-  static constexpr std::array<uint8_t, 8> kLegacy = {0, 2, 1, 3, 7, 6, 4, 5};
-  constexpr uint8_t kReturnColumn = 16;
-  return reg == kRip ? kReturnColumn : reg < kR8 ? kLegacy[reg] : uint8_t{reg};
 }
 
 // An expression that begins with rsp plus a number that is not negative.

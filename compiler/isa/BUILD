@@ -11,6 +11,7 @@ trampc_library(
     ],
     hdrs = [
         "conventions.h",
+        "dwarf_numbers.h",
         "flags.h",
         "instructions.h",
         "registers.h",

@@ -9,12 +9,10 @@
 #include <cstring>
 
 #include "compiler/isa/conventions.h"
+#include "compiler/isa/dwarf_numbers.h"
 
 namespace trampc::audit {
 namespace {
-
-constexpr std::array kByDwarfNumber = {kRax, kRdx, kRcx, kRbx, kRsi, kRdi, kRbp, kRsp,
-                                       kR8,  kR9,  kR10, kR11, kR12, kR13, kR14, kR15};
 
 UnwindRule RuleOf(const Dwarf_Op* operations, size_t count) {
   UnwindRule rule;
@@ -34,10 +32,6 @@ std::optional<UnwindRule> RuleOfRegister(Dwarf_Frame* frame, int number) {
 }
 
 }  // namespace
-
-std::optional<Register> RegisterOfDwarf(uint64_t number) {
-  return number < kByDwarfNumber.size() ? std::optional(kByDwarfNumber[number]) : std::nullopt;
-}
 
 UnwindTable::UnwindTable(const ElfImage& image) : image_(image) {
   const auto section = std::ranges::find(image.sections(), ".eh_frame", &Section::name);
@@ -92,10 +86,8 @@ std::optional<UnwindRow> UnwindTable::RowAt(uint64_t address) const {
   UnwindRow row{RuleOf(operations, count),
                 rule_of(dwarf_frame_info(found, nullptr, nullptr, nullptr))};
   row.kept.reserve(kCalleeSavedRegisters.size());
-  for (const Register id : kCalleeSavedRegisters) {
-    row.kept.emplace_back(id, rule_of(static_cast<int>(std::ranges::find(kByDwarfNumber, id) -
-                                                       kByDwarfNumber.begin())));
-  }
+  for (const Register id : kCalleeSavedRegisters)
+    row.kept.emplace_back(id, rule_of(DwarfNumber(id)));
   return row;
 }
 

@@ -28,9 +28,6 @@ struct UnwindRow {
   std::vector<std::pair<Register, UnwindRule>> kept;  // For each callee-saved register.
 };
 
-// Nothing for one that is not a general register.
-std::optional<Register> RegisterOfDwarf(uint64_t number);
-
 class UnwindTable {
  public:
   explicit UnwindTable(const ElfImage& image);

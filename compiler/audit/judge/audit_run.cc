@@ -99,8 +99,7 @@ std::optional<Routine> AuditRun::RoutineAt(Address target, const machine::Part& 
   if (part.leaves) target = subject_.TargetOf(part.id).value_or(target);
   target_ = target;
   if (inputs_.script != nullptr) return RoutineOfScript(target);
-  // A small number is no address.
-  if (target.symbol == 0 && static_cast<uint64_t>(target.number) < 4096) return std::nullopt;
+  if (!CanBeAddress(target)) return std::nullopt;
   return AnyRoutine(target, part);
 }
 

@@ -5,14 +5,6 @@
 #include <algorithm>
 
 namespace trampc::audit {
-namespace {
-
-// Page zero is never mapped.
-bool CanBeAddress(machine::Address address) {
-  return address.symbol != 0 || static_cast<uint64_t>(address.number) >= 4096;
-}
-
-}  // namespace
 
 uint32_t Symbols::OfCase(const std::string& name) const {
   for (uint32_t id = 1; is_of_case(id); ++id) {

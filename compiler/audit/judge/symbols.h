@@ -12,6 +12,11 @@
 
 namespace trampc::audit {
 
+// Page zero is never mapped.
+inline bool CanBeAddress(machine::Address address) {
+  return address.symbol != 0 || static_cast<uint64_t>(address.number) >= 4096;
+}
+
 class Symbols {
  public:
   explicit Symbols(const Case& input) : input_(input) {}

@@ -5,6 +5,8 @@
 
 #include <optional>
 
+#include "compiler/isa/dwarf_numbers.h"
+
 namespace trampc::audit {
 namespace {
 
