@@ -1,7 +1,7 @@
 // A value for each input of a spec.
 #pragma once
 
-#include <deque>
+#include <forward_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,7 +23,7 @@ class Case {
   Value MakeList(std::vector<Value> items) { return Keep(Kind::kList, std::move(items)); }
   Value MakeRecord(std::vector<Value> fields) { return Keep(Kind::kRecord, std::move(fields)); }
   Value MakeText(std::string text) {
-    return Value::Of(&storage_->texts.emplace_back(std::move(text)));
+    return Value::Of(&storage_->texts.emplace_front(std::move(text)));
   }
   // An address that is not known yet: it becomes a relocation.
   Value MakeSymbol(std::string name);
@@ -33,9 +33,10 @@ class Case {
   size_t symbol_count() const { return storage_->symbols.size(); }
 
  private:
+  // Values point at the texts, and at the elements of the inner vectors. Neither ever moves.
   struct Storage {
-    std::deque<std::vector<Value>> items;
-    std::deque<std::string> texts;
+    std::vector<std::vector<Value>> items;
+    std::forward_list<std::string> texts;
     std::vector<std::string> symbols;
   };
 

@@ -49,13 +49,14 @@ Sample Sampler::Vary(Sample sample, const Draft& donor) {
   if (sample.distance == SIZE_MAX) sample.distance = Measure(sample.draft);
   size_t edits = 1 + random_.Below(random_.OneIn(4) ? 10 : 3);
   for (size_t tries = 4 * edits; tries > 0 && edits > 0; --tries) {
-    Draft edited = sample.draft;
+    edited_ = sample.draft;
     // Some values are accepted only together.
-    do EditCase(edited, donor);
+    do EditCase(edited_, donor);
     while (random_.OneIn(6));
-    const size_t distance = Measure(edited);
+    const size_t distance = Measure(edited_);
     if (distance > sample.distance || distance == SIZE_MAX) continue;
-    sample = {std::move(edited), distance};
+    std::swap(sample.draft, edited_);
+    sample.distance = distance;
     --edits;
   }
   return sample;

@@ -46,6 +46,7 @@ class Sampler {
   std::vector<size_t> inputs_;   // Those worth an edit; the weightier ones several times.
   std::vector<int64_t> nearby_;  // The numbers and lengths in the case at hand.
   int64_t room_ = 0;             // How many more values this edit may draw.
+  Draft edited_;  // Kept for its memory: to copy a draft over a like one allocates little.
 };
 
 }  // namespace trampc::search
