@@ -1,8 +1,10 @@
 // `exhaustive` must mean it: a bug that needs one rare configuration is found.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
+#include <set>
 
 #include "tests/check/spec_text.h"
 #include "tests/support/short_run.h"
@@ -10,11 +12,13 @@
 namespace trampc::testing {
 namespace {
 
-constexpr const char* kBase = "extends \"linux-7.3.6\"\n";
+constexpr const char* kBase = "extends \"linux-7.2\"\n";
+// It takes four times as long to prove, so it serves only for what 7.2 lacks.
+constexpr const char* kBaseWithArenas = "extends \"linux-7.3.6\"\n";
 
 // Each spoils r12, which the caller expects back, only where the condition holds.
-std::string OnLeaving(const std::string& condition) {
-  return fmt::format("{}replace block restore_rbx {{ super; if {} {{ mov r12, 1 }} }}", kBase,
+std::string OnLeaving(const std::string& condition, const char* base = kBase) {
+  return fmt::format("{}replace block restore_rbx {{ super; if {} {{ mov r12, 1 }} }}", base,
                      condition);
 }
 std::string PerProgram(const std::string& condition) {
@@ -26,9 +30,13 @@ std::string PerWord(const std::string& condition) {
                      condition);
 }
 
-void CheckIsFound(const std::string& text) {
-  CAPTURE(text);
-  CHECK_FALSE(CheckToFirstFinding(ResolveText(text)).passes());
+void CheckIsFound(const std::string& text, Check wanted = Check::kCalleeSaved) {
+  std::set<std::string_view> found;
+  for (const Finding& finding : CheckToFirstFinding(ResolveText(text)).findings) {
+    if (!finding.is_waived) found.insert(CheckName(finding.check));
+  }
+  INFO(text, fmt::format("\nfound {}", fmt::join(found, ", ")));
+  CHECK(found.contains(CheckName(wanted)));
 }
 
 TEST_CASE("a bug in one rare configuration is found" * doctest::skip(IsShortRun())) {
@@ -37,7 +45,7 @@ TEST_CASE("a bug in one rare configuration is found" * doctest::skip(IsShortRun(
   CheckIsFound(OnLeaving("count(programs.fmod_ret) == 29"));
   CheckIsFound(OnLeaving("count(function.args) == 7 and n == 12 and function.ret.size == 2"));
   CheckIsFound(OnLeaving("features.call_depth_tracking and not features.sls and stack_words == 5"));
-  CheckIsFound(OnLeaving("features.return_thunk == \"its\" and arena_base == 77"));
+  CheckIsFound(OnLeaving("features.return_thunk == \"its\" and arena_base == 77", kBaseWithArenas));
   CheckIsFound(OnLeaving("frame_size == 264"));
   CheckIsFound(
       PerProgram("not p.jited and p.session_cookie and session(p) == 16 and after_body(p)"));
@@ -48,26 +56,30 @@ TEST_CASE("a bug in one rare configuration is found" * doctest::skip(IsShortRun(
   CheckIsFound(PerWord("w.argument.signed and w.argument.union and flags.orig_stack"));
 }
 
-TEST_CASE("a slot that is there in one rare configuration is found where it breaks a view" *
+TEST_CASE("a slot that is there in one rare configuration is found where it moves another" *
           doctest::skip(IsShortRun())) {
   CheckIsFound(
-      fmt::format("{}amend frame {{ x: u64 if n == 10 and cookie_count == 5 above args }}", kBase));
+      fmt::format("{}amend frame {{ x: u64 if n == 10 and cookie_count == 5 above args }}", kBase),
+      Check::kUnwritten);
   CheckIsFound(
-      fmt::format("{}amend frame {{ x: u64 if cookie_count == 13 below outgoing }}", kBase));
-  CheckIsFound(fmt::format("{}amend frame {{ x: u64 if n == 4 above ip }}", kBase));
+      fmt::format("{}amend frame {{ x: u64 if cookie_count == 13 below outgoing }}", kBase),
+      Check::kArguments);
+  CheckIsFound(fmt::format("{}amend frame {{ x: u64 if n == 4 above ip }}", kBase),
+               Check::kUnwritten);
 }
 
 TEST_CASE("a bug that needs one hook to follow another is found") {
-  CheckIsFound(fmt::format(
-      "{}replace block run(p, keep_result) {{ super; if not p.jited {{ store func_meta, 0 }} }}",
-      kBase));
+  CheckIsFound(fmt::format("{}replace block run(p, keep_result) {{ super; if not p.jited {{ store "
+                           "func_meta, 0 }} }}",
+                           kBase),
+               Check::kView);
 }
 
 TEST_CASE("a bug that needs equal addresses, a text, or one element and another is found" *
           doctest::skip(IsShortRun())) {
   CheckIsFound(OnLeaving(
       "count(function.args) == 9 and function.args[4].size == 3 and function.args[7].size == 5"));
-  CheckIsFound(OnLeaving("arena_base % 1000 == 999"));
+  CheckIsFound(OnLeaving("arena_base % 1000 == 999", kBaseWithArenas));
   CheckIsFound(OnLeaving("function.name == \"tcp_sendmsg\""));
   CheckIsFound(OnLeaving("addresses.image == addresses.tramp_image"));
   CheckIsFound(OnLeaving("addresses.image in addresses.call_thunked"));
