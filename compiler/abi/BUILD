@@ -89,7 +89,7 @@ trampc_library(
         "type_file.cc",
     ] + [
         name + extension
-        for name in ["debug_info", "debug_types", "die", "dwarf_entry", "dwarf_types", "hidden_reference"]
+        for name in ["debug_info", "debug_types", "die", "dwarf_entry", "dwarf_inlining", "dwarf_types", "hidden_reference"]
         for extension in [".cc", ".h"]
     ],
     hdrs = ["type_file.h"],

@@ -82,6 +82,7 @@ class DebugInfo {
   // than 0 says which code is meant.
   virtual std::vector<DebugFunction> Functions(const std::string& name, uint64_t address) = 0;
   virtual std::vector<std::string> FunctionNames() = 0;
+  virtual std::vector<std::string> OnlyInlinedFunctions() { return {}; }
   // Of several files, the ones with the best claim to a name describe its function.
   enum class Claim : uint8_t { kNoCode, kLocalCode, kGlobalCode };
   virtual Claim ClaimTo(const std::string& /*name*/) { return Claim::kGlobalCode; }

@@ -10,6 +10,7 @@
 #include "compiler/abi/classify.h"
 #include "compiler/abi/debug_info.h"
 #include "compiler/abi/dwarf_entry.h"
+#include "compiler/abi/dwarf_inlining.h"
 #include "compiler/abi/dwarf_open.h"
 #include "compiler/abi/dwarf_types.h"
 #include "compiler/abi/symbols.h"
@@ -91,6 +92,19 @@ class DwarfFile : public DebugInfo {
           functions_named_.contains(std::string(name)) ||
           std::ranges::any_of(symbols, [&](auto& s) { return functions_at_.contains(s.address); });
       if (described && name.find('.') == std::string_view::npos) names.emplace_back(name);
+    }
+    return names;
+  }
+
+  std::vector<std::string> OnlyInlinedFunctions() override {
+    std::vector<std::string> names;
+    for (const auto& named : functions_named_) {
+      // The artificial ones stand in for another function, as under _FORTIFY_SOURCE.
+      const auto is_meant = [&](const Die& die) {
+        return inlining_.WasOnlyInlined(die) && !die.Flag(DW_AT_artificial) &&
+               (die.LinkageName().empty() || die.LinkageName() == named.first);
+      };
+      if (std::ranges::any_of(named.second, is_meant)) names.push_back(named.first);
     }
     return names;
   }
@@ -190,7 +204,9 @@ class DwarfFile : public DebugInfo {
       if (!linkage.empty() && linkage != name) {
         functions_named_[std::string(linkage)].push_back(function);
       }
-      for (const uint64_t start : Starts(function)) functions_at_[start].push_back(function);
+      const std::vector<uint64_t> starts = Starts(function);
+      for (const uint64_t start : starts) functions_at_[start].push_back(function);
+      inlining_.Note(function, !starts.empty());
     }
     functions_ = {};
     scopes_ = {};
@@ -359,17 +375,26 @@ class DwarfFile : public DebugInfo {
     return ClangOfVersion(major);
   }
 
-  // It, or a namesake that may have no symbol: an overload, or another file's static function.
-  bool WasInlined(const Die& function, const Symbol& symbol) const {
-    const auto is_inlined = [](const Die& die) {
-      const uint64_t inlining = die.Number(DW_AT_inline).value_or(DW_INL_not_inlined);
-      return inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined;
-    };
-    const std::string_view plain = WithoutRenaming(symbol.name);
-    const std::string name =
-        plain.starts_with("_Z") ? SplitCxxName(plain).templated : std::string(plain);
-    return is_inlined(function) ||
-           (!name.empty() && std::ranges::any_of(Lookup(functions_named_, name), is_inlined));
+  // An alias has no definition of its own.
+  bool IsDefinedInSource(std::string_view symbol) const {
+    const std::string plain(WithoutRenaming(symbol));
+    const std::string name = plain.starts_with("_Z") && !functions_named_.contains(plain)
+                                 ? SplitCxxName(plain).templated
+                                 : plain;
+    return !name.empty() && std::ranges::any_of(Lookup(functions_named_, name), [](const Die& die) {
+      return !die.Has(DW_AT_declaration);
+    });
+  }
+
+  std::vector<std::string> FoldedWith(const Symbol& symbol) const {
+    std::vector<std::string> others;
+    for (const Symbol& other : Lookup(symbols_at_, symbol.address)) {
+      // The variants of a constructor are one function in the source.
+      if (other.name != symbol.name && Demangle(other.name) != Demangle(symbol.name) &&
+          IsDefinedInSource(other.name) && IsDefinedInSource(symbol.name))
+        others.emplace_back(other.name);
+    }
+    return others;
   }
 
   // `has_code` says that `die` describes the code at the symbol.
@@ -416,7 +441,8 @@ class DwarfFile : public DebugInfo {
                     : "clang left an unused parameter out of the DWARF; with -O1 it keeps them");
     }
     function.callers_know_its_registers = AllocatesAcrossCalls(producer);
-    function.remarks = {.was_inlined = has_code && WasInlined(die, symbol),
+    function.remarks = {.was_inlined = inlining_.WasInlined(die),
+                        .folded_with = FoldedWith(symbol),
                         .hides_convention = !is_clang};
     function.confirm = [entry, compiler](const Signature& signature) {
       if (const std::string doubt = ClangDeparture(signature, compiler); !doubt.empty())
@@ -428,6 +454,7 @@ class DwarfFile : public DebugInfo {
 
   DwarfModule opened_;
   DwarfTypes types_;
+  Inlining inlining_;
   std::unordered_map<std::string_view, std::vector<Symbol>> symbols_named_;
   std::unordered_map<uint64_t, std::vector<Symbol>> symbols_at_;
   std::unordered_map<std::string, std::vector<Die>> functions_named_;

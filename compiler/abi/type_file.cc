@@ -100,6 +100,15 @@ struct TypeFile::State {
         {.code = std::move(code), .location = {.file = path}, .message = std::move(message)});
   }
 
+  // Sorted, each once.
+  std::vector<std::string> GatherNames(std::vector<std::string> (c_abi::DebugInfo::*list)()) const {
+    std::set<std::string> names;
+    for (const Part& part : parts) {
+      for (std::string& name : (*part.info.*list)()) names.insert(std::move(name));
+    }
+    return {names.begin(), names.end()};
+  }
+
   // The one layout of the records (`tags`) or of the typedefs called `name`.
   std::optional<RecordLayout> Layout(const std::string& name, std::string_view keyword, bool tags) {
     std::optional<RecordLayout> found;
@@ -179,11 +188,11 @@ std::optional<Signature> TypeFile::FunctionOfType(const std::string& name) const
 }
 
 std::vector<std::string> TypeFile::FunctionNames() const {
-  std::set<std::string> names;
-  for (const State::Part& part : state_->parts) {
-    for (std::string& name : part.info->FunctionNames()) names.insert(std::move(name));
-  }
-  return {names.begin(), names.end()};
+  return state_->GatherNames(&c_abi::DebugInfo::FunctionNames);
+}
+
+std::vector<std::string> TypeFile::OnlyInlinedFunctions() const {
+  return state_->GatherNames(&c_abi::DebugInfo::OnlyInlinedFunctions);
 }
 
 RecordLayout TypeFile::Record(std::string_view name) const {

@@ -31,6 +31,8 @@ struct RecordLayout {
 // What debug information says of a function, beside its signature.
 struct FunctionRemarks {
   bool was_inlined = false;  // Into some of its callers.
+  // The symbols of other functions that were found to be the same, and now share its code.
+  std::vector<std::string> folded_with;
   // Its compiler does not record `ms_abi`. Only where an integer argument arrives can give that
   // away.
   bool hides_convention = false;
@@ -65,6 +67,9 @@ class TypeFile {
   std::optional<Signature> FunctionOfType(const std::string& name) const;
   // Sorted, each once. Function() may refuse some of them.
   std::vector<std::string> FunctionNames() const;
+  // Those of which some unit has only inlined copies: the symbol that each would have had, if the
+  // file says, and else its qualified name. Sorted, each once.
+  std::vector<std::string> OnlyInlinedFunctions() const;
 
   // `name` is a tag, with or without its keyword, or a typedef name.
   RecordLayout Record(std::string_view name) const;

@@ -144,6 +144,7 @@ size_t Runtime::AddMatches(tramp_link& link, std::span<const Match> matches, boo
                     "cannot hook " + QuoteSymbol(match->name) + BecauseOf(*match, failure));
     warnings_.Add("cannot hook ", match->name, BecauseOf(*match, failure));
   }
+  if (!link.pattern.function.empty()) signatures_.WarnOfInlined(link.pattern, matches);
   return added;
 }
 

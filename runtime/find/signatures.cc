@@ -152,6 +152,32 @@ std::optional<Signatures::Described> Signatures::FindInDwarf(const Module& modul
   return std::nullopt;
 }
 
+void Signatures::WarnOfInlining(const Module& module, std::string_view symbol) {
+  warnings_.Add("some calls of ", symbol,
+                fmt::format(" in {} may have been inlined, and go unseen; mark it "
+                            "__attribute__((noinline)), or compile with -fno-inline",
+                            module.name));
+}
+
+void Signatures::WarnOfInlined(const Pattern& pattern, std::span<const Match> matches) {
+  std::set<const Module*> asked;
+  for (const Match& match : matches) {
+    const Module& module = *match.module;
+    const bool is_hooked_at_entry = match.entry.is_patchable() || match.sole_copy != nullptr;
+    if (!is_hooked_at_entry || IsPartOfLibc(module) || !asked.insert(&module).second) continue;
+    Types& types = TypesOf(module);
+    if (!types.file) continue;
+    if (!types.only_inlined) {
+      std::vector<Inlined>& all = types.only_inlined.emplace();
+      std::ranges::transform(types.file->OnlyInlinedFunctions(), std::back_inserter(all),
+                             [](const std::string& name) { return Inlined{name}; });
+    }
+    pattern.ForEachCandidate<Inlined>(*types.only_inlined, [&](const Inlined& it) {
+      if (pattern.Fits(it.name) || pattern.Means(it.name)) WarnOfInlining(module, it.name);
+    });
+  }
+}
+
 void Signatures::WarnOf(const Match& match, const Described& described, const Signature* given) {
   const std::string& file = match.module->name;
   if (given != nullptr && !Agrees(*given, described.signature)) {
@@ -160,12 +186,12 @@ void Signatures::WarnOf(const Match& match, const Described& described, const Si
                               file, Clip(Spell(described.signature))));
   }
   if (match.entry.style == Entry::Style::kNone) return;
-  if (described.remarks.was_inlined) {
-    warnings_.Add(
-        "some calls of ", match.name,
-        fmt::format(
-            " in {} may have been inlined, and go unseen; mark it __attribute__((noinline))",
-            file));
+  if (described.remarks.was_inlined) WarnOfInlining(*match.module, match.name);
+  for (const std::string& other : described.remarks.folded_with) {
+    warnings_.Add("calls of ", other,
+                  fmt::format(" in {} run the hooks of another function, with which it was folded "
+                              "into one; compile it with -fno-ipa-icf, and link it without --icf",
+                              file));
   }
   if (described.signature.callers_know_its_registers &&
       doubted_files_.insert(match.module->path).second) {

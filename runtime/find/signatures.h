@@ -38,6 +38,9 @@ class Signatures {
   // For a function whose arguments are not known, and a hook that looks at none: every register
   // that may hold one.
   const Passing* AnyArguments();
+  // Of the functions that the pattern means, but that have no symbol to match. Only the files in
+  // which it has a patchable match are asked, as their DWARF is read anyway.
+  void WarnOfInlined(const Pattern& pattern, std::span<const Match> matches);
   void EndBatch();
   void RemoveModule(const Module& module);
 
@@ -50,14 +53,19 @@ class Signatures {
     std::string reason;
     bool is_of_convention = false;  // No prototype would help.
   };
+  struct Inlined {
+    std::string name;
+  };
   struct Types {
     std::optional<TypeFile> file;
-    std::string trouble;  // Why its DWARF cannot be read.
+    std::string trouble;                               // Why its DWARF cannot be read.
+    std::optional<std::vector<Inlined>> only_inlined;  // Sorted by name.
   };
 
   const Passing* Intern(Passing passing);
   Types& TypesOf(const Module& module);
   std::optional<Described> FindInDwarf(const Module& module, const Match& match, Doubt& doubt);
+  void WarnOfInlining(const Module& module, std::string_view symbol);
   void WarnOf(const Match& match, const Described& described, const Signature* given);
 
   std::unordered_map<std::string, Passing> by_layout_;

@@ -42,7 +42,7 @@ struct ElfSection {
 template <typename T>
 std::span<const T> Named(std::span<const T> sorted, std::string_view name,
                          size_t length = std::string_view::npos) {
-  const auto key = [&](const T& item) { return item.name.substr(0, length); };
+  const auto key = [&](const T& item) { return std::string_view(item.name).substr(0, length); };
   return {std::ranges::lower_bound(sorted, name, {}, key),
           std::ranges::upper_bound(sorted, name, {}, key)};
 }

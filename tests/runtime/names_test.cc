@@ -1,5 +1,6 @@
 // A name gets the calls that its author means, or the user is told which it does not.
 #include <algorithm>
+#include <regex>
 
 #include "tests/runtime/hooked.h"
 
@@ -198,6 +199,60 @@ TEST_CASE_FIXTURE(Hooked, "calls that no hook can get are warned of") {
                 "trampc: warning: calls of `plug` from within plug.so or through dlsym go unseen"));
   CHECK(Said(Showing("fentry/step"))
             .starts_with("1 trampc: warning: some calls of `step` in a.out may have been inlined"));
+}
+
+// The function that the only warning names, if that is of inlining; else all that was said.
+std::string WarnedAsInlined(const std::string& said) {
+  std::smatch match;
+  const std::regex warning(
+      "[0-9 ]*trampc: warning: some calls of `([^`]*)` in a.out may have been inlined[^`]*");
+  return std::regex_match(said, match, warning) ? match.str(1) : said;
+}
+
+TEST_CASE_FIXTURE(Hooked, "the function that was inlined is named, though it may have no symbol") {
+  Write("b.c", "int price(int n) { return 3 * n + 1; }");
+  Write("a.c", R"(
+    int price(int), (*volatile pointer)(int) = price;
+    static int parse_name(int n) { return pointer(n) + 1; }
+    __attribute__((noinline)) int parse_price(int n) { return pointer(n) + 2; }
+    int main(int argc, char **argv) { return price(argc) + parse_name(argc) + parse_price(argc); })");
+  Write("a.cc", R"(
+    struct Cart {
+      int total(int n) { return count * n; }
+      __attribute__((noinline, noipa)) int total(const char* name) { return count * *name; }
+      volatile int count;
+    } cart;
+    int main(int argc, char** argv) { return cart.total(argc) + cart.total(*argv); })");
+  for (const std::string compiler : {"gcc", "gcc -flto", "clang"}) {
+    CAPTURE(compiler);
+    const std::string build = compiler + kPatchable;
+    Output(build + "a.c b.c");
+    CHECK(WarnedAsInlined(Said(Showing("fentry/a.out:parse_*"))) == "parse_name");
+    if (compiler == "gcc -flto") CHECK(WarnedAsInlined(Said(Showing("fentry/price"))) == "price");
+    Output(build + "a.c b.c -fno-inline");
+    CHECK(Said(Showing("fentry/a.out:parse_*")) == "1 1 ");
+    Output(build + "a.cc -w");
+    CHECK(WarnedAsInlined(Said(Showing("fentry/Cart::total", "1"))) == "Cart::total(int)");
+    CHECK(Said(Showing("fentry/Cart::total(char const*)", "1")) == "1 ");
+  }
+}
+
+TEST_CASE_FIXTURE(Hooked, "a function that was folded with another is warned of, and no alias is") {
+  Write("a.c", R"(
+    __attribute__((noinline)) static int can_read(int n) { return 3 * n + 1; }
+    __attribute__((noinline)) static int can_write(int n) { return 3 * n + 1; }
+    int may_write(int) __attribute__((alias("can_write")));
+    int main(int argc, char **argv) { return can_read(argc) + can_write(argc + 1); })");
+  for (const std::string compiler : {"gcc", "g++ -Dalias(name)=cold"}) {
+    const std::string build = "set -- '" + compiler + "'; $1 a.c" + kPatchable;
+    Output(build);
+    const std::string said = Said(Showing("fentry/can_write"));
+    CHECK_MESSAGE(said.starts_with("1 2 trampc: warning: calls of `can_read"), said);
+    CHECK(Contains(said, "in a.out run the hooks of another function"));
+    CHECK_FALSE(Contains(said, "may_write"));
+    Output(build + "-fno-ipa-icf");
+    CHECK(Said(Showing("fentry/can_write")) == "2 ");
+  }
 }
 
 TEST_CASE_FIXTURE(Hooked, "what glibc inlines or leaves to the kernel keeps its name") {
