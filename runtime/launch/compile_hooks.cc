@@ -141,6 +141,12 @@ std::optional<std::string> ListFiles(const LaunchOptions& options,
   if (!rule.starts_with("hooks:") || rule.find_first_of("\\$") != rule.npos) return std::nullopt;
   std::vector<std::string> folders = *FoldersOfPlainFlags(options.compiler_flags);
   folders.push_back(fs::path(options.hooks).parent_path());
+  for (const char* variable : {"CPATH", "C_INCLUDE_PATH"}) {
+    if (const char* const list = std::getenv(variable)) {
+      const std::vector<std::string_view> more = Split(list, ':');
+      folders.insert(folders.end(), more.begin(), more.end());
+    }
+  }
   std::vector<fs::path> headers;
   std::istringstream words(rule.substr(sizeof "hooks:"));
   for (std::string word; words >> word;) {

@@ -10,6 +10,10 @@
 
 namespace trampc::runtime {
 
+bool IsLoader(const std::filesystem::path& program) {
+  return program.filename() == "ld-linux-x86-64.so.2";
+}
+
 const char* WhyNotPreloadable(std::filesystem::path program) {
   std::ifstream file(program);
   if (std::string interpreter; file.get() == '#' && file.get() == '!' && file >> interpreter) {
@@ -19,6 +23,7 @@ const char* WhyNotPreloadable(std::filesystem::path program) {
   struct stat status {};
   if (elf == nullptr || stat(program.c_str(), &status) != 0)
     return "it is not a readable x86-64 program";
+  if (IsLoader(program)) return "it is the loader; name the program itself";
   if (!elf->HasInterpreter()) return "it is linked statically; link it without -static";
   if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
       ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()))

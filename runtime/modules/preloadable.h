@@ -5,6 +5,8 @@
 
 namespace trampc::runtime {
 
+bool IsLoader(const std::filesystem::path& program);
+
 // Why the loader would ignore it, and the program run with no hooks and no word of it; or null.
 const char* WhyNotPreloadable(std::filesystem::path program);
 

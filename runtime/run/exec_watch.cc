@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <deque>
 
@@ -68,44 +69,63 @@ struct Environment {
   std::vector<char*> entries;
 };
 
-// Null if `given` will do as it is.
-char** WithHandover(char* const* given, bool must_last) {
-  char* const* const preload = FindVariable(given, kPreloadVariable);
-  const std::string_view preloaded = preload != nullptr ? *preload + kPreloadVariable.size() : "";
-  const bool has_library = preloaded.find(handed->runtime_library) != preloaded.npos;
-  char* const* const variable = FindVariable(given, kHandoverVariable);
-  const bool has_variable = variable != nullptr;
-  // Another `trampc run` may have put its own there.
-  if (has_variable && (has_library || *variable != handed->variable)) return nullptr;
-
+// A copy of `given` with the handover, and with this list for LD_PRELOAD.
+char** WithPreload(char* const* given, std::string_view libraries, bool must_last) {
   // No hook runs after an exec, and the child of a vfork shares this heap. So the oldest are freed.
   constexpr size_t kMostAtOnce = 256;
   static auto& recent = *new std::deque<Environment>;
   if (recent.size() == kMostAtOnce) recent.pop_front();
   Environment& made = must_last ? *new Environment : recent.emplace_back();
-  made.preload =
-      fmt::format("{}{}{}{}", kPreloadVariable, has_library ? "" : handed->runtime_library,
-                  has_library || preloaded.empty() ? "" : ":", preloaded);
+  made.preload = fmt::format("{}{}", kPreloadVariable, libraries);
+  char* const* const preload = FindVariable(given, kPreloadVariable);
   for (char* const* entry = given; entry != nullptr && *entry != nullptr; ++entry) {
     if (entry != preload) made.entries.push_back(*entry);
   }
   made.entries.push_back(made.preload.data());
-  if (!has_variable) made.entries.push_back(const_cast<char*>(handed->variable.c_str()));
+  if (FindVariable(given, kHandoverVariable) == nullptr)
+    made.entries.push_back(const_cast<char*>(handed->variable.c_str()));
   made.entries.push_back(nullptr);
   return made.entries.data();
 }
 
+// With the runtime in LD_PRELOAD, or without. Null if `given` will do as it is.
+char** MendEnvironment(char* const* given, bool wants_runtime, bool must_last) {
+  char* const* const variable = FindVariable(given, kHandoverVariable);
+  // Another `trampc run` may have put its own there.
+  if (variable != nullptr && *variable != handed->variable) return nullptr;
+  char* const* const preload = FindVariable(given, kPreloadVariable);
+  std::string libraries = preload != nullptr ? *preload + kPreloadVariable.size() : "";
+  const std::string& runtime = handed->runtime_library;
+  const size_t at = libraries.find(runtime);
+  const bool has_runtime = at != libraries.npos;
+  if (wants_runtime ? has_runtime && variable != nullptr : !has_runtime) return nullptr;
+  if (!wants_runtime) libraries.erase(at, runtime.size() + 1);
+  if (!has_runtime) libraries.insert(0, libraries.empty() ? runtime : runtime + ":");
+  return WithPreload(given, libraries, must_last);
+}
+
 void Follow(const Starter& starter, const std::string& program, uint64_t* ctx, Warnings& warnings) {
-  const bool is_loader = program.ends_with("/ld-linux-x86-64.so.2");
-  const char* obstacle = program.empty() || is_loader ? nullptr : WhyNotPreloadable(program);
+  // The loader would complain of a library that it cannot read, as after a change of user.
+  const bool can_read = access(handed->runtime_library.c_str(), R_OK) == 0;
+  const char* obstacle =
+      program.empty() || IsLoader(program) ? nullptr : WhyNotPreloadable(program);
   if (obstacle != nullptr) {
     warnings.Add(fmt::format("the hooks cannot follow into {}: {}", program, obstacle));
-  } else if (starter.environment == kUnnamed) {
+    return;
+  }
+  if (!can_read) {
+    warnings.Add(fmt::format("the hooks cannot follow into {}: it cannot read {}",
+                             program.empty() ? "another program" : program,
+                             handed->runtime_library));
+  }
+  if (starter.environment == kUnnamed) {
     warnings.Add(
         fmt::format("the hooks follow into {} only if execle passes on the environment", program));
   } else if (starter.environment == kNone) {
-    if (char** const mended = WithHandover(*front->environment, true)) *front->environment = mended;
-  } else if (char** const mended = WithHandover(At<char*>(ctx[starter.environment]), false)) {
+    if (char** const mended = MendEnvironment(*front->environment, can_read, true))
+      *front->environment = mended;
+  } else if (char** const mended =
+                 MendEnvironment(At<char*>(ctx[starter.environment]), can_read, false)) {
     ctx[starter.environment] = AddressOf(mended);
   }
 }

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <optional>
 #include <sstream>
 #include <utility>
@@ -15,6 +16,9 @@
 
 namespace trampc::runtime {
 namespace {
+
+// Past the number from which the engine was loaded: gdb would read a stream there as that library.
+constexpr int kFirstSpare = kOutOfTheWay + 20;
 
 using FileIdentity = std::optional<std::pair<dev_t, ino_t>>;
 
@@ -28,7 +32,8 @@ FileIdentity IdentityOf(int descriptor) {
 class Spare {
  public:
   void Keep(int original) {
-    int copy = fcntl(original, F_DUPFD_CLOEXEC, kOutOfTheWay);
+    descriptor_ = get();  // If the program has closed it, the new copy may get its number.
+    int copy = fcntl(original, F_DUPFD_CLOEXEC, kFirstSpare);
     if (copy < 0) copy = fcntl(original, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (copy < 0) return;
     Close();
@@ -53,12 +58,30 @@ constinit const std::string* users_path = nullptr;
 constinit Spare spare_output;
 constinit Spare spare_error;
 
-// A new descriptor for the user's standard error, or -1.
-int OpenUsersError() {
+bool LeadsToUser(int descriptor) {
+  return IdentityOf(descriptor) == users_error &&
+         (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+// One that is open already, or -1. A shell keeps a copy of the stream that it redirects.
+int FindUsersError() {
   for (const int descriptor : {STDERR_FILENO, spare_error.get()}) {
-    if (IdentityOf(descriptor) == users_error)
-      return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (LeadsToUser(descriptor)) return descriptor;
   }
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc/thread-self/fd", error), end; entry != end;
+       entry.increment(error)) {
+    const int descriptor = std::stoi(entry->path().filename());
+    if (LeadsToUser(descriptor)) return descriptor;
+  }
+  return -1;
+}
+
+// A new descriptor for the user's standard error, or -1. A copy is best: a file that is opened anew
+// has an offset of its own, and the program may write over what goes there.
+int OpenUsersError() {
+  if (const int found = FindUsersError(); found >= 0)
+    return fcntl(found, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   struct stat status {};
   if (stat(users_path->c_str(), &status) != 0 ||
       FileIdentity({status.st_dev, status.st_ino}) != users_error)
@@ -67,6 +90,12 @@ int OpenUsersError() {
       open(users_path->c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   fcntl(opened, F_SETFL, O_APPEND);
   return opened;
+}
+
+// No reader waits for the last descriptor of one to be closed.
+bool IsRegularFile(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 bool IsOpen(FILE* stream) { return fcntl(front->descriptor_of(stream), F_GETFD) >= 0; }
@@ -97,6 +126,7 @@ void NoteErrorStream(const std::string& description) {
   std::getline(words >> identity.first >> identity.second >> std::ws, path);
   users_error = identity;
   users_path = new std::string(path);
+  if (LeadsToUser(STDERR_FILENO) && IsRegularFile(STDERR_FILENO)) spare_error.Keep(STDERR_FILENO);
 }
 
 void WarnUser(std::string_view message) {
@@ -111,7 +141,9 @@ void WarnUser(std::string_view message) {
 // error.
 void KeepStreamsForReport() {
   spare_error.Keep(STDERR_FILENO);
-  front->at_fork(nullptr, nullptr, [] { spare_error.Close(); });
+  front->at_fork(nullptr, nullptr, [] {
+    if (!IsRegularFile(spare_error.get())) spare_error.Close();
+  });
   front->before_exit_handlers([](void*) {
     if (IsOpen(*front->output)) spare_output.Keep(STDOUT_FILENO);
     if (IsOpen(*front->error) && !IsDiscarded(STDERR_FILENO)) spare_error.Keep(STDERR_FILENO);

@@ -44,5 +44,19 @@ TEST_CASE_FIXTURE(Hooked, "the compiler runs again whenever its result could dif
   CHECK(run() == "5 compiled\n");
 }
 
+TEST_CASE_FIXTURE(Hooked, "a new header in a folder of the environment's hides a cached one") {
+  Write("second/value.h", "#define VALUE 1");
+  Output("mkdir first; sleep 2.1");
+  const std::string hooks = R"(#include <value.h>
+    SEC("perfhook:record_start") void start(void *r) { printf("%d", VALUE); })";
+  for (const std::string variable : {"CPATH", "C_INCLUDE_PATH"}) {
+    const std::string setting = "export XDG_CACHE_HOME=$PWD/cache " + variable + "=first:second;";
+    CHECK(Said(hooks, "true", setting) == "1");
+    Write("first/value.h", "#define VALUE 2");
+    CHECK(Said(hooks, "true", setting) == "2");
+    Output("rm first/value.h");
+  }
+}
+
 }  // namespace
 }  // namespace trampc::testing

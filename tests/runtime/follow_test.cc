@@ -67,6 +67,25 @@ TEST_CASE_FIXTURE(Family, "--follow says what it did not reach") {
   CHECK(Under(Showing("fentri/work"), "sh -c 'exit 5'", "--follow").status == 1);
 }
 
+TEST_CASE_FIXTURE(Family, "a warning arrives whole where the program has redirected its errors") {
+  Output("gcc -static leaf.c -o static");
+  CHECK(Said(hook, "bash -c './leaf; ./static 2> log; cat log; echo after' > all 2>&1; cat all",
+             "--follow") ==
+        "1 trampc: warning: the hooks cannot follow into ./static: it is linked statically; link "
+        "it without -static\nafter\n");
+  CHECK(Said(Showing("?fentry/work"), "sh -c 'exec ./leaf 2> /dev/null' 2>&1 | cat")
+            .starts_with("trampc: warning: the hooks end at the exec of ./leaf"));
+}
+
+TEST_CASE_FIXTURE(Family, "a program that cannot read the runtime starts without it") {
+  const std::string said = Said(hook, "sh -c './leaf; mv cache gone; /usr/bin/printenv LD_PRELOAD'",
+                                "export XDG_CACHE_HOME=$PWD/cache LD_PRELOAD=libm.so.6; --follow");
+  CHECK_MESSAGE(said.starts_with("1 libm.so.6\ntrampc: warning: the hooks cannot follow into "
+                                 "/usr/bin/printenv: it cannot read "),
+                said);
+  CHECK_FALSE(Contains(said, "ld.so"));
+}
+
 TEST_CASE_FIXTURE(Family, "without it, the first exec that ends the hooks is mentioned") {
   const std::string optional = Showing("?fentry/work");
   CHECK(Said(optional, "sh -c 'absent 2>/dev/null; ./leaf; exec ./leaf'") ==
