@@ -85,6 +85,42 @@ TEST_CASE("CMake takes types from any kind of library, and a header's flags from
         " 6 add twice 42\n");
 }
 
+TEST_CASE("CMake reads a header with all the flags of its users, and links no more than they do") {
+  const Scratch scratch;
+  scratch.Write("project/parts.h", R"(
+    #if defined NDEBUG && OF_DIRECTORY && OF_LANGUAGE && OF_INTERFACE
+    double twice(double), unused(void);
+    #else
+    long twice(long), unused(void);
+    #endif)");
+  scratch.Write("project/twice.c", "double twice(double n) { return 2 * n; }");
+  scratch.Write("project/unused.c",
+                "double absent(void); double unused(void) { return absent(); }");
+  scratch.Write("project/main.c", R"(
+    #include <stdio.h>
+    #include <trampc/hooks.h>
+    #include "parts.h"
+    int seen(uint64_t *ctx) { return printf("%g ", 0.5); }
+    int main(void) { printf("%g\n", twice(21)); })");
+  scratch.Write("project/CMakeLists.txt", R"cmake(
+    cmake_minimum_required(VERSION 3.20)
+    project(p C CXX)
+    find_package(trampc REQUIRED HINTS ../tools/cmake)
+    add_compile_options(-DOF_LANGUAGE=$<COMPILE_LANGUAGE:C> "SHELL:-include stddef.h")
+    add_library(options INTERFACE)
+    target_compile_options(options INTERFACE -DOF_INTERFACE)
+    add_library(parts STATIC twice.c unused.c)
+    trampc_add_library(wrappers HEADER parts.h LIBRARY parts options HOOKS fentry=seen)
+    add_compile_definitions(OF_DIRECTORY)
+    add_executable(run main.c)
+    target_link_libraries(run PRIVATE wrappers parts options))cmake");
+  CHECK(scratch.Output(std::string(kInstall) + R"sh(
+    cd ../../project
+    cmake -B 'a build' -DCMAKE_BUILD_TYPE=Release >&2; cmake --build 'a build' >&2; 'a build/run'
+    cmake -B many -G 'Ninja Multi-Config' >&2; cmake --build many --config Release >&2; many/Release/run)sh") ==
+        "0.5 42\n0.5 42\n");
+}
+
 constexpr const char* kJit = R"(
   echo '{"function": {"args": [], "ret": {"size": 0}}, "target": "0x2000", "context": "0x3000"}
         {"function": {"args": [], "ret": {"size": 0}, "variadic": true}}' > cases

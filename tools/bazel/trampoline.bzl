@@ -129,11 +129,11 @@ def trampoline_library(
     is_file = spec.endswith(".tramp") or ":" in spec
     has_header = bool(header or system_header)
 
-    # The header may declare what nothing defines, so the linker must drop the unused wrappers.
-    drops_unused = has_header and wrap and not interpose and not libraries
+    # An unused wrapper may need what nothing in the link defines, so the linker must drop it.
+    drops_unused = has_header and wrap and not interpose
 
-    # Those come as an archive. Bazel links all of one that is named .lo.
-    code = name + (".lo" if drops_unused else ".o")
+    # With no libraries they come as an archive. Bazel links all of one that is named .lo.
+    code = name + (".lo" if drops_unused and not libraries else ".o")
     shared = {key: kwargs[key] for key in ["tags", "testonly"] if key in kwargs}
     _trampolines(
         name = name + "_generated",
