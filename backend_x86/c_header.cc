@@ -120,8 +120,9 @@ std::string HeaderWriter::Preamble() { return kPreamble; }
 void HeaderWriter::Define(const std::string& suffix, const std::string& value) {
   const std::string name = prefix_ + suffix.substr(0, suffix.find('('));
   if (!defined_.insert(name).second) {
-    throw InputError(
-        {"duplicate", {}, fmt::format("the header would define `{}` twice", Clip(name))});
+    // As `arg_fd` of `read_word` is spelled like `word_arg_fd` of `read`.
+    text_ += fmt::format("#undef {} /* It would have two meanings. */\n", name);
+    return;
   }
   text_ += fmt::format("#define {}{:26} {}\n", prefix_, suffix, value);
 }

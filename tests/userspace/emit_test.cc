@@ -165,6 +165,13 @@ TEST_CASE("a header's accessors are typed, in C and C++") {
   CHECK(Contains(scratch.Run("gcc -c use.c").err, "size is not the one"));
 }
 
+TEST_CASE("a macro that would have two meanings has none, and the rest of the header serves") {
+  CHECK(Succeed(Scratch(), R"(
+    wrap --hooks fentry=hook --signature 'int get(int fd)' --signature 'int get_word(int fd)' --format header -o f.h
+    echo 'tramp_get_word_arg_fd(ctx) tramp_get_word_word_arg_fd' | gcc -E -P -Werror -include f.h - | tail -n 1)") ==
+        "tramp_get_word_arg_fd(ctx) (0)\n");
+}
+
 TEST_CASE("a header's masks are 64 bits wide, in C and in assembly") {
   const Scratch scratch;
   scratch.Write("a.tramp", R"(
