@@ -59,6 +59,7 @@ trampc_binary(
         "emitter_output.h",
         "libraries.h",
         "linkable_output.h",
+        "linker_script.h",
         "progress.h",
         "shared_library.h",
         "staleness.h",

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cli/header_source.h"
+#include "cli/libraries.h"
 #include "cli/load_spec.h"
 #include "cli/output.h"
 #include "compiler/source/c_compiler.h"
@@ -47,11 +48,12 @@ std::string FormatDepfile(const Spec& spec, const Arguments& arguments) {
       if (std::filesystem::exists(file.path)) paths.push_back(file.path);
     }
   }
-  for (const char* option : {"--cases", "--signatures", "--types", "--library", "--with"}) {
+  for (const char* option : {"--cases", "--signatures", "--types", "--with"}) {
     for (const std::string& path : arguments.All(option)) {
       if (path != "-") paths.push_back(path);
     }
   }
+  std::ranges::copy(FilesOfLibraries(arguments.All("--library")), std::back_inserter(paths));
   for (const std::string& word : SplitWords(CompilerFlags(arguments))) {
     // The compiler reads more flags from such a file.
     if (word.starts_with('@') && std::filesystem::exists(word.substr(1)))

@@ -204,7 +204,7 @@ std::vector<Interposed> LinkableOutput::TakeInterposed() {
         libraries_.contains(routine.symbol) ? libraries_.at(routine.symbol) : LibraryFunction();
     for (const std::string& version : function.old_versions)
       unhooked.push_back(fmt::format("{}@{}", routine.symbol, version));
-    interposed.push_back({std::move(routine), function.version});
+    interposed.push_back({std::move(routine), function.version, function.first_version});
   }
   if (!unhooked.empty()) {
     fmt::print(stderr,

@@ -17,6 +17,9 @@ namespace {
 // specs/userspace/interposer.tramp says what it is for. Any spec may use it.
 constexpr const char* kGuard = "trampc_in_hook";
 constexpr const char* kBinder = "trampc_bind";
+// The loader gives a caller that asks for no version the first one that a file defines, even if it
+// is hidden. So this comes first, and no other caller asks for it.
+constexpr const char* kUnversioned = "TRAMPC_UNVERSIONED";
 
 // Local routines from one bundled spec.
 class HelperMaker {
@@ -33,6 +36,8 @@ class HelperMaker {
     compiler_.Compile(input);
     Routine routine = MakeRoutine(symbol, compiler_.instance(), compiler_.code());
     routine.is_local = true;
+    // It returns to where its caller's call would, and has `endbr64` if a pointer may lead to it.
+    routine.cet_features = kIndirectBranchTracking | kShadowStack;
     return routine;
   }
 
@@ -53,6 +58,16 @@ std::string FormatInterposer(std::vector<Interposed> functions) {
   std::vector<Routine> routines;
   std::vector<std::string> kept_words;
   HelperMaker next_definitions("next-definition");
+  const auto add_way_to = [&](const std::string& symbol, const std::string& name,
+                              const std::string& version) {
+    const std::string label = version.empty() ? name : fmt::format("{}.{}", name, version);
+    const std::string wanted = "trampc_wanted." + label;
+    routines.push_back(
+        next_definitions.Make(symbol, {{"kept", kept_words.emplace_back("trampc_kept." + label)},
+                                       {"wanted", wanted},
+                                       {"binder", kBinder}}));
+    routines.back().strings[wanted] = fmt::format("{}{}{}", name, '\0', version);
+  };
   for (Interposed& function : functions) {
     Routine& trampoline = function.trampoline;
     const std::string& version = function.version;
@@ -65,18 +80,14 @@ std::string FormatInterposer(std::vector<Interposed> functions) {
       target.is_thread_offset = target.symbol == kGuard;
     }
     routines.push_back(std::move(trampoline));
-    const std::string wanted = "trampc_wanted." + name;
-    routines.push_back(next_definitions.Make(
-        NextDefinitionOf(name), {{"kept", kept_words.emplace_back("trampc_kept." + name)},
-                                 {"wanted", wanted},
-                                 {"binder", kBinder}}));
-    routines.back().strings[wanted] = fmt::format("{}{}{}", name, '\0', version);
+    add_way_to(NextDefinitionOf(name), name, version);
+    if (!function.for_unversioned.empty()) {
+      add_way_to(name, name, function.for_unversioned);
+      routines.back().symbol.append("@").append(kUnversioned);
+      routines.back().is_local = false;
+    }
   }
   routines.push_back(HelperMaker("stub-resolver").Make(kBinder, {{"resolve", "trampc_find_next"}}));
-  // These are reached only by direct jumps, and return to where the trampoline's call would.
-  for (Routine& routine : routines) {
-    if (routine.is_local) routine.cet_features = kIndirectBranchTracking | kShadowStack;
-  }
 
   ElfBuilder object = BuildElfObject(routines);
   const auto add_word = [&](const ElfBuilder::SectionKind& kind, const std::string& symbol,
@@ -93,10 +104,11 @@ std::string FormatInterposer(std::vector<Interposed> functions) {
 
 std::string FormatVersionScript(const std::vector<Interposed>& functions) {
   std::map<std::string, std::string> names;  // By version.
-  for (const auto& [trampoline, version] : functions) {
+  std::string script;
+  for (const auto& [trampoline, version, for_unversioned] : functions) {
+    if (!for_unversioned.empty()) script = fmt::format("{} {{}};\n", kUnversioned);
     if (!version.empty()) names[version] += fmt::format("  \"{}\";\n", trampoline.symbol);
   }
-  std::string script;
   for (const auto& [version, lines] : names)
     script += fmt::format("{} {{\n{}}};\n", version, lines);
   return script.empty() ? "{ global: *; };\n" : script;

@@ -11,6 +11,8 @@ namespace trampc {
 struct Interposed {
   Routine trampoline;   // Its symbol is the function's, and its body is NextDefinitionOf that.
   std::string version;  // Empty for none.
+  // Callers that ask for no version go straight to this one. Empty if they run the hooks.
+  std::string for_unversioned;
 };
 
 // A local routine that goes on to the next definition.

@@ -138,8 +138,58 @@ TEST_CASE("with --library, each caller gets the version that it was linked with"
   CHECK(Preload(scratch, R"sh(
     cc -shared -fPIC lib.c -Wl,--version-script=versions -o libv.so; cc main.c ./libv.so
     interpose --header lib.h --library libv.so 2> notes; run ./a.out; cut -d' ' -f1 log | sort | xargs
-    grep -o -e 'defines it: .*' -e 'no hooks: .*' notes; nm -D pre.so | grep -o ' get.*')sh") ==
+    grep -o -e 'defines it: .*' -e 'no hooks: .*' notes; nm -D pre.so | grep -o ' get@@.*')sh") ==
         "1 2 3 0\nget get plain plain\ndefines it: lacking\nno hooks: get@V1\n get@@V2\n");
+
+  // One caller was linked before the library had versions, and one asks by name.
+  scratch.Write("early.c", R"(
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stdio.h>
+    int get(void);
+    int main(void) { printf("%d %d\n", get(), ((int (*)(void))dlsym(RTLD_DEFAULT, "get"))()); })");
+  CHECK(Preload(scratch, R"sh(
+    echo 'int get(void) { return 0; }' | cc -shared -fPIC -xc - -o libv.so; cc early.c ./libv.so
+    cc -shared -fPIC lib.c -Wl,--version-script=versions -o libv.so
+    for linker in bfd gold lld; do
+      command -v ld.$linker > /dev/null || { echo "there is no $linker, so it was skipped" >&2; continue; }
+      interpose --signature 'int get(void)' --library libv.so --cflags=-fuse-ld=$linker
+      ./a.out; run ./a.out; grep -c get log
+    done | sort -u)sh") == "1 2\n2\n");
+}
+
+TEST_CASE("--library follows a linker script, and the depfile names its files") {
+  const Scratch scratch;
+  scratch.Write("lib/libboth.so",
+                "/* GROUP ( absent ) */ OUTPUT_FORMAT(elf64-x86-64)\r\n"
+                "GROUP ( libone.so.1, AS_NEEDED ( -ltwo ) libboth.so )");
+  scratch.Write("lib.h", "int one(void), two(void), three(void);");
+  CHECK(Preload(scratch, R"sh(
+    echo 'int one(void) { return 1; }' | cc -shared -fPIC -xc - -o lib/libone.so.1
+    echo 'int two(void) { return 2; }' | cc -shared -fPIC -xc - -o lib/libtwo.so
+    interpose --header lib.h --library lib/libboth.so --depfile rule
+    nm -D pre.so | grep -o ' T .*' | xargs; grep '^lib/' rule | xargs
+    interpose --signature 'int getppid(void)' --library "$(cc -print-file-name=libc.so)"
+    nm -D pre.so | grep -o 'getppid.*')sh") ==
+        "T one T two\nlib/libboth.so: lib/libone.so.1: lib/libtwo.so:\ngetppid@@GLIBC_2.2.5\n");
+}
+
+TEST_CASE("hooks go on after a jump out of one") {
+  const Scratch scratch;
+  scratch.Write("main.c", R"(
+    #include <setjmp.h>
+    #include <unistd.h>
+    jmp_buf back;
+    int main(void) { for (volatile int i = 0; i < 3; ++i) if (!setjmp(back)) getppid(); })");
+  scratch.Write("jump.c", R"(
+    #include <setjmp.h>
+    #include <unistd.h>
+    extern jmp_buf back __attribute__((weak));
+    int jump(void) { write(1, "hook ", 5); getppid(); longjmp(back, 1); })");
+  CHECK(Preload(scratch, R"sh(
+    cc -rdynamic main.c
+    trampc emit userspace --signature 'int getppid(void)' --hooks fentry=jump --format shared --with jump.c -o pre.so
+    run ./a.out)sh") == "hook hook hook ");
 }
 
 TEST_CASE("a backtrace from a hook, and an exception, pass through an interposer") {

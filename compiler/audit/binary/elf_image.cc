@@ -130,6 +130,7 @@ class ElfImage::SymbolTable {
       const auto found = version_names_.find(version & ~kHiddenVersion);
       if (found != version_names_.end()) symbol.version = found->second;
       symbol.is_old_version = (version & kHiddenVersion) != 0;
+      symbol.is_first_version = (version & ~kHiddenVersion) == VER_NDX_GLOBAL + 1;
     } else if (const size_t at = symbol.name.find('@', 1);
                at != std::string::npos && symbol.is_defined) {
       symbol.version = symbol.name.substr(symbol.name.rfind('@') + 1);

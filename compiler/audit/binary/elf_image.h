@@ -34,9 +34,10 @@ struct Symbol {
   uint64_t address = 0;
   uint64_t size = 0;
   bool is_global = false;
-  bool is_defined = false;      // At `address`: not elsewhere, nor in each thread.
-  bool is_replaceable = false;  // It is weak, or the loader chooses its code.
-  bool is_old_version = false;  // Only programs that were linked with it get it.
+  bool is_defined = false;        // At `address`: not elsewhere, nor in each thread.
+  bool is_replaceable = false;    // It is weak, or the loader chooses its code.
+  bool is_old_version = false;    // Only programs that were linked with it get it.
+  bool is_first_version = false;  // So do those that were linked before the file had versions.
 
   // Does `text` name it, as NAME, NAME@VERSION or NAME@@VERSION?
   bool IsCalled(std::string_view text) const;
