@@ -169,6 +169,7 @@ trampoline_library(name = "whole", header = "geometry.h", hooks = ["fsession=pro
 cc_binary(name = "whole_demo", srcs = ["main.c", "profile.c"], deps = [":whole", ":geometry"])
 trampoline_library(name = "zlib", system_header = "zlib.h", exclude = ["gz*"], cflags = ["-DZ_SOLO"],
                    hooks = ["fsession=profile"], interpose = True, srcs = ["profile.c"])
+trampoline_library(name = "moded", header = "modes.h", hooks = ["fentry=on"])
 trampoline_emitter(name = "closure", spec = "stub-closure", symbol = "my", cases = ["cases"], origin = "0x1000")
 cc_binary(name = "jit", srcs = ["jit.c"], deps = [":closure"])
 cc_library(name = "count", srcs = ["count.S"])
@@ -183,12 +184,14 @@ trampoline_audit_test(name = "wide_test", binary = ":count", contract = "part_of
                      visibility = ["//visibility:public"])' > ../../runtime/BUILD
     printf 'extends "userspace"\nimport "part"\n' > own.tramp; : > part.tramp
     echo 'int f(int)' > list; gcc -g -c geometry.c -o geometry.elf; cat ../../more >> BUILD
+    printf '#if defined NDEBUG && MORE\nint released(void);\n#endif\nint always(void);\n' > modes.h
     cp ../audit/count.S .; echo 'extends "entry-stub"' > part_of_it.tramp
     sed -i '1i load("@trampc//tools/bazel:audit_test.bzl", "trampoline_audit_test")' BUILD
     case $(bazel --version) in 'bazel '[78].*) cp "$ROOT"/tools/bazel/workspace.bazelrc .bazelrc ;; esac
-    HOME=$PWD/../../.. bazel --batch --output_user_root="$PWD/../../../bazel" build --nosandbox_debug :all >&2
+    HOME=$PWD/../../.. bazel --batch --output_user_root="$PWD/../../../bazel" build --nosandbox_debug -c opt --copt=-DMORE :all >&2
     trampc emit own.tramp --signatures list --hooks fentry=on --set keep_errno=0 --format object | cmp - bazel-bin/own.o
     nm bazel-bin/described.o | grep -q 'T __wrap_scale'
+    grep -q tramp_released_ bazel-bin/moded.h
     nm bazel-bin/archived.o | grep -q 'T __wrap_scale'
     bazel-bin/whole_demo 2>&1 | grep -q '^scale: 1 calls'
     cc ../profile/main.c -lz -o plain; LD_PRELOAD=$PWD/bazel-bin/libzlib.so ./plain 2>&1 | grep -q '^crc32: 1 calls'

@@ -8,11 +8,32 @@ def _one_library(target):
     files = target[DefaultInfo].files.to_list()
     return ([file for file in files if file.extension in ["a", "lo"]] or files)[0]
 
+def _flags_of_build(ctx):
+    """What every C file of this build is compiled with. A header may declare other types under NDEBUG."""
+    toolchain = ctx.attr._cc_toolchain[cc_common.CcToolchainInfo]
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features,
+        unsupported_features = ctx.disabled_features,
+    )
+    variables = cc_common.create_compile_variables(
+        cc_toolchain = toolchain,
+        feature_configuration = features,
+        user_compile_flags = ctx.fragments.cpp.copts + ctx.fragments.cpp.conlyopts,
+    )
+    return cc_common.get_memory_inefficient_command_line(
+        feature_configuration = features,
+        action_name = "c-compile",
+        variables = variables,
+    )
+
 def _add_header(ctx, case):
     """Adds the options with which the compiler reads the header. Returns the files that it may read."""
     contexts = [dep[CcInfo] for dep in ctx.attr.deps]
     context = cc_common.merge_cc_infos(cc_infos = contexts).compilation_context
-    flags = ["-iquote" + path for path in context.quote_includes.to_list()] + \
+    flags = _flags_of_build(ctx) + \
+            ["-iquote" + path for path in context.quote_includes.to_list()] + \
             ["-I" + path for path in context.includes.to_list()] + \
             ["-isystem" + path for path in context.system_includes.to_list()] + \
             ["-D" + define for define in context.defines.to_list()] + ctx.attr.cflags
@@ -102,6 +123,7 @@ _trampolines = rule(
         "_cc_toolchain": attr.label(default = Label("@bazel_tools//tools/cpp:current_cc_toolchain")),
         "_trampc": attr.label(default = Label("//cli:trampc"), executable = True, cfg = "exec"),
     },
+    fragments = ["cpp"],
 )
 
 def trampoline_library(
