@@ -85,7 +85,7 @@ TEST_CASE("CMake takes types from any kind of library, and a header's flags from
         " 6 add twice 42\n");
 }
 
-TEST_CASE("CMake reads a header with all the flags of its users, and links no more than they do") {
+TEST_CASE("CMake reads a header with the flags of its users, and an unused wrapper still links") {
   const Scratch scratch;
   scratch.Write("project/parts.h", R"(
     #if defined NDEBUG && OF_DIRECTORY && OF_LANGUAGE && OF_INTERFACE

@@ -138,8 +138,9 @@ TEST_CASE("with --library, each caller gets the version that it was linked with"
   CHECK(Preload(scratch, R"sh(
     cc -shared -fPIC lib.c -Wl,--version-script=versions -o libv.so; cc main.c ./libv.so
     interpose --header lib.h --library libv.so 2> notes; run ./a.out; cut -d' ' -f1 log | sort | xargs
-    grep -o -e 'defines it: .*' -e 'no hooks: .*' notes; nm -D pre.so | grep -o ' get@@.*')sh") ==
-        "1 2 3 0\nget get plain plain\ndefines it: lacking\nno hooks: get@V1\n get@@V2\n");
+    grep -o -e 'defines it: .*' -e 'no hooks: .*' notes; nm -D pre.so | grep -o ' get.*' | LC_ALL=C sort)sh") ==
+        "1 2 3 0\nget get plain plain\ndefines it: lacking\nno hooks: get@V1\n get@@V2\n"
+        " get@TRAMPC_UNVERSIONED\n");
 
   // One caller was linked before the library had versions, and one asks by name.
   scratch.Write("early.c", R"(
