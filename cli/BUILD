@@ -98,7 +98,9 @@ trampc_binary(
         "//compiler/report:pictures",
         "//compiler/report:table",
         "//compiler/report:view",
+        "//runtime:find",
         "//runtime:launch",
+        "//runtime:trace",
         "//compiler/syntax:format",
     ],
 )

@@ -12,6 +12,7 @@ Command DiffCommand();
 Command EmitCommand();
 Command ExplainCommand();
 Command FmtCommand();
+Command FunctionsCommand();
 Command LayoutCommand();
 Command LiftCommand();
 Command LspCommand();
@@ -19,13 +20,14 @@ Command ManualCommand();
 Command RunCommand();
 Command SpecsCommand();
 Command SweepCommand();
+Command TraceCommand();
 Command VerifyCommand();
 
 std::vector<Command> Commands() {
-  return {CheckCommand(),   EmitCommand(),    LayoutCommand(), VerifyCommand(), AuditCommand(),
-          LiftCommand(),    DiffCommand(),    AccessCommand(), RunCommand(),    SweepCommand(),
-          CaptureCommand(), ExplainCommand(), FmtCommand(),    LspCommand(),    SpecsCommand(),
-          ManualCommand(),  CompleteCommand()};
+  return {CheckCommand(),     EmitCommand(),  LayoutCommand(),  VerifyCommand(),  AuditCommand(),
+          LiftCommand(),      DiffCommand(),  AccessCommand(),  RunCommand(),     TraceCommand(),
+          FunctionsCommand(), SweepCommand(), CaptureCommand(), ExplainCommand(), FmtCommand(),
+          LspCommand(),       SpecsCommand(), ManualCommand(),  CompleteCommand()};
 }
 
 }  // namespace trampc::cli

@@ -13,6 +13,7 @@ int Run(const Arguments& arguments) {
     throw UsageError("run needs a program: trampc run HOOKS.c -- PROGRAM [ARG...]");
   return runtime::Launch(
       {.hooks = arguments.One("HOOKS"),
+       .hook_argument = arguments.One("--hook-argument"),
        .command = arguments.rest,
        .prototypes = arguments.All("--signature"),
        .compiler_flags = fmt::to_string(fmt::join(arguments.All("--cflags"), " ")),
@@ -34,6 +35,7 @@ Command RunCommand() {
        {"--prototype,--signature", "The signature of a function that has no DWARF", "C", kRepeated},
        {"--cflags", "More arguments for $CC, as a shell splits them: '-DVERBOSE -lz'", "FLAGS",
         kRepeated},
+       {"--hook-argument", "Text that record_start and record_end find in their record", "TEXT"},
        {"--follow", "Keep the hooks across exec, and in every program that it starts", "", kFlag},
        {"--no-cache", "Compile the hooks even if an earlier run did", "", kFlag},
        {"--perf-map", "Name the trampolines in /tmp/perf-PID.map", "", kFlag},

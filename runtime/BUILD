@@ -30,7 +30,7 @@ cc_library(
 )
 
 # The front is all of the runtime that the program's loader sees. It needs only glibc, and its
-# detour runs between a caller and its callee.
+# guard runs between a caller and its callee.
 FRONT_COPTS = [
     # Not -mgeneral-regs-only, with which clang 14 rejects the standard headers.
     "-mno-mmx",
@@ -45,10 +45,14 @@ trampc_library(
     name = "front",
     srcs = [
         "front/api.cc",
+        "front/call_records.cc",
+        "front/call_records.h",
         "front/guard.cc",
         "front/guard.h",
         "front/lookups.cc",
         "front/lookups.h",
+        "front/x87.cc",
+        "front/x87.h",
     ],
     hdrs = ["front/start.h"],
     copts = FRONT_COPTS,
@@ -124,7 +128,7 @@ trampc_library(
     name = folder,
     srcs = glob([folder + "/*.cc"], allow_empty = True),
     hdrs = glob([folder + "/*.h"]) + ([RUNTIME_H] if folder == "base" else []),
-    visibility = INSIDERS,
+    visibility = INSIDERS + (["//cli:__pkg__"] if folder == "find" else []),
     deps = deps,
 ) for folder, deps in {
     "base": [":hooks_header"],
@@ -133,7 +137,14 @@ trampc_library(
         "//compiler/abi:debug_file",
         "@trampc_deps//:elf",
     ],
-    "patch": [":modules"],
+    "survey": [
+        ":modules",
+        "//compiler/abi:signature",
+        "//compiler/isa",
+        "@trampc_deps//:dw",
+        "@trampc_deps//:zydis",
+    ],
+    "patch": [":survey"],
     "find": [
         ":patch",
         "//compiler/abi:prototype",
@@ -179,5 +190,38 @@ embedded_files(
         ":libtrampc.so.0",
         HOOKS_H,
         RUNTIME_H,
+    ],
+)
+
+# The hook library of `trampc trace`. It knows only the public headers, and finds the API in the
+# program. Its hooks use no vector register and call nothing, so trampolines need not save those.
+trampc_binary(
+    name = "tracer.so",
+    srcs = glob(["tracer/*"]),
+    copts = FRONT_COPTS + [
+        "-fno-jump-tables",
+        "-fvisibility=hidden",
+    ],
+    features = ["-supports_start_end_lib"],
+    linkopts = ["-Wl,-z,now,--as-needed,--strip-debug"],
+    linkshared = True,
+    deps = [":base"],
+)
+
+embedded_files(
+    name = "embedded_tracer",
+    srcs = [":tracer.so"],
+)
+
+trampc_library(
+    name = "trace",
+    srcs = glob(["trace/*.cc"]),
+    hdrs = glob(["trace/*.h"]) + ["tracer/log.h"],
+    visibility = ["//cli:__pkg__"],
+    deps = [
+        ":embedded_tracer",
+        ":launch",
+        "//compiler/abi:symbols",
+        "@trampc_deps//:nlohmann",
     ],
 )

@@ -18,6 +18,8 @@ UNLISTED = glob([
     "userspace/runtime.tramp",
 ])
 
+OF_RUNTIME = ["userspace/%s.tramp" % name for name in ["runtime", "raw-entry", "raw-call", "raw-exit", "slide"]]
+
 filegroup(
     name = "files",
     srcs = glob(["**/*.tramp"]),
@@ -35,10 +37,10 @@ trampc_binary(
 )
 
 # The files that each library embeds: all whose text it holds, those listed, and those unlisted. The
-# runtime copies itself as it starts, so it carries only its own spec.
+# runtime copies itself as it starts, so it carries only its own specs.
 EMBEDDED = {
     "bundled": (glob(["**/*.tramp"]), LISTED, UNLISTED),
-    "for_runtime": (glob(["prelude/sysv.tramp", "userspace/*.tramp"]), [], ["userspace/runtime.tramp"]),
+    "for_runtime": (glob(["prelude/*.tramp", "userspace/*.tramp"]), [], OF_RUNTIME),
 }
 
 # As one of `tools`, :embed would have the whole front end compiled a second time.

@@ -7,16 +7,17 @@
 
 namespace trampc {
 
+inline constexpr std::array kReturningTwice = {"setjmp", "_setjmp", "__sigsetjmp", "sigsetjmp",
+                                               "vfork",  "__vfork", "getcontext"};
+// What they do depends on the file that their return address lies in.
+inline constexpr std::array kActingOnCaller = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
+
 inline bool ReturnsTwice(std::string_view symbol) {
-  constexpr std::array kNames = {"setjmp",    "_setjmp", "__sigsetjmp",
-                                 "sigsetjmp", "vfork",   "getcontext"};
-  return std::ranges::count(kNames, symbol) != 0;
+  return std::ranges::count(kReturningTwice, symbol) != 0;
 }
 
-// What they do depends on the file that their return address lies in.
 inline bool ActsOnItsCaller(std::string_view symbol) {
-  constexpr std::array kNames = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
-  return std::ranges::count(kNames, symbol) != 0;
+  return std::ranges::count(kActingOnCaller, symbol) != 0;
 }
 
 }  // namespace trampc

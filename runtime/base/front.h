@@ -42,9 +42,11 @@ struct Front {
   // From the thread pointer, and so the same in every thread.
   int64_t guard_offset;
   int64_t errno_offset;
-  // For trampolines that find the guard set: at entry, and before exit hooks.
-  void (*detour)();
-  bool (*admit)(const Image*);
+  // For trampolines, which call them as specs/userspace/guard.tramp and raw-exit.tramp say.
+  void (*admit)();
+  void (*admit_exit)();
+  void (*park_x87)();
+  void (*unpark_x87)();
   // Stops this thread's hooks, and returns what to put back in its guard.
   uint64_t (*suppress_hooks)();
   size_t (*thread_count)();

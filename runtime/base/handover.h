@@ -30,6 +30,7 @@ enum HandoverItem : char {
   kRuntimeLibrary = 'r',
   kErrorStream = 'e',  // Its device and inode, and a path that may lead to it; with blanks between.
   kPrototype = 'p',
+  kHookArgument = 'a',
   kPerfMap = 'm',
   kJitdumpDirectory = 'j',
 };

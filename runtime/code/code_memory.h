@@ -2,10 +2,9 @@
 // once executable it stays so.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <functional>
 #include <span>
-#include <vector>
 
 #include "runtime/base/address.h"
 
@@ -19,20 +18,15 @@ inline bool IsInReach(Range code, Range module) {
          Distance(code.end, module.start) < kCodeReach;
 }
 
-class CodeMemory {
- public:
-  // Writable pages in reach of `module`. `size` is a multiple of the page size.
-  Range Allocate(Range module, uint64_t size);
-  static void Seal(Range pages);
-  // Returns the address of a read-only copy, in reach of `code`. `make` gets that address.
-  uint64_t PlaceData(Range code, uint64_t size,
-                     const std::function<std::vector<uint8_t>(uint64_t)>& make);
+// Readable pages of zeroes in reach of `module`, which take no memory yet. Throws Failure.
+Range ReserveNear(Range module, uint64_t size);
 
-  // Fills an unused part of sealed pages, while other threads may be running the rest of them.
-  static void Fill(uint64_t address, std::span<const uint8_t> bytes);
+// Writes to such pages and makes them executable, while other threads may be running the rest of
+// them. Throws Failure.
+void FillWithCode(uint64_t address, std::span<const uint8_t> bytes);
 
- private:
-  std::vector<Range> unused_;
-};
+// An instruction that reaches any address, and changes no register.
+constexpr size_t kFarJumpSize = 14;
+std::array<uint8_t, kFarJumpSize> FarJump(uint64_t target);
 
 }  // namespace trampc::runtime

@@ -32,7 +32,6 @@ std::vector<uint8_t> BuildObject(std::span<const Image* const> images) {
                                       {.sh_name = name(".eh_frame"), .sh_type = SHT_PROGBITS}};
   const uint32_t text = name(".text");
 
-  std::vector<Placement> placements;
   for (const Image* image : images) {
     // A gap may be filled later by the code of another object, so a section must not span it.
     if (sections.size() == kFirstCode ||
@@ -49,7 +48,6 @@ std::vector<uint8_t> BuildObject(std::span<const Image* const> images) {
                           .st_shndx = static_cast<uint16_t>(sections.size() - 1),
                           .st_value = image->address,
                           .st_size = size});
-    placements.push_back({image->address, image->shape});
   }
 
   ByteWriter out;
@@ -62,7 +60,7 @@ std::vector<uint8_t> BuildObject(std::span<const Image* const> images) {
   };
   fill(sections[kNames], names.bytes);
   fill(sections[kSymbols], symbols.bytes);
-  fill(sections[kUnwind], BuildUnwindTable(placements));
+  fill(sections[kUnwind], BuildUnwindSection(images));
   out.PutAt(0, Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
                                       EV_CURRENT},
                           .e_type = ET_EXEC,

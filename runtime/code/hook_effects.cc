@@ -3,7 +3,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/code/context_use.h"
 #include "runtime/code/instruction.h"
+#include "runtime/code/spoiled_registers.h"
 
 namespace trampc::runtime {
 namespace {
@@ -61,23 +63,6 @@ Facts After(const Instruction& instruction, Facts before) {
   return after | BitOf(ZYDIS_REGISTER_RSP);
 }
 
-// Goes by what is known to be harmless: vzeroupper and fxrstor name no register that they change.
-bool UsesVectors(const Instruction& instruction) {
-  switch (instruction.info.meta.isa_ext) {
-    case ZYDIS_ISA_EXT_BASE:
-    case ZYDIS_ISA_EXT_LONGMODE:
-    case ZYDIS_ISA_EXT_BMI1:
-    case ZYDIS_ISA_EXT_BMI2:
-    case ZYDIS_ISA_EXT_LZCNT:
-    case ZYDIS_ISA_EXT_MOVBE:
-    case ZYDIS_ISA_EXT_PAUSE:
-    case ZYDIS_ISA_EXT_RDTSCP: return false;
-    default:
-      return instruction.info.mnemonic != ZYDIS_MNEMONIC_ENDBR64 &&
-             instruction.info.mnemonic != ZYDIS_MNEMONIC_POPCNT;
-  }
-}
-
 // Any use of `ctx` but an access at a fixed, non-negative offset.
 bool MayReachBelowCtx(const ZydisDecodedOperand& operand) {
   if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
@@ -93,21 +78,17 @@ bool MayReachBelowCtx(const ZydisDecodedOperand& operand) {
 }
 
 void AddEffects(const Instruction& instruction, Facts facts, HookEffects& effects) {
-  effects.uses_vectors |= UsesVectors(instruction);
+  effects.uses_vectors |= instruction.uses_vectors();
   for (const ZydisDecodedOperand& operand : instruction.operands()) {
     effects.reads_below_ctx |= (facts & kRdiIsNotCtx) == 0 && MayReachBelowCtx(operand);
-    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY ||
-        (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0)
-      continue;
-    effects.writes_errno |= !IsTame(operand, facts);
-    effects.writes_ctx |=
-        (facts & kRdiIsNotCtx) == 0 && Whole(operand.mem.base) == ZYDIS_REGISTER_RDI;
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+        (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0)
+      effects.writes_errno |= !IsTame(operand, facts);
   }
 }
 
-// Calls `visit(instruction, facts)` on every path from `hook`, as far as it returns true. Returns
-// false if a path may leave the visible code.
-bool FollowPaths(uint64_t hook, const auto& visit) {
+// Returns false if a path may leave the visible code.
+bool FollowPaths(uint64_t hook, HookEffects& effects) {
   std::unordered_map<uint64_t, Facts> known;
   std::vector<uint64_t> pending;
   const auto reach = [&](uint64_t address, Facts facts) {
@@ -123,7 +104,7 @@ bool FollowPaths(uint64_t hook, const auto& visit) {
     Instruction instruction;
     if (steps == kMaxSteps || !instruction.Decode(address)) return false;
     const Facts before = known[address];
-    if (!visit(instruction, before)) continue;
+    AddEffects(instruction, before, effects);
     const Facts after = After(instruction, before);
     const uint64_t next = address + instruction.info.length;
     const ZydisDecodedOperand& target = instruction.storage[0];
@@ -151,28 +132,14 @@ bool FollowPaths(uint64_t hook, const auto& visit) {
 }  // namespace
 
 HookEffects AnalyzeHook(uint64_t hook) {
-  HookEffects effects{
-      .writes_errno = false, .uses_vectors = false, .reads_below_ctx = false, .writes_ctx = false};
-  const bool is_seen = FollowPaths(hook, [&](const Instruction& instruction, Facts facts) {
-    AddEffects(instruction, facts, effects);
-    return true;
-  });
-  // A copy of `ctx` is not followed.
-  effects.writes_ctx |= effects.reads_below_ctx;
-  return is_seen ? effects : HookEffects();
-}
-
-bool IgnoresContext(uint64_t hook) {
-  bool is_read = false;
-  const bool is_seen = FollowPaths(hook, [&](const Instruction& instruction, Facts facts) {
-    if ((facts & kRdiIsNotCtx) != 0) return false;
-    for (const ZydisDecodedOperand& operand : instruction.operands()) {
-      is_read |= MayReachBelowCtx(operand) || (operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                                               Whole(operand.mem.base) == ZYDIS_REGISTER_RDI);
-    }
-    return true;
-  });
-  return is_seen && !is_read;
+  HookEffects effects{.writes_errno = false, .uses_vectors = false, .reads_below_ctx = false};
+  if (!FollowPaths(hook, effects)) effects = {};
+  const ContextUse use = FindContextUse(hook);
+  effects.writes_ctx = use.may_write;
+  effects.is_seen_to_write_ctx = use.is_seen_to_write;
+  effects.used_words = use.words;
+  effects.spoiled = RegistersSpoiledBy(hook);
+  return effects;
 }
 
 }  // namespace trampc::runtime

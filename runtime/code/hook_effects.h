@@ -8,10 +8,7 @@
 namespace trampc::runtime {
 
 // Follows every path from `hook` to its returns. A call, an indirect jump, a system call or a very
-// long function means that it may do anything.
+// long function means that it may write errno, use vectors and read below `ctx`.
 HookEffects AnalyzeHook(uint64_t hook);
-
-// Whether every path overwrites the hook's argument before it could read it or pass it on.
-bool IgnoresContext(uint64_t hook);
 
 }  // namespace trampc::runtime

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "runtime/base/address.h"
-#include "runtime/code/code_memory.h"
 #include "runtime/code/copied_hook.h"
 
 namespace trampc::runtime {
@@ -20,18 +19,6 @@ uint64_t AddressFor(const Shape::Hole& hole, const Image& image) {
     case Shape::Hole::Target::kCopy: break;
   }
   __builtin_unreachable();
-}
-
-ShapeHook Describe(const Cell& cell, uint64_t function) {
-  constexpr uint64_t kNear = uint64_t{512} << 20;
-  static_assert(kCodeReach + kNear < INT32_MAX);
-  const bool is_copied = cell.copy != nullptr &&
-                         std::ranges::all_of(cell.copy->holes, [&](const CopiedHook::Hole& hole) {
-                           return Distance(hole.target, function) < kNear;
-                         });
-  if (is_copied)
-    return {cell.kind, false, cell.effects, static_cast<uint8_t>(cell.copy->code.size())};
-  return {cell.kind, Distance(cell.hook, function) >= kNear, cell.effects};
 }
 
 }  // namespace
@@ -53,22 +40,37 @@ void Shape::Stamp(const Image& image, uint8_t* out) const {
   }
 }
 
-const Shape& ShapeCache::Get(const Passing* passing, uint64_t function,
-                             std::span<Cell* const> cells) {
-  const uint64_t identity = AddressOf(passing);
-  std::string key(reinterpret_cast<const char*>(&identity), sizeof identity);
-  for (const Cell* cell : cells) {
-    const ShapeHook hook = Describe(*cell, function);
-    key += static_cast<char>(hook.kind | hook.is_far << 2 | hook.effects.writes_errno << 3 |
-                             hook.effects.uses_vectors << 4 | hook.effects.reads_below_ctx << 5 |
-                             hook.effects.writes_ctx << 6 | hook.effects.names_replace << 7);
-    key += static_cast<char>(hook.copy_size);
+bool ShapeRequest::has_exit() const {
+  return std::ranges::any_of(hooks, [](const ShapeHook& it) {
+    return it.kind == TRAMP_FEXIT || it.kind == TRAMP_FSESSION;
+  });
+}
+
+bool ShapeRequest::Any(bool HookEffects::*effect) const {
+  return std::ranges::any_of(hooks, [&](const ShapeHook& it) { return it.effects.*effect; });
+}
+
+uint32_t ShapeRequest::used_words() const {
+  uint32_t words = 0;
+  for (const ShapeHook& hook : hooks) words |= hook.effects.used_words;
+  return words;
+}
+
+const Shape& ShapeCache::Get(const ShapeRequest& request) {
+  std::string key;
+  const auto add = [&](auto... numbers) {
+    (key.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
+  };
+  const RegisterSet& kept = request.kept;
+  add(AddressOf(request.passing), kept.generals, kept.vectors, kept.masks, kept.x87,
+      request.vector_bytes, request.pushes, request.undoes_edits,
+      request.passing->is_raw ? request.used_words() : 0);
+  for (const auto& [kind, is_far, effects, copy_size] : request.hooks) {
+    add(static_cast<uint8_t>(kind), is_far, copy_size, effects.writes_errno, effects.uses_vectors,
+        effects.reads_below_ctx, effects.writes_ctx, effects.names_replace);
   }
   if (const auto found = shapes_.find(key); found != shapes_.end()) return found->second;
-
-  std::vector<ShapeHook> hooks;
-  for (const Cell* cell : cells) hooks.push_back(Describe(*cell, function));
-  return shapes_.emplace(std::move(key), CompileShape(*passing, hooks)).first->second;
+  return shapes_.emplace(std::move(key), CompileShape(request)).first->second;
 }
 
 }  // namespace trampc::runtime

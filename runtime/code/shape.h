@@ -23,16 +23,21 @@ struct Shape {
     bool is_relative = false;  // Four bytes, from the hole's own address; else eight.
     int64_t addend = 0;
   };
+  // A stretch of the code that has unwind rules of its own.
+  struct Part {
+    uint32_t offset = 0;
+    uint32_t size = 0;
+    std::vector<uint8_t> call_frame;  // DWARF instructions.
+  };
 
   // Writes the code of `image` to `out`, which need not be where it will run.
   void Stamp(const Image& image, uint8_t* out) const;
 
   std::vector<uint8_t> code;
   std::vector<Hole> holes;
-  std::vector<uint8_t> call_frame;  // DWARF instructions.
+  std::vector<Part> parts;
 };
 
-// All that a shape depends on, beside the way of passing.
 struct ShapeHook {
   tramp_kind kind;
   bool is_far;  // Out of reach of a direct call.
@@ -40,13 +45,28 @@ struct ShapeHook {
   uint8_t copy_size = 0;  // 0 if it is called.
 };
 
-// Runs specs/userspace/runtime.tramp through the compiler. Throws Failure if it refuses.
-Shape CompileShape(const Passing& passing, std::span<const ShapeHook> hooks);
+// All that a shape depends on.
+struct ShapeRequest {
+  bool has_exit() const;
+  // What some hook may do.
+  bool Any(bool HookEffects::*effect) const;
+  uint32_t used_words() const;
+
+  const Passing* passing = nullptr;  // They are told apart by address.
+  std::vector<ShapeHook> hooks;
+  RegisterSet kept = RegisterSet::None();
+  uint8_t vector_bytes = 16;
+  uint8_t pushes = 0;  // That the function has made before it jumps here.
+  bool undoes_edits = false;
+};
+
+// Runs the runtime's specs through the compiler. Throws Failure if it refuses.
+Shape CompileShape(const ShapeRequest& request);
 
 class ShapeCache {
  public:
-  // Ways of passing are told apart by address. Throws Failure.
-  const Shape& Get(const Passing* passing, uint64_t function, std::span<Cell* const> cells);
+  // Throws Failure.
+  const Shape& Get(const ShapeRequest& request);
 
  private:
   std::unordered_map<std::string, Shape> shapes_;

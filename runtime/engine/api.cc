@@ -55,7 +55,7 @@ size_t LinkFunctions(const tramp_link* link) {
   size_t count = 0;
   WithRuntime([&](Runtime&) {
     Require(link != nullptr, "the link is NULL");
-    count = link->cells.size();
+    count = FunctionsOf(*link).size();
   });
   return count;
 }
@@ -91,8 +91,7 @@ tramp_status ImageInfo(size_t index, tramp_image* info) {
   return WithRuntime([&](Runtime& runtime) {
     Require(info != nullptr, "the result's address is NULL");
     const Image& image = ImageAt(runtime, index);
-    *info = {image.name, image.cells[0]->run_ctx.func_name, image.address,
-             image.shape->code.size()};
+    *info = {image.name, image.function_name, image.address, image.shape->code.size()};
   });
 }
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/base/byte_writer.h"
 #include "runtime/base/failure.h"
+#include "runtime/code/code_memory.h"
 #include "runtime/patch/text_patch.h"
 
 namespace trampc::runtime {
@@ -69,7 +69,7 @@ constexpr auto InitsOf(std::index_sequence<kSlots...> /*slots*/) {
 
 }  // namespace
 
-void WatchLoader(const ModuleTable& modules, CodeMemory& memory, LoaderListener listener) {
+void WatchLoader(const ModuleTable& modules, LoaderListener listener) {
   const uint64_t function = FirstNamespace()->base.r_brk;
   const Module* loader = modules.Containing(function);
   const std::vector<uint64_t> branches =
@@ -80,13 +80,8 @@ void WatchLoader(const ModuleTable& modules, CodeMemory& memory, LoaderListener 
   next_listener = At<void()>(TargetOfBranch(branches[0], At(branches[0])));
 
   // The engine may lie out of a branch's reach.
-  constexpr uint8_t kJumpThroughNextWord[] = {0xff, 0x25, 0, 0, 0, 0};
-  ByteWriter relay;
-  relay.PutBytes(kJumpThroughNextWord);
-  relay.Put(AddressOf(&OnLists));
-  const Range page = memory.Allocate(loader->range, kPageSize);
-  std::ranges::copy(relay.bytes, At(page.start));
-  CodeMemory::Seal(page);
+  const Range page = ReserveNear(loader->range, kPageSize);
+  FillWithCode(page.start, FarJump(AddressOf(&OnLists)));
 
   TextPatch patch;
   for (const uint64_t branch : branches) {

@@ -5,7 +5,6 @@
 // library may not be relocated yet. So its DT_INIT is redirected too, until the loader has used it.
 #pragma once
 
-#include "runtime/code/code_memory.h"
 #include "runtime/modules/module_table.h"
 
 namespace trampc::runtime {
@@ -17,7 +16,7 @@ struct LoaderListener {
 };
 
 // Only while the loader's lock is held, or before there are threads. Throws Failure.
-void WatchLoader(const ModuleTable& modules, CodeMemory& memory, LoaderListener listener);
+void WatchLoader(const ModuleTable& modules, LoaderListener listener);
 
 // Whether some namespace is in that state, such as RT_DELETE.
 bool IsLoaderIn(int state);

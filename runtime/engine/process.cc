@@ -121,7 +121,7 @@ void StartProcess() {
   Notice([](Runtime& state) {
     state.TakeUp(state.modules().ReadLoadersLists());
     try {
-      WatchLoader(state.modules(), state.images().memory(), {OnLoadersLists, BeforeConstructors});
+      WatchLoader(state.modules(), {OnLoadersLists, BeforeConstructors});
     } catch (const Failure& failure) {
       watch_failure = new Failure(failure);
     }

@@ -64,7 +64,31 @@ const std::vector<std::pair<const ElfImport*, Spelling>>& Imports::SpellingsIn(
   return known->second;
 }
 
+std::vector<GotSlot> Imports::OwnSlots(Module& module, const ElfFunction& function) {
+  std::vector<GotSlot> slots;
+  for (const uint64_t slot : module.file->SlotsOfResolver(function.address))
+    slots.push_back({&module, module.base + slot, AddressOfExport(module, function), true});
+  return slots;
+}
+
+std::span<const ElfFunction* const> Imports::ExportsOf(const Module& module, uint64_t address) {
+  if (module.file == nullptr) return {};
+  const auto [known, is_new] = routines_.try_emplace(&module);
+  Routines& routines = known->second;
+  if (is_new || routines.has_indirect != module.is_relocated) {
+    routines = {module.is_relocated};
+    for (const ElfFunction& function : module.file->Exports()) {
+      if (!function.is_indirect || module.is_relocated)
+        routines.exports[AddressOfExport(module, function)].push_back(&function);
+    }
+  }
+  const auto found = routines.exports.find(address);
+  if (found == routines.exports.end()) return {};
+  return found->second;
+}
+
 void Imports::RemoveModule(const Module& module) {
+  routines_.erase(&module);
   spellings_.erase(&module);
   std::erase_if(bindings_, [&](const auto& entry) {
     return entry.second.slot.module == &module || entry.second.definer == &module;

@@ -25,9 +25,20 @@ class Imports {
                          const ElfImport& import);
   // The imports that may be other spellings of functions of the C library.
   const std::vector<std::pair<const ElfImport*, Spelling>>& SpellingsIn(const Module& importer);
+  // The slots through which the module calls an IFUNC of its own.
+  std::vector<GotSlot> OwnSlots(Module& module, const ElfFunction& function);
+  // The exports that lead to the routine at `address`. Until the module is relocated, no IFUNC
+  // does.
+  std::span<const ElfFunction* const> ExportsOf(const Module& module, uint64_t address);
   void RemoveModule(const Module& module);
 
  private:
+  struct Routines {
+    bool has_indirect = false;
+    std::unordered_map<uint64_t, std::vector<const ElfFunction*>> exports;
+  };
+
+  std::unordered_map<const Module*, Routines> routines_;
   // By the slot's address. A slot that has been patched no longer says where it led.
   std::unordered_map<uint64_t, Binding> bindings_;
   std::unordered_map<const Module*, std::vector<std::pair<const ElfImport*, Spelling>>> spellings_;

@@ -1,10 +1,12 @@
 #include "runtime/find/pattern.h"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <cctype>
 
 #include "compiler/abi/symbols.h"
+#include "compiler/source/text.h"
 
 namespace trampc::runtime {
 namespace {
@@ -52,6 +54,10 @@ Pattern::Pattern(std::string_view given) {
   if (open != text.npos) parameters_ = WithoutBlanks(text.substr(open));
   if (parameters_.starts_with("(void)")) parameters_.erase(1, 4);
   function = text.substr(0, open);
+  if (function.starts_with("0x") || function.starts_with("0X")) {
+    if (const std::optional<uint64_t> address = ParseUnsigned("0x" + function.substr(2)))
+      function = fmt::format("{:#x}", *address);
+  }
 
   // The `*` of `Box<char*>` is no wildcard.
   const size_t wildcard = function.find_first_of("*?[\\");

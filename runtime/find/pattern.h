@@ -17,6 +17,9 @@ class Pattern {
   explicit Pattern(std::string_view given);
 
   bool is_glob() const { return literal_size_ < function.size(); }
+  // A function with no symbol is named by its address in its file, as in 0x1a2b0. Only `*` and a
+  // pattern that begins with 0x mean such a name.
+  bool MayMeanUnnamed() const { return function == "*" || function.starts_with("0x"); }
   bool Covers(const Module& module) const;
   bool AcceptsVersion(std::string_view version) const {
     return version_.empty() || version == version_;

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <utility>
 
 #include "compiler/abi/prototype.h"
 #include "compiler/abi/symbols.h"
+#include "compiler/isa/registers.h"
 #include "compiler/source/diagnostic.h"
 #include "compiler/source/text.h"
 #include "runtime/base/failure.h"
@@ -45,6 +47,15 @@ void AppendLayout(const AbiValue& value, std::string& key) {
   key += ',';
 }
 
+std::string LayoutOf(const Passing& passing) {
+  std::string key = {static_cast<char>(passing.signature.variadic),
+                     static_cast<char>(passing.first_hidden),
+                     static_cast<char>(passing.hidden_words)};
+  AppendLayout(passing.signature.result, key);
+  for (const AbiValue& argument : passing.signature.args) AppendLayout(argument, key);
+  return key;
+}
+
 bool TravelsAlike(const AbiValue& a, const AbiValue& b) {
   return a.classes == b.classes && (a.size + 7) / 8 == (b.size + 7) / 8;
 }
@@ -79,6 +90,21 @@ std::string WithoutName(std::string_view message) {
   return std::string(end != message.npos ? message.substr(end + kEnd.size()) : message);
 }
 
+std::string UsualName(const Match& match) {
+  return std::string(match.spelling != nullptr ? match.spelling->usual_name
+                                               : WithoutRenaming(match.name));
+}
+
+// r10 may bring a static chain. A Microsoft caller keeps the rest, and passes an address in rcx.
+RegisterSet KeptBesideAbi(const Match& match, bool may_be_microsoft) {
+  RegisterSet kept = RegisterSet::None();
+  if (match.has_entry()) kept.generals = 1 << kR10;
+  if (!may_be_microsoft) return kept;
+  kept.generals |= 1 << kRsi | 1 << kRdi | 1 << kRcx;
+  kept.vectors = 0xffc0;
+  return kept;
+}
+
 void AddExtras(const Spelling& spelling, Passing& passing) {
   std::vector<AbiValue>& arguments = passing.signature.args;
   passing.first_hidden =
@@ -90,19 +116,20 @@ void AddExtras(const Spelling& spelling, Passing& passing) {
 
 }  // namespace
 
+bool PassesAlike(const Passing& a, const Passing& b) { return LayoutOf(a) == LayoutOf(b); }
+
 const Passing* Signatures::Intern(Passing passing) {
-  std::string key = {
-      static_cast<char>(passing.signature.variadic), static_cast<char>(passing.may_be_microsoft),
-      static_cast<char>(passing.first_hidden), static_cast<char>(passing.hidden_words)};
-  const auto add = [&](AbiValue& value) {
+  const auto widen = [](AbiValue& value) {
     // Every integer takes a whole word, so all of them can share trampolines.
     if (!value.is_struct && value.classes.size() == 1 && value.classes[0] == AbiClass::kInteger) {
       value.size = value.align = sizeof(uint64_t);
     }
-    AppendLayout(value, key);
   };
-  add(passing.signature.result);
-  for (AbiValue& argument : passing.signature.args) add(argument);
+  widen(passing.signature.result);
+  std::ranges::for_each(passing.signature.args, widen);
+  std::string key =
+      fmt::format("{:d}{:d} {} {} {}", passing.may_be_microsoft, passing.is_given,
+                  passing.relied_on.generals, passing.relied_on.vectors, LayoutOf(passing));
   return &by_layout_.try_emplace(std::move(key), std::move(passing)).first->second;
 }
 
@@ -159,11 +186,11 @@ void Signatures::WarnOfInlining(const Module& module, std::string_view symbol) {
                             module.name));
 }
 
-void Signatures::WarnOfInlined(const Pattern& pattern, std::span<const Match> matches) {
+void Signatures::WarnOfWhollyInlined(const Pattern& pattern, std::span<const Match> matches) {
   std::set<const Module*> asked;
   for (const Match& match : matches) {
     const Module& module = *match.module;
-    const bool is_hooked_at_entry = match.entry.is_patchable() || match.sole_copy != nullptr;
+    const bool is_hooked_at_entry = match.has_entry() || match.sole_copy != nullptr;
     if (!is_hooked_at_entry || IsPartOfLibc(module) || !asked.insert(&module).second) continue;
     Types& types = TypesOf(module);
     if (!types.file) continue;
@@ -178,82 +205,88 @@ void Signatures::WarnOfInlined(const Pattern& pattern, std::span<const Match> ma
   }
 }
 
-void Signatures::WarnOf(const Match& match, const Described& described, const Signature* given) {
-  const std::string& file = match.module->name;
-  if (given != nullptr && !Agrees(*given, described.signature)) {
-    warnings_.Add("the prototype of ", match.name,
-                  fmt::format(" is used, though it contradicts the DWARF of {}, which says `{}`",
-                              file, Clip(Spell(described.signature))));
-  }
-  if (match.entry.style == Entry::Style::kNone) return;
-  if (described.remarks.was_inlined) WarnOfInlining(*match.module, match.name);
-  for (const std::string& other : described.remarks.folded_with) {
+void Signatures::WarnOfLostCalls(const Match& match, const FunctionRemarks& remarks) {
+  if (!match.has_entry()) return;
+  if (remarks.was_inlined) WarnOfInlining(*match.module, match.name);
+  for (const std::string& other : remarks.folded_with) {
     warnings_.Add("calls of ", other,
                   fmt::format(" in {} run the hooks of another function, with which it was folded "
                               "into one; compile it with -fno-ipa-icf, and link it without --icf",
-                              file));
-  }
-  if (described.signature.callers_know_its_registers &&
-      doubted_files_.insert(match.module->path).second) {
-    warnings_.Add(
-        "", match.name,
-        fmt::format(
-            " in {} is patchable only by its attribute. Unless it is also noipa, its callers may "
-            "keep values in registers that hooks spoil; compile it with -fno-ipa-ra",
-            file));
+                              match.module->name));
   }
 }
 
+const Signature* Signatures::Listed(const Match& match, const std::string& name) {
+  const std::string_view prototype = match.entry.is_built_in() ? "" : LibcPrototype(name);
+  return prototype.empty() ? nullptr : Parse(std::string(prototype));
+}
+
 const Passing* Signatures::Find(const Match& match, const Signature* given) {
-  const std::string name(match.spelling != nullptr ? match.spelling->usual_name
-                                                   : WithoutRenaming(match.name));
+  const std::string name = UsualName(match);
   if (const auto found = declared_.find(name); given == nullptr && found != declared_.end())
     given = &found->second;
+  Passing passing{.is_given = given != nullptr};
+  if (given == nullptr && match.is_copy) throw Failure(TRAMP_REFUSED, std::string(kIsCopy));
   const bool is_of_libc = IsPartOfLibc(*match.module);
-  const auto listed = [&]() -> const Signature* {
-    const std::string_view prototype =
-        match.entry.style == Entry::Style::kNone ? LibcPrototype(name) : "";
-    return prototype.empty() ? nullptr : Parse(std::string(prototype));
-  };
   // The C library's debug file takes a tenth of a second to read, so it comes last.
-  if (given == nullptr && is_of_libc) given = listed();
+  if (given == nullptr && is_of_libc) given = Listed(match, name);
   Doubt doubt;
   std::optional<Described> described;
   if (given == nullptr || !is_of_libc) described = FindInDwarf(*match.module, match, doubt);
-  if (described && !is_of_libc) WarnOf(match, *described, given);
-  if (doubt.is_of_convention) {
-    if (given == nullptr) throw Failure(TRAMP_REFUSED, doubt.reason);
-    warnings_.Add("the prototype of ", match.name,
-                  fmt::format(" is used, though it contradicts the DWARF of {}: {}",
-                              match.module->name, doubt.reason));
+  const bool keeps_to_abi = described && !described->signature.callers_know_its_registers;
+  if (described && !is_of_libc) WarnOfLostCalls(match, described->remarks);
+  if (given != nullptr &&
+      (described ? !Agrees(*given, described->signature) : doubt.is_of_convention)) {
+    warnings_.Add(
+        "the prototype of ", match.name,
+        fmt::format(" is used, though it contradicts the DWARF of {}{}", match.module->name,
+                    described ? ", which says `" + Clip(Spell(described->signature)) + "`"
+                              : ": " + doubt.reason));
   }
-  if (given == nullptr && !described && IsAllocator(name)) given = listed();
-  for (size_t i = 0; given == nullptr && !described && i < match.slots.size(); ++i)
-    described = FindInDwarf(*match.slots[i].module, match, doubt);
+  if (given == nullptr && doubt.is_of_convention) throw Failure(TRAMP_REFUSED, doubt.reason);
+  if (given == nullptr && !described && IsAllocator(name)) given = Listed(match, name);
+  for (size_t i = 0; given == nullptr && !described && i < match.callers.size(); ++i)
+    described = FindInDwarf(*match.callers[i], match, doubt);
   if (given == nullptr && !described) {
-    const std::string advice = name.starts_with("_Z")
-                                   ? "give a prototype under its mangled name, which `nm` shows"
-                                   : "give a prototype";
-    throw Failure(TRAMP_REFUSED,
-                  (doubt.reason.empty() ? "its signature is unknown; compile it with -g, or "
-                                        : doubt.reason + "; ") +
-                      advice);
+    throw Failure(
+        TRAMP_REFUSED,
+        fmt::format("{}give a prototype{}, or use a .raw hook",
+                    doubt.reason.empty() ? "its signature is unknown; compile it with -g, "
+                                         : doubt.reason + "; ",
+                    name.starts_with("_Z") ? " under its mangled name, which `nm` shows" : ""));
   }
-  Passing passing{.may_be_microsoft = described && !is_of_libc &&
-                                      described->remarks.hides_convention &&
-                                      !HasIntegerArgument(described->signature)};
+  passing.may_be_microsoft = described && !is_of_libc && described->remarks.hides_convention &&
+                             !HasIntegerArgument(described->signature);
   passing.signature = given != nullptr ? *given : described->signature;
+  // Only a caller in the same file can know which registers the function leaves alone.
+  if (!match.has_entry() || (match.entry.is_built_in() && keeps_to_abi))
+    passing.relied_on = KeptBesideAbi(match, passing.may_be_microsoft);
   if (match.spelling != nullptr) AddExtras(*match.spelling, passing);
   return Intern(std::move(passing));
 }
 
-const Passing* Signatures::AnyArguments() {
-  const char* const vector = __builtin_cpu_supports("avx512f") ? "__m512"
-                             : __builtin_cpu_supports("avx")   ? "__m256"
-                                                               : "__m128";
-  const Signature* all =
-      Parse(fmt::format("void f({0}, {0}, {0}, {0}, {0}, {0}, {0}, {0}, ...)", vector));
-  return Intern({.signature = *all, .may_be_microsoft = true});
+const Passing* Signatures::Raw(const Match& match) {
+  Doubt doubt;
+  if (match.has_entry() && !match.is_copy && !IsPartOfLibc(*match.module)) {
+    if (const std::optional<Described> described = FindInDwarf(*match.module, match, doubt))
+      WarnOfLostCalls(match, described->remarks);
+  }
+  static const Passing& raw = *new Passing{.is_raw = true};
+  return &raw;
+}
+
+std::optional<Signature> Signatures::Describe(const Match& match) {
+  const std::string name = UsualName(match);
+  if (const auto found = declared_.find(name); found != declared_.end()) return found->second;
+  if (match.is_copy) return std::nullopt;
+  Doubt doubt;
+  std::optional<Described> described = FindInDwarf(*match.module, match, doubt);
+  if (!described && (IsPartOfLibc(*match.module) || IsAllocator(name))) {
+    if (const Signature* listed = Listed(match, name)) return *listed;
+  }
+  for (size_t i = 0; !described && !doubt.is_of_convention && i < match.callers.size(); ++i)
+    described = FindInDwarf(*match.callers[i], match, doubt);
+  return described ? std::optional(described->signature) : std::nullopt;
 }
 
 // An index of DWARF outweighs the trampolines, but must not be rebuilt for each small request.

@@ -3,13 +3,14 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <unordered_map>
 
 #include "compiler/abi/signature.h"
 #include "compiler/abi/type_file.h"
-#include "runtime/find/finder.h"
+#include "runtime/find/match.h"
+#include "runtime/find/pattern.h"
+#include "runtime/find/warnings.h"
 
 namespace trampc::runtime {
 
@@ -21,7 +22,14 @@ struct Passing {
   uint8_t first_hidden = 0;
   uint8_t hidden_words = 0;
   bool may_be_microsoft = false;
+  bool is_given = false;  // By the user.
+  bool is_raw = false;    // There is no signature, and hooks see the registers.
+  // What a caller may keep in them across the call, though the ABI does not say so.
+  RegisterSet relied_on;
 };
+
+// Whether hooks would see the same `ctx`.
+bool PassesAlike(const Passing& a, const Passing& b);
 
 // All of this throws Failure.
 class Signatures {
@@ -35,12 +43,13 @@ class Signatures {
   // From `given` if that is not null; or else a declaration, the function's DWARF, what is known of
   // the C library, or a caller's DWARF.
   const Passing* Find(const Match& match, const Signature* given);
-  // For a function whose arguments are not known, and a hook that looks at none: every register
-  // that may hold one.
-  const Passing* AnyArguments();
+  // For a hook that needs no signature. DWARF may still show calls that it will not get.
+  const Passing* Raw(const Match& match);
+  // To show to the user, and so with the best names of types. Nothing if it is not known.
+  std::optional<Signature> Describe(const Match& match);
   // Of the functions that the pattern means, but that have no symbol to match. Only the files in
-  // which it has a patchable match are asked, as their DWARF is read anyway.
-  void WarnOfInlined(const Pattern& pattern, std::span<const Match> matches);
+  // which it has a match at an entry are asked, as their DWARF is read anyway.
+  void WarnOfWhollyInlined(const Pattern& pattern, std::span<const Match> matches);
   void EndBatch();
   void RemoveModule(const Module& module);
 
@@ -66,7 +75,8 @@ class Signatures {
   Types& TypesOf(const Module& module);
   std::optional<Described> FindInDwarf(const Module& module, const Match& match, Doubt& doubt);
   void WarnOfInlining(const Module& module, std::string_view symbol);
-  void WarnOf(const Match& match, const Described& described, const Signature* given);
+  void WarnOfLostCalls(const Match& match, const FunctionRemarks& remarks);
+  const Signature* Listed(const Match& match, const std::string& name);
 
   std::unordered_map<std::string, Passing> by_layout_;
   std::unordered_map<std::string, Signature> by_text_;
@@ -74,7 +84,6 @@ class Signatures {
   std::unordered_map<const Module*, Types> types_;
   size_t lookups_ = 0;
   Warnings& warnings_;
-  std::set<std::string> doubted_files_;
 };
 
 }  // namespace trampc::runtime

@@ -9,6 +9,7 @@
 #include "runtime/front/guard.h"
 #include "runtime/front/lookups.h"
 #include "runtime/front/start.h"
+#include "runtime/front/x87.h"
 
 // What glibc runs the destructors of thread-local objects with.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -53,6 +54,7 @@ const Engine* TheEngine(const char** why) {
     failure = "the runtime was called while it was starting";
     DescribeGuard(own);
     DescribeLookups(own);
+    DescribeX87(own);
     DescribeProgram(own);
     if (StartEngine* const start = LoadEngine(own, failure)) engine = start(&own);
     errno = saved;

@@ -39,18 +39,22 @@ void AddUnwindArea(UnwindArea* area) {
   __atomic_store_n(&areas, area, __ATOMIC_RELEASE);
 }
 
+const UnwindArea* AreaAround(uint64_t address) {
+  const UnwindArea* area = FirstArea();
+  while (area != nullptr && address - area->code.p_vaddr >= area->code.p_memsz) area = area->next;
+  return area;
+}
+
 int FindObject(void* address, dl_find_object* found) {
   if (_dl_find_object(address, found) == 0) return 0;
-  for (const UnwindArea* area = FirstArea(); area != nullptr; area = area->next) {
-    if (AddressOf(address) - area->code.p_vaddr >= area->code.p_memsz) continue;
-    // Some callers read the library's name, so they get this one's.
-    _dl_find_object(static_cast<void*>(&areas), found);
-    found->dlfo_map_start = At(area->code.p_vaddr);
-    found->dlfo_map_end = At(area->code.p_vaddr + area->code.p_memsz);
-    found->dlfo_eh_frame = At(area->index.p_vaddr);
-    return 0;
-  }
-  return -1;
+  const UnwindArea* area = AreaAround(AddressOf(address));
+  if (area == nullptr) return -1;
+  // Some callers read the library's name, so they get this one's.
+  _dl_find_object(static_cast<void*>(&areas), found);
+  found->dlfo_map_start = At(area->code.p_vaddr);
+  found->dlfo_map_end = At(area->code.p_vaddr + area->code.p_memsz);
+  found->dlfo_eh_frame = At(area->index.p_vaddr);
+  return 0;
 }
 
 int IterateModules(ModuleVisitor visit, void* data) {
@@ -76,6 +80,8 @@ void AnnounceToGdb(void* entry_memory, const uint8_t* object, uint64_t size) {
 static_assert(sizeof(jit_code_entry) == kGdbEntrySize);
 
 }  // namespace
+
+bool IsGeneratedCode(uint64_t address) { return AreaAround(address) != nullptr; }
 
 void DescribeLookups(Front& described) {
   described.find_object = FindObject;

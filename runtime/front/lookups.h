@@ -7,4 +7,6 @@ namespace trampc::runtime {
 
 void DescribeLookups(Front& described);
 
+bool IsGeneratedCode(uint64_t address);
+
 }  // namespace trampc::runtime

@@ -113,20 +113,27 @@ class HandoverWriter {
 }  // namespace
 
 int Launch(const LaunchOptions& options) {
-  if (access(options.hooks.c_str(), R_OK) != 0) Fail("cannot read " + options.hooks);
-  if (fs::is_directory(options.hooks)) throw UsageError(options.hooks + " is a directory");
+  const bool is_built_in = !options.built_hooks.empty();
+  if (!is_built_in && access(options.hooks.c_str(), R_OK) != 0)
+    Fail("cannot read " + options.hooks);
+  if (!is_built_in && fs::is_directory(options.hooks))
+    throw UsageError(options.hooks + " is a directory");
+  if (options.hook_argument.find(kHandoverSeparator) != std::string::npos)
+    throw UsageError("--hook-argument cannot hold the character 0x1e");
   const fs::path program = FindProgram(options.command.at(0));
   if (const char* obstacle = WhyNotPreloadable(program))
     throw UsageError(fmt::format("cannot hook {}: {}", program.string(), obstacle));
 
-  const bool is_compiled = options.hooks.ends_with(".so");
+  const bool is_compiled = is_built_in || options.hooks.ends_with(".so");
   const std::optional<Cache> cache =
       options.follows || (options.uses_cache && !is_compiled) ? Cache::Open() : std::nullopt;
   HandoverWriter handover(options, cache ? &*cache : nullptr);
   handover.Add(kProcess, std::to_string(getpid()));
   // Past a limit on the size of files, a write then fails with a message.
   const auto on_large_file = std::signal(SIGXFSZ, SIG_IGN);
-  if (is_compiled) {
+  if (is_built_in) {
+    handover.Add(kHookLibrary, handover.Place("hooks", options.built_hooks));
+  } else if (is_compiled) {
     handover.Add(kHookLibrary, fs::absolute(options.hooks));
   } else {
     const std::optional<std::string> hooks =
@@ -143,6 +150,7 @@ int Launch(const LaunchOptions& options) {
   handover.Add(kErrorStream, DescribeErrorStream());
   handover.Add(kSourceName, options.hooks);
   for (const std::string& prototype : options.prototypes) handover.Add(kPrototype, prototype);
+  handover.Add(kHookArgument, options.hook_argument);
   if (options.perf_map) handover.Add(kPerfMap, "");
   if (!options.jitdump_directory.empty())
     handover.Add(kJitdumpDirectory, fs::absolute(options.jitdump_directory));

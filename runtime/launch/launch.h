@@ -3,12 +3,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace trampc::runtime {
 
 struct LaunchOptions {
   std::string hooks;  // A C file, or a shared library that was built from one.
+  std::string_view
+      built_hooks;  // If not empty, the bytes of such a library; `hooks` only names it.
+  std::string hook_argument;
   std::vector<std::string> command;
   std::vector<std::string> prototypes;
   std::string compiler_flags;

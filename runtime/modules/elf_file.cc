@@ -47,7 +47,8 @@ ElfFunction ToFunction(std::string_view name, const Elf64_Sym& symbol) {
   return {.name = name,
           .address = symbol.st_value,
           .is_global = ELF64_ST_BIND(symbol.st_info) != STB_LOCAL,
-          .is_indirect = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
+          .is_indirect = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+          .size = symbol.st_size};
 }
 
 }  // namespace
@@ -70,9 +71,17 @@ ElfFile::ElfFile(ElfHandle file)
     const Elf64_Shdr* header = elf64_getshdr(section);
     const char* name = header != nullptr ? elf_strptr(elf, names, header->sh_name) : nullptr;
     if (name == nullptr) continue;
-    sections_.push_back(
-        {name, header->sh_addr, header->sh_size, (header->sh_flags & SHF_EXECINSTR) != 0});
+    sections_.push_back({name, header->sh_addr, header->sh_size,
+                         (header->sh_flags & SHF_EXECINSTR) != 0,
+                         (header->sh_flags & SHF_WRITE) != 0});
+    const std::span all = bytes();
+    if ((header->sh_flags & SHF_ALLOC) != 0 && header->sh_type != SHT_NOBITS &&
+        header->sh_offset <= all.size() && header->sh_size <= all.size() - header->sh_offset) {
+      sections_.back().bytes = {reinterpret_cast<const uint8_t*>(all.data()) + header->sh_offset,
+                                header->sh_size};
+    }
   }
+  is_position_independent_ = elf64_getehdr(elf)->e_type == ET_DYN;
 }
 
 void ElfFile::TakeSymbolsFrom(const std::string& debug_path) {
@@ -83,11 +92,17 @@ void ElfFile::TakeSymbolsFrom(const std::string& debug_path) {
   symbols_ = symbols;
 }
 
+std::vector<Elf64_Phdr> ElfFile::Headers() const {
+  std::vector<Elf64_Phdr> headers;
+  GElf_Phdr header;
+  for (int i = 0; gelf_getphdr(elf_, i, &header) != nullptr; ++i) headers.push_back(header);
+  return headers;
+}
+
 uint64_t ElfFile::SizeInMemory() const {
   uint64_t start = UINT64_MAX;
   uint64_t end = 0;
-  GElf_Phdr header;
-  for (int i = 0; gelf_getphdr(elf_, i, &header) != nullptr; ++i) {
+  for (const Elf64_Phdr& header : Headers()) {
     if (header.p_type != PT_LOAD) continue;
     start = std::min(start, header.p_vaddr);
     end = std::max(end, header.p_vaddr + header.p_memsz);
@@ -105,12 +120,20 @@ bool ElfFile::HasSection(std::string_view name) const {
   return std::ranges::find(sections_, name, &ElfSection::name) != sections_.end();
 }
 
+const ElfSection* ElfFile::SectionAround(uint64_t address) const {
+  const auto found = std::ranges::find_if(
+      sections_, [&](const ElfSection& it) { return address - it.address < it.bytes.size(); });
+  return found != sections_.end() ? &*found : nullptr;
+}
+
+std::span<const uint8_t> ElfFile::BytesAt(uint64_t address) const {
+  const ElfSection* section = SectionAround(address);
+  return section != nullptr ? section->bytes.subspan(address - section->address)
+                            : std::span<const uint8_t>();
+}
+
 bool ElfFile::HasInterpreter() const {
-  GElf_Phdr header;
-  for (int i = 0; gelf_getphdr(elf_, i, &header) != nullptr; ++i) {
-    if (header.p_type == PT_INTERP) return true;
-  }
-  return false;
+  return std::ranges::count(Headers(), uint32_t{PT_INTERP}, &Elf64_Phdr::p_type) != 0;
 }
 
 std::vector<std::string_view> ElfFile::DynamicStrings(int64_t tag) const {
@@ -132,9 +155,9 @@ std::span<const ElfFunction> ElfFile::Functions() {
   for (const Elf64_Sym& symbol : symbols) {
     if (!IsDefinedFunction(symbol)) continue;
     const std::string_view name = LinkedString(ElfOfSymbols(), symbols_, symbol.st_name);
-    const auto exported = Named<Exported>(exports_, name);
+    const auto exported = Named<ElfExport>(exports_, name);
     if (name.find('@') == name.npos &&
-        std::ranges::count(exported, symbol.st_value, &Exported::address) == 0)
+        std::ranges::count(exported, symbol.st_value, &ElfExport::address) == 0)
       functions_.push_back(ToFunction(name, symbol));
   }
   std::ranges::stable_sort(functions_, {}, &ElfFunction::name);
@@ -195,6 +218,19 @@ const ElfFunction* ElfFile::FunctionAt(uint64_t address) {
   return found != by_address_.end() && (*found)->address == address ? *found : nullptr;
 }
 
+std::span<const ElfExport> ElfFile::Exports() {
+  ReadDynamicSymbols();
+  return exports_;
+}
+
+std::vector<uint64_t> ElfFile::SlotsOfResolver(uint64_t resolver) {
+  ReadDynamicSymbols();
+  std::vector<uint64_t> slots;
+  for (auto [at, end] = slots_by_resolver_.equal_range(resolver); at != end; ++at)
+    slots.push_back(at->second);
+  return slots;
+}
+
 std::span<const ElfImport> ElfFile::Imports() {
   ReadDynamicSymbols();
   return imports_;
@@ -202,7 +238,7 @@ std::span<const ElfImport> ElfFile::Imports() {
 
 const ElfFunction* ElfFile::Export(std::string_view name, std::string_view version) {
   ReadDynamicSymbols();
-  for (const Exported& function : Named<Exported>(exports_, name)) {
+  for (const ElfExport& function : Named<ElfExport>(exports_, name)) {
     // An import with no version was linked before there were any, so it gets the oldest.
     if (version.empty() ? function.is_oldest
                         : function.version == version || function.version.empty())
@@ -213,8 +249,8 @@ const ElfFunction* ElfFile::Export(std::string_view name, std::string_view versi
 
 const ElfFunction* ElfFile::DefaultExport(std::string_view name) {
   ReadDynamicSymbols();
-  const auto named = Named<Exported>(exports_, name);
-  const auto found = std::ranges::find(named, true, &Exported::is_default);
+  const auto named = Named<ElfExport>(exports_, name);
+  const auto found = std::ranges::find(named, true, &ElfExport::is_default);
   return found != named.end() ? &*found : nullptr;
 }
 
@@ -271,11 +307,14 @@ void ElfFile::ReadDynamicSymbols() {
     exports_.push_back({ToFunction(name_of(i), symbols[i]), (index & kHiddenVersion) == 0,
                         (index & ~kHiddenVersion) <= kFirstVersion});
     exports_.back().version = version_of(i);
+    exports_.back().is_exported = true;
   }
   for (Elf_Scn* section : DynamicRelocations()) {
     for (const Elf64_Rela& relocation : Entries<Elf64_Rela>(section)) {
       const uint32_t type = ELF64_R_TYPE(relocation.r_info);
       const size_t i = ELF64_R_SYM(relocation.r_info);
+      if (type == R_X86_64_IRELATIVE)
+        slots_by_resolver_.emplace(relocation.r_addend, relocation.r_offset);
       const bool is_data =
           type == R_X86_64_64 && relocation.r_addend == 0 && relocation.r_offset % 8 == 0;
       if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && !is_data) ||
@@ -287,7 +326,7 @@ void ElfFile::ReadDynamicSymbols() {
       }
     }
   }
-  std::ranges::stable_sort(exports_, {}, &Exported::name);
+  std::ranges::stable_sort(exports_, {}, &ElfExport::name);
   std::ranges::stable_sort(imports_, {}, &ElfImport::name);
 }
 

@@ -1,12 +1,15 @@
 // What the runtime reads from the file of a program or library. Addresses are the file's own.
 #pragma once
 
+#include <elf.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "compiler/abi/debug_file.h"
@@ -21,6 +24,13 @@ struct ElfFunction {
   bool is_global = false;
   bool is_indirect = false;  // An IFUNC: `address` is that of its resolver.
   std::string_view version;
+  uint64_t size = 0;
+  bool is_exported = false;
+};
+
+struct ElfExport : ElfFunction {
+  bool is_default = true;
+  bool is_oldest = true;
 };
 
 // A slot of the global offset table, or of static data, through which a function may be called.
@@ -36,6 +46,8 @@ struct ElfSection {
   uint64_t address = 0;
   uint64_t size = 0;
   bool is_code = false;
+  bool is_writable = false;
+  std::span<const uint8_t> bytes;  // Empty unless they are loaded from the file.
 };
 
 // The items of a list that is sorted by name whose first `length` characters are `name`.
@@ -57,8 +69,14 @@ class ElfFile {
   std::span<const char> bytes() const;
   const std::vector<ElfSection>& sections() const { return sections_; }
   bool HasSection(std::string_view name) const;
+  const ElfSection* SectionAround(uint64_t address) const;
+  // From there to the end of the section.
+  std::span<const uint8_t> BytesAt(uint64_t address) const;
+  std::vector<Elf64_Phdr> Headers() const;
+  Elf* elf() const { return elf_; }
+  bool IsPositionIndependent() const { return is_position_independent_; }
   bool IsStripped() const { return symbols_ == nullptr; }
-  // Call it before any symbol is read.
+  // Call it before Functions.
   void TakeSymbolsFrom(const std::string& debug_path);
   bool HasInterpreter() const;
   // From its lowest address to its highest.
@@ -66,8 +84,9 @@ class ElfFile {
   // The strings of the dynamic entries with `tag`, such as DT_NEEDED.
   std::vector<std::string_view> DynamicStrings(int64_t tag) const;
 
-  // Both are sorted by name.
+  // All three are sorted by name.
   std::span<const ElfFunction> Functions();
+  std::span<const ElfExport> Exports();
   std::span<const ElfImport> Imports();
 
   // Up to `count`, spread over the symbol table. It reads no names, and sorts nothing.
@@ -75,6 +94,8 @@ class ElfFile {
   bool Defines(std::string_view function) const;
   // Of a function that this file does not define. It sorts nothing either.
   std::vector<uint64_t> SlotsOf(std::string_view function) const;
+  // Through which the file calls its own IFUNC.
+  std::vector<uint64_t> SlotsOfResolver(uint64_t resolver);
 
   const ElfFunction* FunctionAt(uint64_t address);
   // The function that the loader finds here for an import of that name and version.
@@ -83,11 +104,6 @@ class ElfFile {
   const ElfFunction* DefaultExport(std::string_view name);
 
  private:
-  struct Exported : ElfFunction {
-    bool is_default = true;
-    bool is_oldest = true;
-  };
-
   explicit ElfFile(ElfHandle file);
   Elf* ElfOfSymbols() const { return debug_file_ ? debug_file_.get() : elf_; }
   Elf_Scn* BestSymbols() const { return IsStripped() ? dynamic_symbols_ : symbols_; }
@@ -104,7 +120,9 @@ class ElfFile {
   std::vector<ElfFunction> functions_;
   std::vector<const ElfFunction*> by_address_;
   std::vector<ElfImport> imports_;
-  std::vector<Exported> exports_;
+  std::vector<ElfExport> exports_;
+  std::unordered_multimap<uint64_t, uint64_t> slots_by_resolver_;
+  bool is_position_independent_ = false;
   bool has_read_dynamic_symbols_ = false;
 };
 

@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <utility>
+
+#include "runtime/base/failure.h"
 
 namespace trampc::runtime {
 namespace {
@@ -52,15 +55,10 @@ std::vector<Elf64_Phdr> HeadersOf(const link_map& loaded, bool is_the_program) {
 Module::Module(const link_map& loaded, bool is_the_program)
     : path(loaded.l_name),
       base(loaded.l_addr),
-      range{~uint64_t{0}, 0},
       headers(HeadersOf(loaded, is_the_program)),
       dynamic(AddressOf(loaded.l_ld)),
       is_main(is_the_program) {
-  for (const Elf64_Phdr& header : headers) {
-    if (header.p_type != PT_LOAD) continue;
-    range.start = std::min(range.start, base + header.p_vaddr);
-    range.end = std::max(range.end, base + header.p_vaddr + header.p_memsz);
-  }
+  MeasureSegments();
   is_vdso = range.Contains(getauxval(AT_SYSINFO_EHDR));
   std::error_code ignored;
   if (is_main) path = "/proc/thread-self/exe";
@@ -69,6 +67,54 @@ Module::Module(const link_map& loaded, bool is_the_program)
   path = std::filesystem::absolute(path, ignored);
   file = ElfFile::Open(path);
   if (file != nullptr && (headers.empty() || !IsLoadedFrom(*this, file->bytes()))) file.reset();
+}
+
+Module::Module(const std::string& file_path)
+    : name(std::filesystem::path(file_path).filename()),
+      path(file_path),
+      file(ElfFile::Open(path)),
+      role(Role::kProgram) {
+  constexpr uint64_t kLargest = uint64_t{1} << 40;
+  if (file != nullptr) headers = file->Headers();
+  MeasureSegments();
+  if (range.start >= range.end || range.end > kLargest)
+    throw Failure(TRAMP_INVALID, path + " is not an x86-64 program or shared library");
+  const uint64_t size = AlignUp(range.end, kPageSize) + kPageSize;
+  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED) FailWithErrno("cannot read " + path);
+  copy_.reset(start, [size](void* it) { munmap(it, size); });
+  for (const ElfSection& section : file->sections()) {
+    if (section.is_code && section.address <= range.end &&
+        section.bytes.size() <= range.end - section.address)
+      std::ranges::copy(section.bytes, At(AddressOf(start) + section.address));
+  }
+  base = AddressOf(start);
+  MeasureSegments();
+  is_main = file->DynamicStrings(DT_SONAME).empty() &&
+            (file->HasInterpreter() || !file->IsPositionIndependent());
+}
+
+void Module::MeasureSegments() {
+  range = {~uint64_t{0}, 0};
+  for (const Elf64_Phdr& header : headers) {
+    if (header.p_type != PT_LOAD) continue;
+    range.start = std::min(range.start, base + header.p_vaddr);
+    range.end = std::max(range.end, base + header.p_vaddr + header.p_memsz);
+  }
+}
+
+std::span<const ElfFunction> Module::Functions() {
+  if (!std::exchange(has_sought_symbols_, true) && file->IsStripped())
+    file->TakeSymbolsFrom(FindDebugFile(path));
+  return file->Functions();
+}
+
+bool Module::IsOfSystem() const {
+  constexpr std::string_view kStarts[] = {
+      "ld-linux",    "libc.so",      "libm.so",    "libstdc++.so", "libc++.so",  "libc++abi.so",
+      "libgcc_s.so", "libunwind.so", "libasan.so", "libtsan.so",   "libubsan.so"};
+  return std::ranges::any_of(kStarts, [&](std::string_view it) { return name.starts_with(it); });
 }
 
 Module::Region Module::RegionOf(uint64_t address) const {

@@ -34,7 +34,7 @@ ModuleTable::Changes ModuleTable::ReadLoadersLists() {
       std::unique_ptr<Module>& module = by_dynamic_section_[AddressOf(loaded->l_ld)];
       if (module == nullptr) {
         module = std::make_unique<Module>(*loaded, listed.empty());
-        module->is_late = !all_.empty();
+        module->is_late = module->is_fresh = !all_.empty();
         module->space = space != FirstNamespace() ? space : nullptr;
         changes.added.push_back(module.get());
       }

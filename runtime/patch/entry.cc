@@ -33,8 +33,12 @@ FiveBytes Jump(uint64_t from, uint64_t to) {
   return bytes;
 }
 
-// Replaces one five-byte instruction with another, so that no thread can run a mixture.
-void Replace(const Module& module, uint64_t address, std::span<const uint8_t, 5> bytes,
+std::array<uint8_t, 2> ShortJump(uint64_t from, uint64_t to) {
+  return {kShortJump, static_cast<uint8_t>(to - (from + 2))};
+}
+
+// Replaces one instruction with another, so that no thread can run a mixture.
+void Replace(const Module& module, uint64_t address, std::span<const uint8_t> bytes,
              TextPatch& patch) {
   size_t first = 0;
   size_t end = bytes.size();
@@ -45,62 +49,68 @@ void Replace(const Module& module, uint64_t address, std::span<const uint8_t, 5>
     patch.Set(module, TextPatch::kSecond, address + first, bytes.subspan(first, end - first));
     return;
   }
-  // While one jump becomes another, a call waits: it must not slip past the hooks that stay. Its
-  // first two bytes are one store, or else the other four would have been.
-  const bool is_retargeted = *At(address) == kJump && bytes[0] == kJump;
+  // Meanwhile a call waits, unless all that it would miss is a nop. If one jump becomes another,
+  // its first two bytes are one store, or else the other four would have been.
+  const auto is_nop = [](const uint8_t* code) { return std::memcmp(code, &kWideNop, 4) == 0; };
+  const bool may_pass =
+      bytes.size() == kWideNop.size() && (is_nop(At(address)) || is_nop(bytes.data()));
   const std::span<const uint8_t> cover =
-      is_retargeted ? std::span<const uint8_t>(kJumpToItself) : kTestEax;
+      may_pass ? std::span<const uint8_t>(kTestEax) : kJumpToItself;
   patch.Set(module, TextPatch::kFirst, address, cover);
   patch.Set(module, TextPatch::kSecond, address + cover.size(), bytes.subspan(cover.size()));
   patch.Set(module, TextPatch::kThird, address, bytes.first(cover.size()));
 }
 
-// The short jump's second byte is `stc`, or `cmc` after ENDBR. So it is harmless to a thread that
-// is between two one-byte nops, and after either compiler's first byte.
-void RedirectPadded(const Module& module, const Entry& entry, uint64_t target, TextPatch& patch) {
-  const uint64_t padding = entry.nops - entry.padding_distance;
-  const std::array<uint8_t, 2> short_jump = {kShortJump,
-                                             static_cast<uint8_t>(padding - entry.body())};
-  // Once written, the long jump stays: a thread may be about to take it.
-  if (target != 0 && Has(padding, kFiveNops)) {
-    patch.Set(module, TextPatch::kSecond, padding, Jump(padding, target));
-  } else if (target != 0) {
-    Replace(module, padding, Jump(padding, target), patch);
+// Once written, the long jump stays: a thread may be about to take it.
+void SetRelay(const Module& module, const Entry& entry, uint64_t target, TextPatch& patch) {
+  if (target == 0) return;
+  if (*At(entry.relay) == kJump) {
+    Replace(module, entry.relay, Jump(entry.relay, target), patch);
+  } else {
+    patch.Set(module, TextPatch::kSecond, entry.relay, Jump(entry.relay, target));
   }
+}
 
+// At a padded entry the short jump's second byte is `stc`, or `cmc` after ENDBR. So it is harmless
+// to a thread that is between two one-byte nops, and after either compiler's first byte. Any other
+// entry changes in one store.
+void RedirectByRelay(const Module& module, const Entry& entry, uint64_t target, TextPatch& patch) {
+  SetRelay(module, entry, target, patch);
+  const std::array<uint8_t, 2> short_jump = ShortJump(entry.at, entry.relay);
   const std::span<const uint8_t> bytes(target != 0 ? short_jump.data() : entry.original.data(), 2);
-  if (Has(entry.nops, bytes)) return;
-  if (IsAtomicWrite(entry.nops, bytes.size())) {
-    patch.Set(module, TextPatch::kThird, entry.nops, bytes);
+  if (Has(entry.at, bytes)) return;
+  if (IsAtomicWrite(entry.at, bytes.size())) {
+    patch.Set(module, TextPatch::kThird, entry.at, bytes);
     return;
   }
   const size_t earlier = target != 0 ? 1 : 0;
   const size_t later = 1 - earlier;
-  patch.Set(module, TextPatch::kSecond, entry.nops + earlier, bytes.subspan(earlier, 1));
-  patch.Set(module, TextPatch::kThird, entry.nops + later, bytes.subspan(later, 1));
+  patch.Set(module, TextPatch::kSecond, entry.at + earlier, bytes.subspan(earlier, 1));
+  patch.Set(module, TextPatch::kThird, entry.at + later, bytes.subspan(later, 1));
 }
 
 }  // namespace
 
 Entry FindEntry(const Module& module, uint64_t function) {
   if (!module.IsCode({function, function + sizeof kEndbr})) return {};
-  Entry entry{.nops = function + (Has(function, kEndbr) ? sizeof kEndbr : 0)};
-  if (!module.IsCode({entry.nops, entry.nops + entry.original.size()})) return {};
-  std::memcpy(entry.original.data(), At(entry.nops), entry.original.size());
+  Entry entry{.at = function + (Has(function, kEndbr) ? sizeof kEndbr : 0), .size = 5};
+  if (!module.IsCode({entry.at, entry.at + entry.original.size()})) return {};
+  std::memcpy(entry.original.data(), At(entry.at), entry.original.size());
 
   // Past a mark, the short jump's second byte is not harmless, so the nop must change as one.
   const bool is_marked = module.IsCode({function - kTypeMarkSize, function}) &&
                          Has(function - kTypeMarkSize, kTypeMark);
   const uint64_t padding = function - (is_marked ? kTypeMarkSize : 0) - kFiveNops.size();
   const bool has_two_bytes =
-      is_marked ? Has(entry.nops, kTwoByteNop) && IsAtomicWrite(entry.nops, 2)
-                : Has(entry.nops, kTwoByteNop) || Has(entry.nops, std::span(kFiveNops).first(2));
-  if (Has(entry.nops, std::span(kWideNop).first(4))) {
+      is_marked ? Has(entry.at, kTwoByteNop) && IsAtomicWrite(entry.at, 2)
+                : Has(entry.at, kTwoByteNop) || Has(entry.at, std::span(kFiveNops).first(2));
+  if (Has(entry.at, std::span(kWideNop).first(4))) {
     entry.style = Entry::Style::kWideNop;
   } else if (has_two_bytes && module.IsCode({padding, function}) && Has(padding, kFiveNops)) {
     entry.style = Entry::Style::kPadded;
-    entry.padding_distance = entry.nops - padding;
-  } else if (Has(entry.nops, kFiveNops)) {
+    entry.relay = padding;
+    entry.size = 2;
+  } else if (Has(entry.at, kFiveNops)) {
     entry.style = Entry::Style::kSplitNops;
   }
   return entry;
@@ -117,20 +127,34 @@ bool HasPatchableEntries(const Module& module) {
 }
 
 void Redirect(const Module& module, const Entry& entry, uint64_t target, TextPatch& patch) {
-  if (entry.style == Entry::Style::kPadded) {
-    RedirectPadded(module, entry, target, patch);
-  } else {
-    Replace(module, entry.nops, target != 0 ? Jump(entry.nops, target) : entry.original, patch);
+  if (entry.style == Entry::Style::kPadded || entry.style == Entry::Style::kHop)
+    return RedirectByRelay(module, entry, target, patch);
+  const FiveBytes bytes =
+      target != 0 ? Jump(entry.at, entry.relay != 0 ? entry.relay : target) : entry.original;
+  Replace(module, entry.at, std::span(bytes).first(entry.size), patch);
+}
+
+const char* MethodOf(const Entry& entry) {
+  switch (entry.style) {
+    case Entry::Style::kNone: return "got";
+    case Entry::Style::kPadded:
+    case Entry::Style::kWideNop:
+    case Entry::Style::kSplitNops: return "patchable";
+    case Entry::Style::kWhole: return entry.pushes > 0 ? "slide" : "whole";
+    case Entry::Style::kHop: return entry.pushes > 0 ? "slide" : "hop";
+    case Entry::Style::kPun: return "pun";
+    case Entry::Style::kWide: return "wide";
   }
+  __builtin_unreachable();
 }
 
 void JoinSplitNops(Module& module) {
   if (module.file == nullptr) return;
   TextPatch patch;
-  for (const ElfFunction& function : module.file->Functions()) {
+  for (const ElfFunction& function : module.Functions()) {
     const Entry entry = FindEntry(module, module.base + function.address);
     if (entry.style == Entry::Style::kSplitNops) {
-      patch.Set(module, TextPatch::kSecond, entry.nops, kWideNop);
+      patch.Set(module, TextPatch::kSecond, entry.at, kWideNop);
     }
   }
   patch.Commit();

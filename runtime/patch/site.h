@@ -20,18 +20,25 @@ struct GotSlot {
   bool is_data;  // The program may change it.
 };
 
+// A way into a function: its entry, or the slots through which other files call one of its names.
 struct Site {
   bool is_imported() const { return entry.style == Entry::Style::kNone; }
-  uint64_t body() const { return is_imported() ? address : entry.body(); }
+  // Where a call goes on once this site's hooks have run.
+  uint64_t body() const;
 
   const char* name = nullptr;
   uint64_t address = 0;
   Module* module = nullptr;  // Null while the function's library is unloaded.
   Entry entry;
-  std::vector<GotSlot> slots;     // The ways in, if it has no entry to patch.
+  std::vector<GotSlot> slots;     // If it has no entry.
   std::pmr::vector<Cell*> hooks;  // In the order attached.
   Cell* cells = nullptr;          // All that it has ever had, and likewise its images.
   Image* images = nullptr;
+  uint64_t moved_code = 0;
+  bool is_redirected = false;
+  // Where names share one routine, each has a site that passes by the hooks of the routine's entry.
+  Site* routine = nullptr;
+  std::vector<Site*> named_sites;
 };
 
 // Memory that is never given back. It also keeps small records from pinning pages of the heap.
@@ -41,12 +48,14 @@ const char* CopyString(Arena& arena, std::string_view text);
 
 class SiteTable {
  public:
-  // The site that patches the entry at `address`, if there is one.
+  // The site that patches the entry at `address`, unless the function's own code is there now.
   Site* FindPatched(uint64_t address) const;
+  // Those of them that have hooks.
+  std::vector<Site*> HookedEntries();
   Site& Obtain(Module& module, std::string_view name, uint64_t address, const Entry& entry);
 
   // A free cell of `site` that is like `wanted`, so that its images serve again, or else a new one.
-  Cell& ObtainCell(Site& site, const Cell& wanted);
+  Cell& ObtainCell(Site& site, std::string_view name, const Cell& wanted);
 
   // Forgets all that lies in `module`, without touching its memory.
   void RemoveModule(const Module& module);

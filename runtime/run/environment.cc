@@ -62,6 +62,7 @@ std::optional<Handover> TakeHandover() {
       case kHookLibrary: handover.hook_library = text; break;
       case kRuntimeLibrary: handover.runtime_library = text; break;
       case kPrototype: handover.prototypes.push_back(text); break;
+      case kHookArgument: handover.hook_argument = text; break;
       case kPerfMap: handover.perf_map = true; break;
       case kJitdumpDirectory: handover.jitdump_directory = text; break;
       case kErrorStream: handover.error_stream = text; break;

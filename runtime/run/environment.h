@@ -15,6 +15,7 @@ struct Handover {
   std::string source_name;
   std::string hook_library;
   std::vector<std::string> prototypes;
+  std::string hook_argument;
   bool perf_map = false;
   std::string jitdump_directory;
   std::string error_stream;

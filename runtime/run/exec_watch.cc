@@ -138,9 +138,8 @@ int BeforeStart(uint64_t* ctx) {
     if (!program) return;
     if (handed->follows()) return Follow(starter, *program, ctx, runtime.warnings());
     if (__atomic_exchange_n(has_mentioned, true, __ATOMIC_RELAXED)) return;
-    runtime.warnings().Add(
-        fmt::format("the hooks end at the exec of {}; `trampc run --follow` keeps them",
-                    program->empty() ? "another program" : OneLine(*program)));
+    runtime.warnings().Add(fmt::format("the hooks end at the exec of {}; --follow keeps them",
+                                       program->empty() ? "another program" : OneLine(*program)));
   });
   return 0;
 }
@@ -168,7 +167,7 @@ void WatchExec(Runtime& runtime, const Handover& handover) {
                       .function = "libc.so*:vfork",
                       .hook = [](uint64_t*) { return 0; }});
   std::vector<tramp_link*> links(requests.size());
-  runtime.Attach(requests, links.data());
+  runtime.Attach(requests, links.data(), Finder::Ways::kSlotsOnly);
 }
 
 }  // namespace trampc::runtime

@@ -16,6 +16,7 @@ constexpr std::pair<std::string_view, tramp_kind> kKinds[] = {{"fentry", TRAMP_F
                                                               {"fexit", TRAMP_FEXIT},
                                                               {"fmod_ret", TRAMP_FMOD_RET},
                                                               {"fsession", TRAMP_FSESSION}};
+constexpr std::string_view kRawSuffix = ".raw";
 constexpr std::string_view kRecordStart = "perfhook:record_start";
 constexpr std::string_view kRecordEnd = "perfhook:record_end";
 
@@ -48,10 +49,14 @@ tramp_request ParseRequest(std::string_view text, std::string_view hook_name) {
   const bool is_optional = text.starts_with('?');
   const std::string_view rest = text.substr(is_optional ? 1 : 0);
   const std::string_view word = rest.substr(0, rest.find('/'));
-  const auto* kind = std::ranges::find(kKinds, word, [](const auto& entry) { return entry.first; });
+  const bool is_raw = word.ends_with(kRawSuffix);
+  const auto* kind =
+      std::ranges::find(kKinds, word.substr(0, word.size() - is_raw * kRawSuffix.size()),
+                        [](const auto& entry) { return entry.first; });
   if (kind == std::end(kKinds)) {
     std::vector<std::string> known = {std::string(kRecordStart), std::string(kRecordEnd)};
-    for (const auto& [name, value] : kKinds) known.emplace_back(name);
+    for (const auto& [name, value] : kKinds)
+      known.insert(known.end(), {std::string(name), fmt::format("{}{}", name, kRawSuffix)});
     const std::string suggestion = Suggest(word, known);
     fail(fmt::format("unknown hook kind `{}`{}", Clip(word),
                      !suggestion.empty() ? suggestion
@@ -60,9 +65,10 @@ tramp_request ParseRequest(std::string_view text, std::string_view hook_name) {
                                                        kRecordStart, kRecordEnd)));
   }
   if (word.size() + 1 >= rest.size()) fail(fmt::format("name a function, as in \"{}/main\"", word));
-  return {.kind = kind->second,
-          .flags = is_optional ? uint32_t{TRAMP_OPTIONAL} : 0,
-          .function = &rest[word.size() + 1]};
+  return {
+      .kind = kind->second,
+      .flags = (is_optional ? uint32_t{TRAMP_OPTIONAL} : 0U) | (is_raw ? uint32_t{TRAMP_RAW} : 0U),
+      .function = &rest[word.size() + 1]};
 }
 
 // The upper half of a narrower verdict is not defined, and all of it becomes the function's result.

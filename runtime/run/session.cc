@@ -87,11 +87,8 @@ void ListAttachments() {
   for (size_t i = 0; i < session->links.size(); ++i) {
     if (session->links[i] == nullptr) continue;
     const HookFile::Hook& hook = session->file.hooks[i];
-    for (const Cell* cell : session->links[i]->cells) {
-      session->attachments.push_back({hook.section, hook.name, cell->site->name,
-                                      cell->site->address,
-                                      __atomic_load_n(&cell->misses, __ATOMIC_RELAXED)});
-    }
+    for (const auto& [name, address, misses] : FunctionsOf(*session->links[i]))
+      session->attachments.push_back({hook.section, hook.name, name, address, misses});
   }
   session->record.attachment_count = session->attachments.size();
   session->record.attachments = session->attachments.data();
@@ -120,8 +117,7 @@ void AttachHooks(Runtime& runtime) {
   }
   ListAttachments();
   if (handover.follows()) ShareMatches(runtime, handover, session->file, session->links);
-  if (handover.follows() || !requests.empty() || !session->file.record_end.empty())
-    WatchExec(runtime, handover);
+  WatchExec(runtime, handover);
   ImageStore& images = runtime.images();
   if (!handover.jitdump_directory.empty())
     images.perf().StartJitdump(handover.jitdump_directory, images.all());
@@ -156,6 +152,7 @@ void StartRecord(int argc, char** argv) {
   });
   session->record.pid = getpid();
   session->record.argc = argc;
+  session->record.argument = session->handover.hook_argument.c_str();
   session->record.argv = session->argv.data();
   for (const HookFile::RecordHook hook : session->file.record_start) hook(&session->record);
   if (session->file.record_end.empty()) return;

@@ -78,7 +78,7 @@ void ShareMatches(Runtime& runtime, const Handover& handover, const HookFile& fi
                               .function = "libc.so*:_[Ee]xit",
                               .hook = [](uint64_t*) { return ReportUnmatched(), 0; }};
   tramp_link* link = nullptr;
-  runtime.Attach({&at_once, 1}, &link);
+  runtime.Attach({&at_once, 1}, &link, Finder::Ways::kSlotsOnly);
 }
 
 }  // namespace trampc::runtime

@@ -56,6 +56,30 @@ TRAMP_INLINE_ uint64_t* tramp_session_cookie(uint64_t* ctx) {
   return ctx - ((ctx[-1] >> 8) & 0xff);
 }
 
+/* A raw hook, as in SEC("fsession.raw/NAME"), sees registers in place of a signature. Its arguments
+ * are rdi, rsi, rdx, rcx, r8, r9 and the low words of xmm0 to xmm7. Its result is rax, rdx and the
+ * low words of xmm0 and xmm1. */
+#define TRAMP_RAW_ARGUMENTS 14
+#define TRAMP_RAW_RESULTS 4
+
+TRAMP_INLINE_ int tramp_is_raw(const uint64_t* ctx) { return (int)(ctx[-1] >> 25 & 1); }
+
+/* For a raw hook: word 0 is the call's return address, and its stack arguments follow. */
+TRAMP_INLINE_ const uint64_t* tramp_raw_stack(const uint64_t* ctx) {
+  return (const uint64_t*)(uintptr_t)ctx[-4];
+}
+
+/* Given a tramp_raw_stack: whether a function that has raw exit hooks has jumped to this one, and
+ * so is still under way. It looks for a certain nop at the return address, which must be one or 0.
+ */
+#define TRAMP_MARK_ 0x4c4c435200841f0fULL
+TRAMP_INLINE_ int tramp_is_tail_call(const uint64_t* stack) {
+  const volatile uint8_t* const code = (const volatile uint8_t*)(uintptr_t)stack[0];
+  unsigned same = 0;
+  while (code != NULL && same < 8 && code[same] == (uint8_t)(TRAMP_MARK_ >> 8 * same)) ++same;
+  return same == 8;
+}
+
 /* Changing a call. Each value may be of any type, and must have that of the argument or result:
  * give 1.5f for a float, and 0.0 for a double. An integer or a pointer will do for any other. */
 
@@ -192,6 +216,7 @@ struct tramp_record {
   char** argv;
   size_t attachment_count;
   const struct tramp_attachment* attachments;
+  const char* argument; /* What --hook-argument gave, or "". */
 };
 
 /* SEC("fentry/name") marks a hook for `trampc run`. The counter keeps the order of the file. gcc

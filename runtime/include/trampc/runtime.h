@@ -32,7 +32,57 @@ enum tramp_kind { TRAMP_FENTRY = 0, TRAMP_FEXIT = 1, TRAMP_FMOD_RET = 2, TRAMP_F
 
 enum tramp_flag {
   /* Matching nothing is no error: the function may come with a library that is loaded later. */
-  TRAMP_OPTIONAL = 1
+  TRAMP_OPTIONAL = 1,
+  /* The hook sees registers, and the function needs no signature. See tramp_is_raw(). */
+  TRAMP_RAW = 2,
+  /* The request has `choose` in place of a hook. */
+  TRAMP_CHOOSE = 4,
+  /* `choose` is also told the function's types, for which its debug information may be read. */
+  TRAMP_WITH_TYPES = 8
+};
+
+enum tramp_type_class {
+  TRAMP_TYPE_OTHER = 0, /* Also void, whose size is 0. */
+  TRAMP_TYPE_SIGNED = 1,
+  TRAMP_TYPE_UNSIGNED = 2, /* Also a pointer that a typedef hides. */
+  TRAMP_TYPE_POINTER = 3,
+  TRAMP_TYPE_FLOAT = 4 /* float or double */
+};
+
+/* An argument or a result. */
+struct tramp_typed {
+  const char* name; /* May be empty. */
+  const char* type; /* As C spells it. */
+  enum tramp_type_class type_class;
+  uint32_t size;
+  /* Where a raw hook finds its first word: the index in ctx, or else that in tramp_raw_stack(). The
+   * other is -1, and both are if it is in neither. */
+  int32_t ctx_index;
+  int32_t stack_index;
+};
+
+/* What `choose` is told. It lasts until that returns. Later releases may add fields. */
+struct tramp_function {
+  const char* name; /* Its symbol; or if it has none, its address in its file, as in "0x1a2b0". */
+  const char* file; /* Without its directory. */
+  uint64_t address;
+  const char* why_no_exit; /* Why it can have no raw hook that waits for its exit, or NULL. */
+  const struct tramp_typed* result; /* NULL if its types are not known, or were not asked for. */
+  const struct tramp_typed* arguments;
+  size_t argument_count;
+  int is_variadic;
+};
+
+/* What `choose` fills in. It comes with the request's kind, TRAMP_RAW flag and cookie. */
+struct tramp_choice {
+  enum tramp_kind kind;
+  uint32_t flags;
+  __extension__ union {
+    int (*hook)(uint64_t* ctx); /* If it is left NULL, the function is not hooked. */
+    long (*modify)(uint64_t* ctx);
+  };
+  uint64_t cookie;
+  uint64_t* misses; /* If not NULL, each miss also adds 1 to it. It must never be freed. */
 };
 
 /* One hook on one function, or on all that a glob matches. Fields that are not used must be 0. */
@@ -44,6 +94,11 @@ struct tramp_request {
   __extension__ union {
     int (*hook)(uint64_t* ctx);
     long (*modify)(uint64_t* ctx); /* For TRAMP_FMOD_RET. */
+    /* For TRAMP_CHOOSE. It is called for each function that matches, now or in a library that is
+     * loaded later, and perhaps more than once. It runs under the runtime's lock: it must call
+     * neither this API nor the loader, nor take a lock that a thread may hold while it calls them.
+     */
+    void (*choose)(const struct tramp_function* function, struct tramp_choice* choice);
   };
   uint64_t cookie;       /* What tramp_attach_cookie() returns. */
   const char* prototype; /* In C. Without it: tramp_declare(), then DWARF. */

@@ -1,0 +1,18 @@
+// Finds out from a hook's machine code which arguments and results it can reach.
+#pragma once
+
+#include <cstdint>
+
+namespace trampc::runtime {
+
+struct ContextUse {
+  uint32_t words = 0;  // As HookEffects::used_words.
+  bool may_write = false;
+  bool is_seen_to_write = false;
+};
+
+// Follows `ctx` through the registers, on every path, and past calls that are not given it. Where
+// it is stored or passed on, the hook may do anything to any word.
+ContextUse FindContextUse(uint64_t hook);
+
+}  // namespace trampc::runtime

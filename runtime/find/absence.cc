@@ -1,0 +1,47 @@
+#include "runtime/find/absence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/abi/symbols.h"
+#include "compiler/source/text.h"
+#include "runtime/find/warnings.h"
+
+namespace trampc::runtime {
+
+std::string ExplainAbsence(const Pattern& pattern, std::span<Module* const> modules) {
+  constexpr size_t kLongestList = 400;
+  const std::string where = pattern.file.empty() ? "" : fmt::format(" in {}", pattern.file);
+  std::string message = fmt::format("no function{} matches `{}`", where, Clip(pattern.function));
+  std::vector<std::string> names;
+  std::string overloads;
+  const auto add = [&](std::string_view symbol) {
+    const CxxName name = pattern.function.starts_with("_Z") ? CxxName() : SplitCxxName(symbol);
+    names.emplace_back(name.plain.empty() ? symbol : name.plain);
+    if (name.plain == pattern.function && overloads.size() < kLongestList)
+      overloads.append(overloads.empty() ? "" : ", ").append(QuoteSymbol(symbol));
+  };
+  bool is_stripped = false;
+  for (Module* module : modules) {
+    if (!pattern.Covers(*module) || module->file == nullptr ||
+        (module->IsOfSystem() && pattern.file.empty()))
+      continue;
+    for (const ElfFunction& function : module->Functions()) add(function.name);
+    is_stripped |= module->file->IsStripped() && (module->is_main || !pattern.file.empty());
+    for (const ElfImport& import : module->file->Imports()) add(import.name);
+  }
+  const std::string last = "::" + pattern.function.substr(pattern.function.rfind(':') + 1);
+  const auto in_other_scope =
+      std::ranges::find_if(names, [&](const std::string& it) { return it.ends_with(last); });
+  if (overloads.empty() && in_other_scope != names.end())
+    return fmt::format("{}; did you mean `{}`?", message, *in_other_scope);
+  if (!overloads.empty()) return message + " with those parameters; there is " + overloads;
+  const std::string suggestion = Suggest(pattern.function, names);
+  if (!suggestion.empty()) return message + suggestion;
+  return message + (is_stripped ? "; the file is stripped of its own functions' names, so "
+                                  "`trampc functions` lists them by their addresses"
+                                : "; if it was inlined, mark it __attribute__((noinline))");
+}
+
+}  // namespace trampc::runtime

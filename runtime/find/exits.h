@@ -1,0 +1,15 @@
+// Which functions go wrong if a trampoline waits for them to return.
+#pragma once
+
+#include <string_view>
+
+#include "runtime/modules/module.h"
+
+namespace trampc::runtime {
+
+// Each gives the reason, or null. This one knows only some functions of the C library.
+const char* WhyNoExitByName(std::string_view name);
+// This one also reads the function's code.
+const char* WhyNoExit(Module& module, std::string_view name, uint64_t address);
+
+}  // namespace trampc::runtime

@@ -1,0 +1,347 @@
+#include "runtime/survey/survey.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "runtime/survey/step.h"
+
+namespace trampc::runtime {
+namespace {
+
+using Flow = Step::Flow;
+using Kind = Routine::Kind;
+
+constexpr uint64_t kEndbrSize = 4;
+
+// The linker's stubs have unwind entries, but are no functions.
+bool HoldsFunctions(const ElfSection& section) {
+  return section.is_code && !section.name.starts_with(".plt") && section.name != ".iplt";
+}
+
+template <typename T>
+T Load(std::span<const uint8_t> bytes, size_t offset) {
+  T value;
+  std::memcpy(&value, &bytes[offset], sizeof value);
+  return value;
+}
+
+std::vector<Routine> FindRoutines(ElfFile& file, const Frames& frames) {
+  std::vector<Routine> starts;
+  for (const Range& code : frames.Bounds()) starts.push_back({.code = code, .has_known_end = true});
+  for (const ElfFunction& function : file.Functions()) {
+    const bool is_cold = function.name.find(".cold") != function.name.npos;
+    starts.push_back({.code = {function.address, function.address + function.size},
+                      .kind = is_cold ? Kind::kPart : Kind::kFunction,
+                      .is_named = true,
+                      .has_known_end = function.size > 0});
+  }
+  std::ranges::sort(starts, {}, [](const Routine& it) { return it.code.start; });
+
+  std::vector<Routine> routines;
+  for (Routine next : starts) {
+    const ElfSection* section = file.SectionAround(next.code.start);
+    if (section == nullptr || !HoldsFunctions(*section)) continue;
+    if (!routines.empty() && routines.back().code.Contains(next.code.start)) {
+      Routine& last = routines.back();
+      if (last.has_known_end) next.code.end = std::max(next.code.end, last.code.end);
+      next.has_known_end |= last.has_known_end;
+      last.code.end = next.code.start;
+      if (last.code.size() == 0) {
+        next.is_named |= last.is_named;
+        next.kind = std::max(next.kind, last.kind);
+        routines.pop_back();
+      }
+    }
+    const uint64_t limit = section->address + section->bytes.size();
+    next.code.end = next.has_known_end ? std::min(next.code.end, limit) : limit;
+    if (next.code.end > next.code.start) routines.push_back(next);
+  }
+  return routines;
+}
+
+class Sweeper {
+ public:
+  explicit Sweeper(Survey& survey) : survey_(survey), ways_in_(survey.routines.size()) {
+    for (const ElfSection& section : survey.file.sections()) {
+      if (!section.is_code) continue;
+      code_.start = std::min(code_.start, section.address);
+      code_.end = std::max(code_.end, section.address + section.bytes.size());
+    }
+    if (code_.start > code_.end || code_.end > UINT32_MAX) {
+      code_ = {};
+      survey.routines.clear();
+    }
+    is_target_.resize(code_.size());
+  }
+
+  void Run() {
+    for (const ElfSection& section : survey_.file.sections()) {
+      if (HoldsFunctions(section)) SweepSection(section);
+      if (!section.is_code) ReadPointers(section);
+    }
+    ReadJumpTables();
+    for (const Routine& routine : survey_.routines) Mark(routine.code.start);
+    for (uint64_t address = code_.start; address < code_.end; ++address) {
+      if (is_target_[address - code_.start]) survey_.targets.push_back(address);
+    }
+    std::ranges::sort(survey_.padding, {}, &Range::start);
+    std::erase_if(survey_.padding, [&](Range run) { return survey_.HasTarget(run); });
+    TellPartsFromFunctions();
+  }
+
+ private:
+  // To a routine's first instruction, from other routines.
+  struct WaysIn {
+    bool by_call = false;
+    bool by_pointer = false;
+    bool by_branch = false;
+  };
+  // A jump from one routine to another, by their numbers.
+  struct Crossing {
+    size_t from;
+    size_t to;
+    bool is_to_start;
+  };
+  struct Table {
+    uint64_t address;
+    const Routine* user;
+    bool is_relative;
+  };
+
+  size_t NumberOf(const Routine& routine) const { return &routine - survey_.routines.data(); }
+
+  bool IsFirstInstruction(const Routine& routine, uint64_t address) const {
+    if (address != routine.code.start + kEndbrSize) return address == routine.code.start;
+    const auto first = Step::Decode(survey_.file.BytesAt(routine.code.start), 0);
+    return first && first->is(ZYDIS_MNEMONIC_ENDBR64);
+  }
+
+  void Mark(uint64_t address) {
+    if (code_.Contains(address)) is_target_[address - code_.start] = true;
+  }
+
+  void NotePointer(uint64_t address) {
+    if (!code_.Contains(address)) return;
+    Mark(address);
+    const Routine* routine = survey_.RoutineAround(address);
+    if (routine != nullptr && routine->code.start == address)
+      ways_in_[NumberOf(*routine)].by_pointer = true;
+  }
+
+  // `from` is null for code that lies in no routine.
+  void NoteTransfer(const Routine* from, Flow flow, uint64_t address) {
+    Mark(address);
+    const bool is_own = from != nullptr && from->code.Contains(address);
+    const Routine* found = is_own ? from : survey_.RoutineAround(address);
+    if (found == nullptr) return;
+    const size_t to = NumberOf(*found);
+    const bool is_to_start = IsFirstInstruction(*found, address);
+    if (!is_own && !is_to_start) survey_.routines[to].is_entered_inside = true;
+    if (flow == Flow::kCall) {
+      ways_in_[to].by_call |= is_to_start;
+    } else if (is_own) {
+      survey_.routines[to].loops |= is_to_start;
+    } else if (from != nullptr) {
+      ways_in_[to].by_branch |= is_to_start && flow == Flow::kBranch;
+      crossings_.push_back({NumberOf(*from), to, is_to_start});
+    }
+  }
+
+  void NoteVectors(const ZydisDecodedInstruction& info) {
+    const uint8_t bytes = info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX  ? 64
+                          : info.encoding != ZYDIS_INSTRUCTION_ENCODING_VEX ? 16
+                          : info.mnemonic == ZYDIS_MNEMONIC_KMOVW           ? 64
+                                                                            : 16 << info.raw.vex.L;
+    survey_.vector_bytes = std::max(survey_.vector_bytes, bytes);
+  }
+
+  void NoteAddresses(const Step& step, const Routine* routine) {
+    const auto& raw = step.info.raw;
+    if (step.target) return NoteTransfer(routine, step.flow, *step.target);
+    if (step.operand) NotePointer(*step.operand);
+    if (step.operand && step.is(ZYDIS_MNEMONIC_LEA))
+      tables_.push_back({*step.operand, routine, true});
+    if (step.flow == Flow::kJump && !step.operand && routine != nullptr)
+      table_users_.push_back(routine);
+    if (survey_.file.IsPositionIndependent()) return;
+    if (raw.imm[0].size >= 32) NotePointer(raw.imm[0].value.u);
+    if (step.has_memory_operand() && !step.operand && !step.MemoryBase())
+      tables_.push_back({static_cast<uint64_t>(raw.disp.value), routine, false});
+  }
+
+  // Padding follows an instruction that control does not pass, and fills up to a boundary. A
+  // one-byte nop may be a statement of unoptimised code, or belong to a patchable entry.
+  void EndPadding(const Routine* around) {
+    const Range run = std::exchange(run_, {});
+    if (run.size() == 0) return;
+    const Routine* next = survey_.RoutineAround(run.end);
+    const bool ends_at_routine = next != nullptr && next->code.start == run.end;
+    const bool is_aligner = is_run_wide_ && run.end % 8 == 0;
+    if (ends_at_routine ? is_run_wide_ || !BeginsWithNop(*next)
+                        : is_aligner && (around == nullptr || around->has_known_end))
+      survey_.padding.push_back(run);
+  }
+
+  bool BeginsWithNop(const Routine& routine) const {
+    const uint64_t start = routine.code.start;
+    const uint64_t first =
+        start + (IsFirstInstruction(routine, start + kEndbrSize) ? kEndbrSize : 0);
+    const auto step = Step::Decode(survey_.file.BytesAt(first), first);
+    return step && step->is(ZYDIS_MNEMONIC_NOP);
+  }
+
+  void NotePadding(const Step& step, const Routine* routine) {
+    if (step.flow != Flow::kPadding) {
+      EndPadding(routine);
+      // Compiled code ends in a call only if that never returns. What lies between routines may be
+      // data, whose bytes say nothing.
+      is_dead_ = routine != nullptr &&
+                 (!step.goes_on() || (step.flow == Flow::kCall && step.end() == routine->code.end));
+    } else if (is_dead_) {
+      if (step.address != run_.end) EndPadding(routine);
+      if (run_.size() == 0) is_run_wide_ = step.info.length > 1;
+      run_ = {run_.size() > 0 ? run_.start : step.address, step.end()};
+    }
+  }
+
+  void SweepStretch(Range code, Routine* routine) {
+    if (routine != nullptr) {
+      EndPadding(routine);
+      is_dead_ = false;
+    }
+    bool has_code = false;
+    ForEachStep(survey_.file.BytesAt(code.start).first(code.size()), code.start,
+                [&](const Step& step) {
+                  has_code |= step.flow != Flow::kPadding;
+                  NoteAddresses(step, routine);
+                  NotePadding(step, routine);
+                  if (routine != nullptr) NoteVectors(step.info);
+                });
+    if (routine == nullptr) return;
+    routine->runs_past_end = !is_dead_;
+    if (!has_code && !routine->is_named) routine->kind = Kind::kOther;
+  }
+
+  void SweepSection(const ElfSection& section) {
+    const Range all{section.address, section.address + section.bytes.size()};
+    if (survey_.file.SectionAround(all.start) != &section) return;
+    auto& routines = survey_.routines;
+    auto next = std::ranges::lower_bound(routines, all.start, {},
+                                         [](const Routine& it) { return it.code.start; });
+    uint64_t address = all.start;
+    for (is_dead_ = false; next != routines.end() && all.Contains(next->code.start); ++next) {
+      if (address < next->code.start) SweepStretch({address, next->code.start}, nullptr);
+      SweepStretch(next->code, &*next);
+      address = next->code.end;
+    }
+    if (address < all.end) SweepStretch({address, all.end}, nullptr);
+    EndPadding(nullptr);
+  }
+
+  // A position-independent file has its pointers in its relocations, or in the words that those
+  // name.
+  void ReadPointers(const ElfSection& section) {
+    if (survey_.file.IsPositionIndependent() && !section.is_writable &&
+        !section.name.starts_with(".rela"))
+      return;
+    for (size_t at = -section.address % 8; at + 8 <= section.bytes.size(); at += 8)
+      NotePointer(Load<uint64_t>(section.bytes, at));
+  }
+
+  // A table ends where the next thing that code names begins, or at an entry that leads to no code.
+  void ReadJumpTables() {
+    std::ranges::sort(tables_, {}, &Table::address);
+    std::ranges::sort(table_users_);
+    for (const Table& table : tables_) {
+      if (!std::ranges::binary_search(table_users_, table.user)) continue;
+      const auto next = std::ranges::upper_bound(tables_, table.address, {}, &Table::address);
+      std::span<const uint8_t> bytes = survey_.file.BytesAt(table.address);
+      if (next != tables_.end())
+        bytes = bytes.first(std::min(bytes.size(), next->address - table.address));
+      const size_t width = table.is_relative ? 4 : 8;
+      for (size_t at = 0; at + width <= bytes.size(); at += width) {
+        const uint64_t target = table.is_relative ? table.address + Load<int32_t>(bytes, at)
+                                                  : Load<uint64_t>(bytes, at);
+        if (!code_.Contains(target)) break;
+        Mark(target);
+        if (IsFirstInstruction(*table.user, target))
+          survey_.routines[NumberOf(*table.user)].loops_from_afar = true;
+      }
+    }
+  }
+
+  // A function that has no name is known by its first unwind row, and by who reaches it. When in
+  // doubt it is taken for a part, where a trampoline would spoil the flags and the red zone.
+  void TellPartsFromFunctions() {
+    std::vector<Routine>& routines = survey_.routines;
+    const auto is_sure = [&](size_t i) {
+      return routines[i].kind == Kind::kFunction && (routines[i].is_named || ways_in_[i].by_call);
+    };
+    for (size_t i = 0; i < routines.size(); ++i) {
+      if (routines[i].kind != Kind::kFunction) continue;
+      const std::optional<Frames::Row> row = survey_.frames.RowAt(routines[i].code.start);
+      if (row && !row->is_as_at_entry()) routines[i].kind = row->base ? Kind::kPart : Kind::kOther;
+      if (!is_sure(i) && ways_in_[i].by_branch && routines[i].kind == Kind::kFunction)
+        routines[i].kind = Kind::kPart;
+    }
+    for (const auto& [from, to, is_to_start] : crossings_) {
+      if (!is_to_start && !is_sure(from) && routines[from].kind == Kind::kFunction &&
+          routines[to].kind == Kind::kFunction && (is_sure(to) || ways_in_[to].by_pointer))
+        routines[from].kind = Kind::kPart;
+    }
+    std::vector<std::pair<size_t, size_t>> pairs(crossings_.size());
+    std::ranges::transform(crossings_, pairs.begin(),
+                           [](const Crossing& it) { return std::pair(it.from, it.to); });
+    std::ranges::sort(pairs);
+    for (const auto& [from, to, is_to_start] : crossings_) {
+      if (is_to_start && routines[from].kind == Kind::kPart &&
+          std::ranges::binary_search(pairs, std::pair(to, from)))
+        routines[to].loops_from_afar = true;
+    }
+  }
+
+  Survey& survey_;
+  Range code_{UINT64_MAX, 0};
+  std::vector<bool> is_target_;
+  std::vector<WaysIn> ways_in_;
+  std::vector<Crossing> crossings_;
+  std::vector<Table> tables_;  // Any address that a routine names may be that of a jump table.
+  std::vector<const Routine*> table_users_;
+  bool is_dead_ = false;  // Control does not come here from the instruction before.
+  Range run_;             // Of padding, so far.
+  bool is_run_wide_ = false;
+};
+
+}  // namespace
+
+Survey::Survey(ElfFile& surveyed)
+    : file(surveyed), frames(surveyed), routines(FindRoutines(surveyed, frames)) {
+  Sweeper(*this).Run();
+}
+
+const Routine* Survey::RoutineAround(uint64_t address) const {
+  const auto found = std::ranges::upper_bound(routines, address, {},
+                                              [](const Routine& it) { return it.code.end; });
+  return found != routines.end() && found->code.Contains(address) ? &*found : nullptr;
+}
+
+bool Survey::HasTarget(Range bytes) const {
+  const auto found = std::lower_bound(targets.begin(), targets.end(), bytes.start);
+  return found != targets.end() && *found < bytes.end;
+}
+
+std::span<const Range> Survey::PaddingIn(Range bytes) const {
+  return {std::ranges::upper_bound(padding, bytes.start, {}, &Range::end),
+          std::ranges::lower_bound(padding, bytes.end, {}, &Range::start)};
+}
+
+Survey& SurveyOf(Module& module) {
+  if (module.survey == nullptr) {
+    module.Functions();
+    module.survey = std::make_shared<Survey>(*module.file);
+  }
+  return *module.survey;
+}
+
+}  // namespace trampc::runtime
