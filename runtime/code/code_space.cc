@@ -1,8 +1,11 @@
 #include "runtime/code/code_space.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "runtime/base/failure.h"
 #include "runtime/code/code_memory.h"
 
 namespace trampc::runtime {
@@ -25,6 +28,13 @@ CodeSpace::Region& CodeSpace::RegionFor(const Shape& shape, Range module) {
   if (found != regions_.rend()) return *found;
   const Range all = ReserveNear(module, kRegionCode + kRegionTable);
   const Range code{all.start, all.start + kRegionCode};
+  // perf hears of code by this call, but not of the pages that are moved there later.
+  if (mprotect(At(code.start), code.size(), PROT_READ | PROT_EXEC) != 0) {
+    const int error = errno;
+    munmap(At(all.start), all.size());
+    errno = error;
+    FailWithErrno("cannot make trampolines executable");
+  }
   return regions_.emplace_back(
       Region{code, UnwindTable(code, {code.end, all.end}), code.start + kReadableLead});
 }

@@ -7,6 +7,7 @@
 
 #include "compiler/isa/registers.h"
 #include "runtime/code/instruction.h"
+#include "runtime/survey/frames.h"
 
 namespace trampc::runtime {
 namespace {
@@ -65,6 +66,10 @@ Content Times(Content value, int64_t factor) {
 
 class ContextFollower {
  public:
+  explicit ContextFollower(const Module* home) : home_(home) {
+    if (home != nullptr && home->file != nullptr) frames_.emplace(*home->file);
+  }
+
   ContextUse Run(uint64_t hook) {
     Contents first;
     first[kRdi] = {Content::kAt};
@@ -202,6 +207,14 @@ class ContextFollower {
     return after;
   }
 
+  // A call that returns finds the frame as it left it. What follows one of abort is other code.
+  bool MayReturnTo(uint64_t address) const {
+    const auto at_call = frames_ ? frames_->RowAt(address - 1 - home_->base) : std::nullopt;
+    if (!at_call) return true;
+    const auto after = frames_->RowAt(address - home_->base);
+    return after && after->base == at_call->base && after->distance == at_call->distance;
+  }
+
   void Visit(uint64_t next) {
     if (instruction_.info.mnemonic == ZYDIS_MNEMONIC_NOP) return Reach(next, now_);
     for (const ZydisDecodedOperand& operand : instruction_.operands()) {
@@ -211,7 +224,11 @@ class ContextFollower {
     const auto& distance = instruction_.info.raw.imm[0];
     switch (instruction_.info.meta.category) {
       case ZYDIS_CATEGORY_RET: return;
-      case ZYDIS_CATEGORY_CALL: return Reach(next, AfterCall({kRdi, kRsi, kRdx, kRcx, kR8, kR9}));
+      case ZYDIS_CATEGORY_CALL: {
+        const Contents after = AfterCall({kRdi, kRsi, kRdx, kRcx, kR8, kR9});
+        if (MayReturnTo(next)) Reach(next, after);
+        return;
+      }
       case ZYDIS_CATEGORY_SYSCALL:
       case ZYDIS_CATEGORY_INTERRUPT:
         return Reach(next, AfterCall({kRdi, kRsi, kRdx, kR10, kR8, kR9}));
@@ -225,6 +242,8 @@ class ContextFollower {
     }
   }
 
+  const Module* home_;
+  std::optional<Frames> frames_;
   std::map<uint64_t, Contents> known_;  // What holds on every path to each instruction.
   std::vector<uint64_t> pending_;
   Instruction instruction_;
@@ -235,6 +254,8 @@ class ContextFollower {
 
 }  // namespace
 
-ContextUse FindContextUse(uint64_t hook) { return ContextFollower().Run(hook); }
+ContextUse FindContextUse(uint64_t hook, const Module* home) {
+  return ContextFollower(home).Run(hook);
+}
 
 }  // namespace trampc::runtime

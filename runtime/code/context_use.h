@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "runtime/modules/module.h"
+
 namespace trampc::runtime {
 
 struct ContextUse {
@@ -12,7 +14,7 @@ struct ContextUse {
 };
 
 // Follows `ctx` through the registers, on every path, and past calls that are not given it. Where
-// it is stored or passed on, the hook may do anything to any word.
-ContextUse FindContextUse(uint64_t hook);
+// it is stored or passed on, the hook may do anything to any word. `home` has the hook, or is null.
+ContextUse FindContextUse(uint64_t hook, const Module* home);
 
 }  // namespace trampc::runtime

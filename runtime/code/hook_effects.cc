@@ -131,14 +131,16 @@ bool FollowPaths(uint64_t hook, HookEffects& effects) {
 
 }  // namespace
 
-HookEffects AnalyzeHook(uint64_t hook) {
+HookEffects AnalyzeHook(uint64_t hook, const Module* home) {
   HookEffects effects{.writes_errno = false, .uses_vectors = false, .reads_below_ctx = false};
   if (!FollowPaths(hook, effects)) effects = {};
-  const ContextUse use = FindContextUse(hook);
+  const ContextUse use = FindContextUse(hook, home);
   effects.writes_ctx = use.may_write;
   effects.is_seen_to_write_ctx = use.is_seen_to_write;
   effects.used_words = use.words;
   effects.spoiled = RegistersSpoiledBy(hook);
+  if (home != nullptr && home->file != nullptr)
+    effects.names_replace = home->file->HasSection(".tramp_replace");
   return effects;
 }
 

@@ -41,8 +41,13 @@ void RedirectSlot(const Site& site, const GotSlot& slot, uint64_t target, TextPa
     patch.ReplaceWord(*slot.module, slot.address, now, target);
 }
 
+bool StaysPatched(const Site& site) {
+  return site.is_redirected && !site.entry.can_be_taken_back() && *front->is_single_threaded == 0;
+}
+
 // `image` is 0 if the site has no hooks.
 void RedirectSite(const Site& site, uint64_t image, TextPatch& patch) {
+  if (image == 0 && StaysPatched(site)) image = site.moved_code;
   if (site.entry.style == Entry::Style::kPun && image != 0) Landings::Aim(site.entry.relay, image);
   if (!site.is_imported()) Redirect(*site.module, site.entry, image, patch);
   const bool must_pass_entry = site.routine != nullptr && !site.routine->hooks.empty();
@@ -74,10 +79,7 @@ const tramp_link::ReadHook& Batch::Read(tramp_link& link, uint64_t hook) {
   if (own != link.read_hooks.end()) return *own;
   tramp_link::ReadHook& read = read_hooks_[hook];
   if (read.address == 0) {
-    read = {hook, AnalyzeHook(hook)};
-    const Module* home = tables_.modules.Containing(hook);
-    if (home != nullptr && home->file != nullptr)
-      read.effects.names_replace = home->file->HasSection(".tramp_replace");
+    read = {hook, AnalyzeHook(hook, tables_.modules.Containing(hook))};
     if (std::optional<CopiedHook> copy = CopyHook(hook))
       read.copy = &*tables_.copies.insert(*std::move(copy)).first;
   }
@@ -272,7 +274,7 @@ size_t Batch::Commit() {
   for (size_t i = 0; i < sites_.size(); ++i) RedirectSite(*sites_[i], images[i], patch);
   patch.Commit([&] {
     tables_.images.Announce(tables_.warnings);
-    for (Site* site : sites_) site->is_redirected = !site->hooks.empty();
+    for (Site* site : sites_) site->is_redirected = !site->hooks.empty() || StaysPatched(*site);
     for (Cell* cell : cells_) {
       if (cell->link->has_matched != nullptr) *cell->link->has_matched = 1;
       cell->TurnOn(++tables_.last_serial);

@@ -29,6 +29,12 @@ bool OffersAll(const Pattern& pattern, const Module& module) {
          (!module.IsOfSystem() || !pattern.file.empty());
 }
 
+// A symbol may say so of what is never called, such as the code that a signal handler returns to.
+bool IsFunctionAt(Module& module, uint64_t address) {
+  const Routine* routine = SurveyOf(module).RoutineAround(address - module.base);
+  return routine != nullptr && routine->kind == Routine::Kind::kFunction;
+}
+
 }  // namespace
 
 bool DefinesMatch(const Pattern& pattern, Module& module) {
@@ -44,12 +50,19 @@ Match& Finder::Matches::Add(Match match) {
 Plan Finder::PlanOf(Module& module, uint64_t address) {
   if (const Site* site = sites_.FindPatched(address)) return {site->entry};
   const bool is_alone = *front->is_single_threaded != 0 || module.is_fresh;
-  if (module.has_patchable_entries || module.is_main) {
-    if (is_alone && FindEntry(module, address).style == Entry::Style::kSplitNops)
-      JoinSplitNops(module);
-    if (const Entry entry = FindEntry(module, address); entry.is_built_in()) return {entry};
+  const auto find_nops = [&] {
+    return module.has_patchable_entries || module.is_main ? FindEntry(module, address) : Entry();
+  };
+  if (is_alone && find_nops().style == Entry::Style::kSplitNops) JoinSplitNops(module);
+  const Entry nops = find_nops();
+  Plan plan = nops.is_built_in() ? Plan{nops} : planner_.PlanFor(module, address, is_alone);
+  if (!plan.refusal.empty() && nops.style == Entry::Style::kSplitNops) {
+    // Not =7,5, whose odd addresses C++ takes for pointers to virtual members.
+    plan.refusal =
+        "a thread may be between the five one-byte nops at its entry; compile it with "
+        "-fpatchable-function-entry=8,6";
   }
-  return planner_.PlanFor(module, address, is_alone);
+  return plan;
 }
 
 bool Finder::HasSeveralNames(const Module& module, uint64_t address) {
@@ -94,7 +107,8 @@ void Finder::AddDefined(const Pattern& pattern, Module& module, Matches& matches
       continue;
     Match match = Judge(module, function);
     match.is_literal = pattern.Fits(function.name);
-    matches.Add(std::move(match));
+    if (match.refusal.empty() || !pattern.is_glob() || IsFunctionAt(module, match.address))
+      matches.Add(std::move(match));
   }
   if (functions.empty() && !pattern.is_glob()) return;
   for (const ElfFunction* copy : FindCopies(pattern, module)) {

@@ -191,7 +191,7 @@ void Signatures::WarnOfWhollyInlined(const Pattern& pattern, std::span<const Mat
   for (const Match& match : matches) {
     const Module& module = *match.module;
     const bool is_hooked_at_entry = match.has_entry() || match.sole_copy != nullptr;
-    if (!is_hooked_at_entry || IsPartOfLibc(module) || !asked.insert(&module).second) continue;
+    if (!is_hooked_at_entry || module.IsOfSystem() || !asked.insert(&module).second) continue;
     Types& types = TypesOf(module);
     if (!types.file) continue;
     if (!types.only_inlined) {
@@ -206,7 +206,7 @@ void Signatures::WarnOfWhollyInlined(const Pattern& pattern, std::span<const Mat
 }
 
 void Signatures::WarnOfLostCalls(const Match& match, const FunctionRemarks& remarks) {
-  if (!match.has_entry()) return;
+  if (!match.has_entry() || match.module->IsOfSystem()) return;
   if (remarks.was_inlined) WarnOfInlining(*match.module, match.name);
   for (const std::string& other : remarks.folded_with) {
     warnings_.Add("calls of ", other,
@@ -234,7 +234,7 @@ const Passing* Signatures::Find(const Match& match, const Signature* given) {
   std::optional<Described> described;
   if (given == nullptr || !is_of_libc) described = FindInDwarf(*match.module, match, doubt);
   const bool keeps_to_abi = described && !described->signature.callers_know_its_registers;
-  if (described && !is_of_libc) WarnOfLostCalls(match, described->remarks);
+  if (described) WarnOfLostCalls(match, described->remarks);
   if (given != nullptr &&
       (described ? !Agrees(*given, described->signature) : doubt.is_of_convention)) {
     warnings_.Add(
@@ -250,8 +250,8 @@ const Passing* Signatures::Find(const Match& match, const Signature* given) {
   if (given == nullptr && !described) {
     throw Failure(
         TRAMP_REFUSED,
-        fmt::format("{}give a prototype{}, or use a .raw hook",
-                    doubt.reason.empty() ? "its signature is unknown; compile it with -g, "
+        fmt::format("{}give a prototype{}; a .raw hook needs none",
+                    doubt.reason.empty() ? "its signature is unknown; compile it with -g, or "
                                          : doubt.reason + "; ",
                     name.starts_with("_Z") ? " under its mangled name, which `nm` shows" : ""));
   }
@@ -267,7 +267,7 @@ const Passing* Signatures::Find(const Match& match, const Signature* given) {
 
 const Passing* Signatures::Raw(const Match& match) {
   Doubt doubt;
-  if (match.has_entry() && !match.is_copy && !IsPartOfLibc(*match.module)) {
+  if (match.has_entry() && !match.is_copy && !match.module->IsOfSystem()) {
     if (const std::optional<Described> described = FindInDwarf(*match.module, match, doubt))
       WarnOfLostCalls(match, described->remarks);
   }

@@ -11,6 +11,11 @@
 
 namespace trampc::runtime {
 
+// A patch's first two bytes must change in one store, to hold threads while the rest does.
+constexpr bool IsStraddling(uint64_t address, size_t size) {
+  return size > 1 && !IsAtomicWrite(address, 2);
+}
+
 struct Entry {
   enum class Style : uint8_t {
     kNone,
@@ -27,6 +32,8 @@ struct Entry {
 
   bool is_built_in() const { return style == Style::kPadded || style == Style::kWideNop; }
   bool moves_code() const { return !moved.empty(); }
+  // While other threads run. If not, the jump stays, and leads to the moved code.
+  bool can_be_taken_back() const { return !moves_code() || !IsStraddling(at, size); }
   bool operator==(const Entry&) const = default;
 
   uint64_t at = 0;     // The first byte that changes: after ENDBR, and after `pushes`.

@@ -56,9 +56,11 @@ class Planner::Search {
 
   Plan Run(bool is_alone) {
     if (const char* const refusal = ReadFirstSteps()) return {.refusal = refusal};
-    // A call that has moved must push its old return address, which the processor does not foresee.
-    for (const bool may_move_call : {false, true}) {
-      may_move_call_ = may_move_call && !HasShadowStack();
+    for (const bool is_last_resort : {false, true}) {
+      // A call that has moved must push its old return address, which the processor does not
+      // foresee.
+      may_move_call_ = is_last_resort && !HasShadowStack();
+      may_straddle_ = is_last_resort && is_alone;
       for (size_t i = first_; i <= last_; ++i) {
         if (TryWhole(i) || TryHop(i)) return {entry_};
       }
@@ -95,7 +97,7 @@ class Planner::Search {
   // Its hooks would run on each turn. So all of the loop moves, and turns in the copy.
   const char* CoverLoop() {
     const auto hides_a_way_back = [](const Step& step) {
-      return IsCall(step) || (step.flow == Step::Flow::kJump && !step.target);
+      return step.flow == Step::Flow::kJump && !step.target;
     };
     uint64_t end = steps_[first_].end();
     for (size_t i = 0; i < steps_.size(); ++i) {
@@ -156,8 +158,7 @@ class Planner::Search {
     const Range code{routine_.code.start, moved.back().end()};
     if (!std::ranges::all_of(moved, CanMove) || (!may_move_call_ && IsCall(moved.back())))
       return false;
-    // Its first two bytes must change in one store, to hold threads while the rest does.
-    if (size > 1 && !IsAtomicWrite(module_.base + address, 2)) return false;
+    if (!may_straddle_ && IsStraddling(module_.base + address, size)) return false;
     if (!IsFree({address, address + size}) || !IsIntact({code.start, steps_[end - 1].end()}))
       return false;
     const std::span<const uint8_t> bytes = survey_.file.BytesAt(code.start).first(code.size());
@@ -198,7 +199,8 @@ class Planner::Search {
     for (const Range& run : survey_.PaddingIn(reach)) {
       // A very short function needs the start of the padding that follows it.
       const Routine* before = survey_.RoutineAround(run.start - 1);
-      const uint64_t spared = before != nullptr ? before->code.start + kJumpSize : 0;
+      const uint64_t spared =
+          before != nullptr ? survey_.FirstInstructionOf(*before) + kJumpSize : 0;
       const uint64_t end = std::min(run.end, reach.end);
       for (uint64_t relay = std::max({run.start, reach.start, spared}); relay + kJumpSize <= end;
            ++relay) {
@@ -276,6 +278,7 @@ class Planner::Search {
   size_t last_ = 0;
   size_t least_moved_ = 0;
   bool may_move_call_ = false;
+  bool may_straddle_ = false;
   Entry entry_;
 };
 
@@ -288,7 +291,8 @@ Plan Planner::PlanFor(Module& module, uint64_t function, bool is_alone) {
         entry.at - function + (entry.style == Style::kPun ? kJumpSize : entry.size);
     const bool is_intact =
         std::memcmp(module.file->BytesAt(function - module.base).data(), At(function), used) == 0;
-    if (is_intact && (is_alone || entry.style != Style::kWide)) return {entry};
+    if (is_intact && (is_alone || (entry.style != Style::kWide && entry.can_be_taken_back())))
+      return {entry};
   }
   const Routine* routine = SurveyOf(module).RoutineAround(function - module.base);
   if (routine == nullptr || routine->code.start != function - module.base)

@@ -49,6 +49,12 @@ bool Step::has_memory_operand() const {
   return (info.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 && info.raw.modrm.mod != kRegisterMode;
 }
 
+bool Step::has_index() const {
+  constexpr uint8_t kNoIndex = 4;
+  return has_memory_operand() && info.raw.modrm.rm == kSibFollows &&
+         (info.raw.sib.index != kNoIndex || info.raw.rex.X != 0);
+}
+
 std::optional<uint8_t> Step::MemoryBase() const {
   const uint8_t low = info.raw.modrm.rm == kSibFollows ? info.raw.sib.base : info.raw.modrm.rm;
   if (!has_memory_operand() || (info.raw.modrm.mod == 0 && low == kNoBase)) return std::nullopt;

@@ -27,6 +27,7 @@ struct Step {
   bool is(ZydisMnemonic mnemonic) const { return info.mnemonic == mnemonic; }
   bool pushes_register() const { return is(ZYDIS_MNEMONIC_PUSH) && info.opcode >> 3 == 0x50 >> 3; }
   bool has_memory_operand() const;
+  bool has_index() const;
   // The number of the register that its memory operand begins with, if there is one.
   std::optional<uint8_t> MemoryBase() const;
 

@@ -72,7 +72,7 @@ class Sweeper {
       code_ = {};
       survey.routines.clear();
     }
-    is_target_.resize(code_.size());
+    uses_.resize(code_.size());
   }
 
   void Run() {
@@ -81,16 +81,24 @@ class Sweeper {
       if (!section.is_code) ReadPointers(section);
     }
     ReadJumpTables();
-    for (const Routine& routine : survey_.routines) Mark(routine.code.start);
+    for (const Routine& routine : survey_.routines) Mark(routine.code.start, kTarget);
     for (uint64_t address = code_.start; address < code_.end; ++address) {
-      if (is_target_[address - code_.start]) survey_.targets.push_back(address);
+      // A pointer into the middle of an instruction is a number that only looks like one.
+      const uint8_t uses = uses_[address - code_.start];
+      if ((uses & kTarget) != 0 || ((uses & kPointedAt) != 0 && (uses & kInstruction) != 0))
+        survey_.targets.push_back(address);
     }
     std::ranges::sort(survey_.padding, {}, &Range::start);
-    std::erase_if(survey_.padding, [&](Range run) { return survey_.HasTarget(run); });
+    std::erase_if(survey_.padding, [&](Range run) {
+      return std::ranges::any_of(std::span(uses_).subspan(run.start - code_.start, run.size()),
+                                 [](uint8_t uses) { return (uses & ~kInstruction) != 0; });
+    });
     TellPartsFromFunctions();
   }
 
  private:
+  // Of one byte of code.
+  enum Use : uint8_t { kInstruction = 1, kTarget = 2, kPointedAt = 4, kRead = 8 };
   // To a routine's first instruction, from other routines.
   struct WaysIn {
     bool by_call = false;
@@ -112,18 +120,17 @@ class Sweeper {
   size_t NumberOf(const Routine& routine) const { return &routine - survey_.routines.data(); }
 
   bool IsFirstInstruction(const Routine& routine, uint64_t address) const {
-    if (address != routine.code.start + kEndbrSize) return address == routine.code.start;
-    const auto first = Step::Decode(survey_.file.BytesAt(routine.code.start), 0);
-    return first && first->is(ZYDIS_MNEMONIC_ENDBR64);
+    return address == routine.code.start || (address == routine.code.start + kEndbrSize &&
+                                             address == survey_.FirstInstructionOf(routine));
   }
 
-  void Mark(uint64_t address) {
-    if (code_.Contains(address)) is_target_[address - code_.start] = true;
+  void Mark(uint64_t address, Use use) {
+    if (code_.Contains(address)) uses_[address - code_.start] |= use;
   }
 
   void NotePointer(uint64_t address) {
     if (!code_.Contains(address)) return;
-    Mark(address);
+    Mark(address, kPointedAt);
     const Routine* routine = survey_.RoutineAround(address);
     if (routine != nullptr && routine->code.start == address)
       ways_in_[NumberOf(*routine)].by_pointer = true;
@@ -131,7 +138,7 @@ class Sweeper {
 
   // `from` is null for code that lies in no routine.
   void NoteTransfer(const Routine* from, Flow flow, uint64_t address) {
-    Mark(address);
+    Mark(address, kTarget);
     const bool is_own = from != nullptr && from->code.Contains(address);
     const Routine* found = is_own ? from : survey_.RoutineAround(address);
     if (found == nullptr) return;
@@ -159,12 +166,15 @@ class Sweeper {
   void NoteAddresses(const Step& step, const Routine* routine) {
     const auto& raw = step.info.raw;
     if (step.target) return NoteTransfer(routine, step.flow, *step.target);
-    if (step.operand) NotePointer(*step.operand);
-    if (step.operand && step.is(ZYDIS_MNEMONIC_LEA))
+    if (step.operand) Mark(*step.operand, kRead);
+    if (step.operand && step.is(ZYDIS_MNEMONIC_LEA)) {
+      NotePointer(*step.operand);
       tables_.push_back({*step.operand, routine, true});
+    }
     if (step.flow == Flow::kJump && !step.operand && routine != nullptr)
       table_users_.push_back(routine);
     if (survey_.file.IsPositionIndependent()) return;
+    if (raw.disp.size >= 32 && !step.operand) Mark(raw.disp.value, kRead);
     if (raw.imm[0].size >= 32) NotePointer(raw.imm[0].value.u);
     if (step.has_memory_operand() && !step.operand && !step.MemoryBase())
       tables_.push_back({static_cast<uint64_t>(raw.disp.value), routine, false});
@@ -184,9 +194,7 @@ class Sweeper {
   }
 
   bool BeginsWithNop(const Routine& routine) const {
-    const uint64_t start = routine.code.start;
-    const uint64_t first =
-        start + (IsFirstInstruction(routine, start + kEndbrSize) ? kEndbrSize : 0);
+    const uint64_t first = survey_.FirstInstructionOf(routine);
     const auto step = Step::Decode(survey_.file.BytesAt(first), first);
     return step && step->is(ZYDIS_MNEMONIC_NOP);
   }
@@ -213,6 +221,7 @@ class Sweeper {
     bool has_code = false;
     ForEachStep(survey_.file.BytesAt(code.start).first(code.size()), code.start,
                 [&](const Step& step) {
+                  Mark(step.address, kInstruction);
                   has_code |= step.flow != Flow::kPadding;
                   NoteAddresses(step, routine);
                   NotePadding(step, routine);
@@ -264,7 +273,7 @@ class Sweeper {
         const uint64_t target = table.is_relative ? table.address + Load<int32_t>(bytes, at)
                                                   : Load<uint64_t>(bytes, at);
         if (!code_.Contains(target)) break;
-        Mark(target);
+        Mark(target, kTarget);
         if (IsFirstInstruction(*table.user, target))
           survey_.routines[NumberOf(*table.user)].loops_from_afar = true;
       }
@@ -303,7 +312,7 @@ class Sweeper {
 
   Survey& survey_;
   Range code_{UINT64_MAX, 0};
-  std::vector<bool> is_target_;
+  std::vector<uint8_t> uses_;
   std::vector<WaysIn> ways_in_;
   std::vector<Crossing> crossings_;
   std::vector<Table> tables_;  // Any address that a routine names may be that of a jump table.
@@ -324,6 +333,11 @@ const Routine* Survey::RoutineAround(uint64_t address) const {
   const auto found = std::ranges::upper_bound(routines, address, {},
                                               [](const Routine& it) { return it.code.end; });
   return found != routines.end() && found->code.Contains(address) ? &*found : nullptr;
+}
+
+uint64_t Survey::FirstInstructionOf(const Routine& routine) const {
+  const auto first = Step::Decode(file.BytesAt(routine.code.start), routine.code.start);
+  return first && first->is(ZYDIS_MNEMONIC_ENDBR64) ? first->end() : routine.code.start;
 }
 
 bool Survey::HasTarget(Range bytes) const {

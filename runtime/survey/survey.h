@@ -33,6 +33,8 @@ struct Survey {
   explicit Survey(ElfFile& surveyed);
 
   const Routine* RoutineAround(uint64_t address) const;
+  // After its ENDBR, if it has one.
+  uint64_t FirstInstructionOf(const Routine& routine) const;
   // Whether a jump, a table or a pointer may lead to any of those bytes.
   bool HasTarget(Range bytes) const;
   // The stretches of padding that overlap those bytes.

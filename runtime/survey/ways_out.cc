@@ -51,7 +51,9 @@ class ReturnAddressWatch {
     const bool is_pop = step.is(ZYDIS_MNEMONIC_POP);
     const bool is_load =
         step.is(ZYDIS_MNEMONIC_PUSH) || (step.is(ZYDIS_MNEMONIC_MOV) && step.info.opcode == kLoad);
-    const std::optional<uint8_t> base = is_pop ? kRsp : is_load ? step.MemoryBase() : std::nullopt;
+    const std::optional<uint8_t> base = is_pop                         ? kRsp
+                                        : is_load && !step.has_index() ? step.MemoryBase()
+                                                                       : std::nullopt;
     const int64_t distance = is_pop ? 0 : step.info.raw.disp.value;
     bool is_read = false;
     if (base && (*base == kRsp || (*base == kRbp && distance == 8))) {

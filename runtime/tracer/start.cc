@@ -108,6 +108,8 @@ bool OpenLog(const char* path) {
 
 }  // namespace
 
+// Exported, or the linker would drop it.
+__attribute__((visibility("default")))
 SEC("perfhook:record_start") void StartTracing(tramp_record* record) {
   if (!OpenLog(record->argument) || !StartThreads(program_invocation_short_name)) {
     dprintf(STDERR_FILENO, "trampc: warning: %s is not traced: cannot map %s: %s\n",

@@ -47,10 +47,12 @@ trampc_test(
         "//cli:trampc",
         "//docs:pages",
         "//examples/hooks",
+        "//specs:files",
     ],
     tags = ["no_sanitizers"],
 ) for name, parts in {
     "run": ["run", "members", "follow", "cache"],
     "finding": ["names", "signatures", "classes"],
     "effects": ["invisible", "changes"],
+    "shipped": ["shipped", "functions", "trace", "specs"],
 }.items()]

@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Family, "--follow says what it did not reach") {
   const Outcome refused = Under(hook, "sh -c './plain; ./plain a b'", "--follow");
   CHECK(refused.status == 3);
   CHECK(refused.err.find("cannot hook") == refused.err.rfind("cannot hook"));
-  CHECK(Contains(refused.err, "warning: cannot hook `work` in plain: it has no patchable entry"));
+  CHECK(Contains(refused.err, "warning: cannot hook `work` in plain: its signature is unknown"));
   CHECK(Under(Showing("fentri/work"), "sh -c 'exit 5'", "--follow").status == 1);
 }
 
@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(Family, "a program that cannot read the runtime starts without
 TEST_CASE_FIXTURE(Family, "without it, the first exec that ends the hooks is mentioned") {
   const std::string optional = Showing("?fentry/work");
   CHECK(Said(optional, "sh -c 'absent 2>/dev/null; ./leaf; exec ./leaf'") ==
-        "trampc: warning: the hooks end at the exec of ./leaf; `trampc run --follow` keeps them\n");
+        "trampc: warning: the hooks end at the exec of ./leaf; --follow keeps them\n");
   CHECK(Under(optional, R"sh(sh -c 'echo "[$(./leaf 2>&1)]"')sh").out == "[]\n");
   CHECK(Contains(Said(hook, "sh -c ./leaf"), "give --follow"));
 }

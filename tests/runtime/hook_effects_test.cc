@@ -10,22 +10,23 @@
 namespace trampc::runtime {
 namespace {
 
-std::string Describe(uint64_t hook) {
-  const HookEffects effects = AnalyzeHook(hook);
+std::string Describe(const HookEffects& effects) {
   return std::string(effects.writes_errno ? "E" : "-") + (effects.uses_vectors ? "V" : "-") +
          (effects.reads_below_ctx ? "C" : "-");
 }
 
-// The effects of `code` followed by a return. It is never run.
-#define EFFECTS_OF(code)                              \
+// The analysis of `code` followed by a return. It is never run.
+#define ANALYSIS_OF(code)                             \
   [] {                                                \
     uint64_t start;                                   \
     asm(".pushsection .text.hooks, \"ax\"\n 9: " code \
         "\n ret\n .popsection\n"                      \
         "lea 9b(%%rip), %0"                           \
         : "=r"(start));                               \
-    return Describe(start);                           \
+    return AnalyzeHook(start);                        \
   }()
+#define EFFECTS_OF(code) Describe(ANALYSIS_OF(code))
+#define WORDS_OF(code) ANALYSIS_OF(code).used_words
 
 TEST_CASE("a hook may edit ctx if it stores through it, or lets it escape") {
   const auto edits = [](std::vector<uint8_t> code) {
@@ -33,7 +34,7 @@ TEST_CASE("a hook may edit ctx if it stores through it, or lets it escape") {
     return AnalyzeHook(AddressOf(code.data())).writes_ctx;
   };
   CHECK(edits({0x48, 0x89, 0x47, 0x08}));        // mov [rdi+8], rax
-  CHECK(edits({0x48, 0x89, 0xf8}));              // mov rax, rdi
+  CHECK(edits({0x48, 0x89, 0x38}));              // mov [rax], rdi
   CHECK_FALSE(edits({0x48, 0x8b, 0x47, 0x08}));  // mov rax, [rdi+8]
   CHECK_FALSE(
       edits({0x48, 0x8b, 0x3f, 0x48, 0x89, 0x47, 0x08}));  // mov rdi, [rdi]; mov [rdi+8], rax
@@ -42,13 +43,49 @@ TEST_CASE("a hook may edit ctx if it stores through it, or lets it escape") {
 TEST_CASE("a hook ignores ctx only if every path drops it unread") {
   const auto ignores = [](std::vector<uint8_t> code) {
     code.resize(code.size() + 16, 0xc3);
-    return IgnoresContext(AddressOf(code.data()));
+    return AnalyzeHook(AddressOf(code.data())).used_words == 0;
   };
   CHECK(ignores({}));
   CHECK(ignores({0x48, 0x89, 0xf7, 0xff, 0xd0}));                    // mov rdi, rsi; call rax
   CHECK_FALSE(ignores({0xff, 0xd0}));                                // call rax
   CHECK_FALSE(ignores({0x48, 0x8b, 0x3f}));                          // mov rdi, [rdi]
   CHECK_FALSE(ignores({0x74, 0x03, 0x48, 0x89, 0xf7, 0xff, 0xd0}));  // je past the mov
+}
+
+TEST_CASE("the words of ctx are followed through registers, and past calls that are not given it") {
+  constexpr uint32_t kAll = UINT32_MAX;
+  CHECK(WORDS_OF("mov 8(%%rdi), %%eax; movups 24(%%rdi), %%xmm0") == 0b11010);
+  CHECK(WORDS_OF("mov -4(%%rdi), %%rax") == 0b1);
+  CHECK(WORDS_OF("lea 16(%%rdi), %%rbx; xor %%edi, %%edi; call *%%rax; mov 8(%%rbx), %%al") ==
+        0b1000);
+  CHECK(WORDS_OF("mov -24(%%rdi), %%rdi; jmp *%%rax") == 0);
+  CHECK(WORDS_OF("movzbl -7(%%rdi), %%eax; shl $3, %%rax; sub %%rax, %%rdi; incq (%%rdi)") == 0);
+  CHECK(WORDS_OF("movzbl -7(%%rdi), %%eax; neg %%rax; incq (%%rdi,%%rax,8)") == 0);
+  CHECK(WORDS_OF("movzbl -8(%%rdi), %%eax; mov (%%rdi,%%rax,8), %%rax") == kAll);
+  CHECK(WORDS_OF("sub %%rax, %%rdi; mov (%%rdi), %%rax") == kAll);
+  CHECK(WORDS_OF("movzbl %%al, %%eax; sub %%rax, %%rdi; mov 8(%%rdi), %%rax") == kAll);
+  CHECK(WORDS_OF("1: add $8, %%rdi; cmpq $0, (%%rdi); jne 1b") == kAll);
+  CHECK(WORDS_OF("cmove %%rdi, %%rax; mov (%%rax), %%rax") == kAll);
+  CHECK(WORDS_OF("xchg %%rdi, %%rax; mov (%%rax), %%rax") == kAll);
+  CHECK(WORDS_OF("movq %%rdi, %%xmm0") == kAll);
+  CHECK(WORDS_OF("push %%rdi; pop %%rax") == kAll);
+  CHECK(WORDS_OF("mov %%rdi, %%rsi; lea 9b(%%rip), %%rdi; rep movsb") == kAll);
+  CHECK(WORDS_OF("mov %%rdi, %%r9; xor %%edi, %%edi; call *%%rax") == kAll);
+  CHECK(WORDS_OF("mov %%rdi, %%r10; xor %%edi, %%edi; syscall") == kAll);
+}
+
+TEST_CASE("the registers that a hook spoils, with the functions that it calls") {
+  const RegisterSet called = ANALYSIS_OF("mov $1, %%cl; call 1f; ret; 1: cpuid").spoiled;
+  CHECK((called.generals & 0xffef) == 0b1111);
+  CHECK(called.vectors == 0);
+  const RegisterSet narrow = ANALYSIS_OF("addsd %%xmm3, %%xmm9").spoiled;
+  CHECK((narrow.vectors == 1 << 9 && !narrow.wide_lanes && !narrow.x87));
+  CHECK(ANALYSIS_OF("vaddsd %%xmm3, %%xmm9, %%xmm9").spoiled.wide_lanes);
+  CHECK(ANALYSIS_OF("vzeroupper").spoiled.vectors == UINT32_MAX);
+  CHECK(ANALYSIS_OF("fldz").spoiled.x87);
+  CHECK(ANALYSIS_OF("cvtpd2pi %%xmm0, %%mm0").spoiled.x87);
+  CHECK(ANALYSIS_OF("call *%%rax").spoiled == RegisterSet());
+  CHECK(ANALYSIS_OF("call 1f; 2: pause; jmp 2b; 1: mov %%rax, (%%rsp)").spoiled == RegisterSet());
 }
 
 TEST_CASE("a counter has no effects") {

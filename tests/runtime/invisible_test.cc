@@ -183,7 +183,7 @@ TEST_CASE_FIXTURE(Hooked,
         "cc -shared -fPIC plug.c -o plug.so; cc a.c");
   CHECK(Said(Showing("?fentry/plug"), "./a.out file 2>>said").empty());
   CHECK(Read("file") == "data");
-  CHECK(Read("said").starts_with("trampc: warning: calls of `plug`"));
+  CHECK(Read("said").starts_with("trampc: warning: cannot hook `plug`"));
   const std::string report =
       R"(SEC("perfhook:record_end") void end(void *r) { fputs("report", stderr); })";
   for (const std::string command : {"./a.out", "bash -c 'exec 2>/dev/null; true'"}) {

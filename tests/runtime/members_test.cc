@@ -31,9 +31,10 @@ TEST_CASE("pointers to members work under the flag that trampc recommends, hooke
   const Scratch scratch;
   scratch.Write("a.cc", kProgram);
   scratch.Write("hooks.c", kHooks);
-  const std::string flag(
-      Trim(scratch.Output("g++ -g a.cc; trampc run hooks.c -- ./a.out 2>&1 | grep -om1 -e "
-                          "'-fpatchable[-a-z=0-9,]*[0-9]'")));
+  const std::string flag(Trim(scratch.Output(
+      "sed -n 's/^| `\\(.*\\)` |.*| recommended |$/-fpatchable-function-entry=\\1/p' "
+      "$ROOT/docs/reference/runtime.md")));
+  REQUIRE(flag.starts_with("-fpatchable"));
   const std::string arguments = " -g a.cc " + flag;
   for (const std::string compiler :
        {"g++ -O0", "g++ -Os", "g++ -O2 -fcf-protection=full", "clang++ -Os", "clang++ -O2"}) {

@@ -109,13 +109,13 @@ TEST_CASE_FIXTURE(Hooked,
       Showing("fentry/open", "ctx[1]") +
       Showing("fexit/pread", "tramp_arg_count(ctx) * 10 + ctx[4]") +
       Showing("fentry/snprintf", "ctx[1] + (*(char *)ctx[2] == '%')") +
-      Showing("?fentry/memcpy", "0");
+      R"(SEC("fentry/memcpy") int quiet(uint64_t *ctx) { return ctx[2] == 0; })";
   for (const std::string flags :
        {"-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2", "-D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64"}) {
     CAPTURE(flags);
-    Output("gcc -w -O2 a.c " + flags);
+    Output("gcc -w -O2 a.c " + flags);  // The first 0 is that of fopen's own call of open.
     const Outcome outcome = Under(hooks);
-    CHECK(outcome.out + outcome.err == "205 233 0 47 21 ");
+    CHECK(outcome.out + outcome.err == "205 0 233 0 47 21 ");
     CHECK(outcome.status == Run("./a.out").status);
   }
   CHECK(Contains(Said(hooks, "./a.out overflow"), "buffer overflow detected"));
@@ -178,7 +178,8 @@ TEST_CASE_FIXTURE(Hooked, "warnings are demangled and grouped, and their advice 
   const std::string hook = Showing("fentry/a.out:job::*");
   const std::string said = Said(hook);
   CHECK_MESSAGE(std::ranges::count(said, '\n') == 2, said);
-  CHECK(Contains(said, "cannot hook `job::step0(int)` in a.out: it has no patchable entry"));
+  CHECK(
+      Contains(said, "cannot hook `job::step0(int)` in a.out: the file has its code but no DWARF"));
   CHECK(Contains(said, "`job::step3(int)` and 296 more\n"));
   CHECK(Contains(said, "some calls of `job::small(int)` in a.out may have been inlined"));
   Output(std::string("g++ -fno-ipa-icf -c many.cc") + kPatchable + "; " + build +
@@ -186,7 +187,8 @@ TEST_CASE_FIXTURE(Hooked, "warnings are demangled and grouped, and their advice 
   CHECK(Said(Showing("fentry/a.out:*")) == "1 1 ");
 }
 
-TEST_CASE_FIXTURE(Hooked, "calls that no hook can get are warned of") {
+TEST_CASE_FIXTURE(Hooked,
+                  "a plug-in's function is hooked, and calls that no hook can get are warned of") {
   Write("plug.c", "int plug(void) { return 1; }");
   Write("b.c", "static int step(int n) { return n + 1; } int other(int n) { return step(n); }");
   Build("a.c", R"(
@@ -194,9 +196,7 @@ TEST_CASE_FIXTURE(Hooked, "calls that no hook can get are warned of") {
     __attribute__((noipa)) static int step(int n) { return n; }
     int main(void) { return step(((int (*)(void))dlsym(dlopen("./plug.so", RTLD_NOW), "plug"))()); })",
         std::string("gcc -g -shared -fPIC plug.c -o plug.so; gcc a.c b.c") + kPatchable);
-  CHECK(Said(Showing("?fentry/plug"))
-            .starts_with(
-                "trampc: warning: calls of `plug` from within plug.so or through dlsym go unseen"));
+  CHECK(Said(Showing("?fexit/plug", "tramp_ret(ctx)")) == "1 ");
   CHECK(Said(Showing("fentry/step"))
             .starts_with("1 trampc: warning: some calls of `step` in a.out may have been inlined"));
 }

@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Shop, "a mistake stops before the program starts") {
   ExpectStop(R"(SEC("fentry"))" + body, 1, "name a function");
   ExpectStop(R"(SEC("fentry/parse_prise"))" + body, 1, "did you mean `parse_price`");
   ExpectStop(R"(SEC("fentry/zz*"))" + body, 1, "no function matches `zz*`");
-  ExpectStop(R"(SEC("fentry/_start"))" + body, 1, "-fpatchable-function-entry=8,6");
+  ExpectStop(R"(SEC("fentry/_start"))" + body, 1, "it is not entered by a call");
   ExpectStop(
       "int absent(void); int call(void) { return absent(); }"
       "SEC(\"fentry/main\") int h(uint64_t *ctx) { return call(); }",
@@ -144,7 +144,7 @@ TEST_CASE_FIXTURE(Shop, "a static function that clang has optimised") {
   }
 }
 
-TEST_CASE_FIXTURE(Shop, "a glob passes over cold parts, and warns of the optimiser's copies") {
+TEST_CASE_FIXTURE(Shop, "a glob passes over cold parts, and over copies if it reads an argument") {
   Write("parts.c", R"(
     #include <stdlib.h>
     __attribute__((noinline)) int job_run(int a) { if (a > 9) abort(); return a; }
@@ -152,10 +152,15 @@ TEST_CASE_FIXTURE(Shop, "a glob passes over cold parts, and warns of the optimis
     int main(int argc, char **argv) { return job_step(argc, 1); })");
   REQUIRE(Run("gcc -O2 -g -fpatchable-function-entry=8,6 parts.c -o parts").status == 0);
   REQUIRE(Contains(Run("nm parts").out, "job_run.cold"));
-  const Outcome outcome =
-      RunHooks(R"(SEC("fentry/job_*") int h(uint64_t *ctx) { return puts(tramp_func_name(ctx)); })",
-               "./parts");
-  CHECK(outcome.out == "job_run\n");
+  const auto showing = [&](const std::string& value) {
+    return RunHooks(R"(SEC("fentry/job_*") int h(uint64_t *ctx) { return printf("%s %d ", )"
+                    "tramp_func_name(ctx), (int)" +
+                        value + "); }",
+                    "./parts");
+  };
+  CHECK(showing("0").out == "job_step.constprop.0 0 job_run 0 ");
+  const Outcome outcome = showing("ctx[0]");
+  CHECK(outcome.out == "job_run 1 ");
   CHECK(Contains(outcome.err, "warning: cannot hook `job_step."));
   CHECK_FALSE(Contains(outcome.err, ".cold"));
   ExpectStop(R"(SEC("fentry/job_step") int h(uint64_t *ctx) { return 0; })", 1, "noipa", "./parts");
@@ -201,18 +206,20 @@ TEST_CASE_FIXTURE(Shop, "an optional hook waits for its library") {
   ExpectStop("SEC(\"" + hook, 1, "loaded later", "./host");
 }
 
-TEST_CASE_FIXTURE(Shop, "gcc's attribute alone gets a warning, and the flag that it names works") {
+TEST_CASE_FIXTURE(Shop,
+                  "under gcc's attribute alone, a caller keeps the registers that it relies on") {
   Write("kept.c", R"(
     __attribute__((noinline, patchable_function_entry(8, 6))) static long leaf(long x) { return 3 * x; }
     __attribute__((noipa)) long outer(long a, long b, long c) { return leaf(leaf(a)) + b * c; }
     int main(int argc, char **argv) { return outer(argc, 2, 3); })");
   const std::string hook =
       R"(SEC("fentry/leaf") int h(uint64_t *ctx) { return printf("%d%d", 1, 2); })";
-  Output("gcc -O2 -g kept.c -o bare; gcc -O2 -g -fno-ipa-ra kept.c -o safe");
-  CHECK(Contains(RunHooks(hook, "./bare").err, "compile it with -fno-ipa-ra"));
-  const Outcome safe = RunHooks(hook, "./safe");
-  CHECK(safe.err.empty());
-  CHECK(safe.status == 15);
+  for (const std::string flags : {"-g", "-g -fno-ipa-ra", ""}) {
+    Output("gcc -O2 kept.c -o kept " + flags);
+    const Outcome outcome = RunHooks(hook, "./kept", "--signature 'long leaf(long)'");
+    CHECK(outcome.out + outcome.err == "1212");
+    CHECK(outcome.status == 15);
+  }
 }
 
 TEST_CASE_FIXTURE(Shop, "another library's function does not get libc's prototype for its name") {

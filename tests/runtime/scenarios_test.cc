@@ -34,6 +34,7 @@ void RunScenarios(const Scratch& scratch, const std::string& compiler, const std
     const Outcome outcome = scratch.Run("timeout 120 ./program " + std::string(name));
     CHECK_MESSAGE(outcome.out == "passed\n", std::string(name), ": ", outcome.status, " ",
                   outcome.err);
+    if (outcome.err.starts_with("skipped")) MESSAGE(std::string(name), ": ", outcome.err);
   }
 }
 
@@ -61,6 +62,29 @@ TEST_CASE("control flow") {
 }
 
 TEST_CASE("awkward places") { RunScenarios(Scratch(), kGccPadded, "awkward.c"); }
+
+TEST_CASE("awkward entries of functions that were not built for hooks") {
+  const Scratch scratch;
+  for (const char* compiler : {"gcc -fPIE -pie", "clang -fno-pie -no-pie -fno-integrated-as"})
+    RunScenarios(scratch, compiler, "entries.c $P/entries.s");
+}
+
+TEST_CASE("the registers that callers rely on") {
+  const Scratch scratch;
+  for (const char* compiler : {"gcc", "clang -fcf-protection=full"})
+    RunScenarios(scratch, compiler, "kept.c");
+}
+
+TEST_CASE("hooks with no signature") {
+  const Scratch scratch;
+  for (const char* compiler : {"gcc -fcf-protection=full", "clang -fno-plt"})
+    RunScenarios(scratch, compiler, "raw.c -g0");
+}
+
+TEST_CASE("the C library as it is shipped") {
+  // As C23, it would call strtol by another name.
+  RunScenarios(Scratch(), "gcc -std=gnu17 -fno-builtin", "libc.c");
+}
 
 TEST_CASE("in programs that have a sanitizer") {
   const Scratch scratch;
@@ -106,8 +130,8 @@ TEST_CASE("a runtime that dlopen has loaded, on a small stack, hooks the librari
 TEST_CASE("exceptions") {
   const Scratch scratch;
   for (const char* compiler :
-       {"clang++ -fpatchable-function-entry=5",
-        "g++ -fpatchable-function-entry=8,6 -static-libstdc++ -static-libgcc -DSTATIC_UNWINDER"}) {
+       {"clang++ -fpatchable-function-entry=5", "g++", "clang++ -stdlib=libc++ -DTWO_UNWINDERS",
+        "g++ -fpatchable-function-entry=8,6 -static-libstdc++ -static-libgcc -DTWO_UNWINDERS"}) {
     RunScenarios(scratch, compiler, "exceptions.cpp");
   }
 }

@@ -43,6 +43,42 @@ TEST_CASE_FIXTURE(Scaled, "a stripped program's debug file is found where gdb fi
                  "args[3]"));
 }
 
+TEST_CASE_FIXTURE(Scaled,
+                  "an unmodified library that comes late gets its names from its debug file") {
+  Write("plug.c", R"(
+    __attribute__((noipa)) static long inner(long n) { return 3 * n; }
+    long outer(long n) { return inner(n) + 1; })");
+  Build("host.c", R"(
+    #include <dlfcn.h>
+    int main(void) { return ((long (*)(long))dlsym(dlopen("./plug.so", RTLD_NOW), "outer"))(2); })",
+        "cc host.c -o host; cc -O2 -g -shared -fPIC -Wl,--build-id plug.c -o plug.so; "
+        "objcopy --only-keep-debug plug.so plug.debug; strip plug.so; "
+        "objcopy --add-gnu-debuglink=plug.debug plug.so; cp plug.debug whole.debug");
+  const std::string hooks =
+      Showing("?fexit/inner", "ctx[1]") + Showing("?fexit.raw/outer", "ctx[14]");
+  CHECK(Said(hooks, "./host") == "6 7 ");
+  for (const std::string size : {"0", "100", "-100"}) {
+    Output("cp whole.debug plug.debug; truncate -s " + size + " plug.debug");
+    const Outcome outcome = Under(hooks, "./host");
+    CHECK_MESSAGE((outcome.out.ends_with("7 ") && outcome.status == 7), size, outcome.err);
+  }
+}
+
+TEST_CASE_FIXTURE(Scaled, "a debuginfod server that never answers costs only its timeout") {
+  Write("serve.py", R"(
+import os, socket, subprocess, sys
+server = socket.create_server(("127.0.0.1", 0))
+os.environ["DEBUGINFOD_URLS"] = "http://127.0.0.1:%d" % server.getsockname()[1]
+sys.exit(subprocess.call(sys.argv[1:])))");
+  Output("strip a.out");
+  const Outcome outcome =
+      Run("TRAMPC_DEBUGINFOD=1 DEBUGINFOD_TIMEOUT=1 DEBUGINFOD_MAXTIME=1 DEBUGINFOD_RETRY_LIMIT=0 "
+          "DEBUGINFOD_CACHE_PATH=$PWD/fetched no_proxy=127.0.0.1 timeout 60 python3 serve.py "
+          "trampc functions a.out");
+  CHECK_MESSAGE((outcome.status == 0 && Contains(outcome.out, "  0x")), outcome.err);
+  CHECK_FALSE(Contains(outcome.out, "scale"));
+}
+
 TEST_CASE_FIXTURE(Scaled, "a debug link with no build id goes by its checksum") {
   Output(std::string("gcc -Wl,--build-id=none a.c") + kPatchable +
          "; objcopy --only-keep-debug a.out a.debug; strip -g a.out; objcopy "
@@ -96,7 +132,7 @@ TEST_CASE_FIXTURE(Hooked, "gcc's ms_abi function is refused, or its caller keeps
     int main(void) { printf("%g", all(1, 2, 3, 4)); })");
   const std::string spoil = R"(int spoil(uint64_t *ctx) {
       __asm__ volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n pcmpeqd %xmm\\n, %xmm\\n\n .endr");
-      return printf("%.0s.", "");
+      return printf("%.0s.", "") + (int)tramp_arg(ctx, 0);
     })";
   for (const std::string level : {"-O2", "-O0"}) {
     Output("gcc -g -fpatchable-function-entry=8,6 a.c " + level);
@@ -129,7 +165,7 @@ TEST_CASE_FIXTURE(Hooked, "a class is refused where strict DWARF hides what is d
     int main() { return make(3).b; })");
   for (const std::string compiler : {"g++", "clang++"}) {
     Output(compiler + kPatchable + "-gdwarf-4 -gstrict-dwarf a.cc");
-    CHECK(Contains(Said(Showing("fexit/make", "1")), "build it with -gdwarf-5"));
+    CHECK(Contains(Said(Showing("fexit/make")), "build it with -gdwarf-5"));
     for (const char* flags :
          {"-gdwarf-5 -gstrict-dwarf", "-gdwarf-4", "-gdwarf-4 -fdebug-types-section"}) {
       Output(compiler + kPatchable + flags + " a.cc");

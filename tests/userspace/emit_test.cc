@@ -328,12 +328,6 @@ TEST_CASE("where versions of clang differ, plain `clang` means the older, with a
   CHECK(emit("clang", "double").err.empty());
 }
 
-TEST_CASE("the runtime's spec passes `check`") {
-  CHECK(Contains(
-      Succeed(Scratch(), "trampc check $ROOT/specs/userspace/runtime.tramp --no-waivers --quick"),
-      "no findings"));
-}
-
 TEST_CASE("the spec passes `check`, which would notice a lost errno or unnamed argument") {
   const Scratch scratch;
   const std::string report = Succeed(scratch, "trampc check userspace --no-waivers");

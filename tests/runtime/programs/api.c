@@ -9,7 +9,13 @@ static int bodies;
 TARGET long add(long a, long b) { return ++bodies, a + b; }
 TARGET long add_one(long a) { return a + 1; }
 TARGET double ratio(double a) { return a / 2; }
-TARGET __attribute__((patchable_function_entry(0, 0))) long add_bare(long a) { return a + 2; }
+
+/* Its loop to its first instruction cannot be moved, as it has a call. */
+long add_bare(long a);
+__asm__(
+    ".pushsection .text\n .type add_bare, @function\n add_bare:\n"
+    "lea 2(%rdi), %rax\n call 2f\n ret\n 2: jo add_bare\n ret\n"
+    ".size add_bare, . - add_bare\n .popsection");
 
 static int note(uint64_t* ctx) {
   trace[strlen(trace)] = (char)tramp_attach_cookie(ctx);
@@ -91,7 +97,7 @@ static void keep_warning(const char* message, void* user) { strcat(user, message
 
 SCENARIO(a_glob_skips_what_a_name_refuses) {
   expect_failure(noting(TRAMP_FENTRY, "add_bare", 'a'), TRAMP_REFUSED,
-                 "-fpatchable-function-entry=8,6");
+                 "loops back to its first instruction");
   char warnings[1000] = "";
   tramp_on_warning(keep_warning, warnings);
   CHECK(tramp_link_functions(attach_request(noting(TRAMP_FENTRY, "add*", 'a'))) == 2);
