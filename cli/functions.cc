@@ -74,8 +74,12 @@ int Functions(const Arguments& arguments) {
     return kFinding;
   }
   const bool is_json = arguments.One("--format") == "json";
-  for (const ListedFunction& function : functions)
-    output.Write(is_json ? FunctionAsJson(function) : FunctionAsText(function));
+  std::string last;
+  for (const ListedFunction& function : functions) {
+    // The two symbols of a constructor read alike.
+    const std::string line = is_json ? FunctionAsJson(function) : FunctionAsText(function);
+    if (std::exchange(last, line) != line) output.Write(line);
+  }
   output.Commit();
   if (!is_json) {
     std::cerr << fmt::format(

@@ -61,6 +61,9 @@ bool TellWhatIsMissing(const tracelog::Reader& log) {
         "tracer\n",
         header.misses);
   }
+  const auto has_calls = [](const tracelog::Thread* it) {
+    return it->first_call || it->first_totals;
+  };
   bool has_all = true;
   log.ForEach(header.first_pattern, &tracelog::Pattern::next,
               [&](auto /*ref*/, const tracelog::Pattern& pattern) {
@@ -68,6 +71,8 @@ bool TellWhatIsMissing(const tracelog::Reader& log) {
                 has_all = false;
                 std::cerr << "trampc: error: " << PlainText(log.TextOf(pattern.complaint)) << '\n';
               });
+  if (has_all && std::ranges::none_of(log.threads(), has_calls))
+    std::cerr << "trampc: none of the functions was called\n";
   return has_all;
 }
 
@@ -89,6 +94,9 @@ int Trace(const Arguments& arguments) {
   if (log.threads().empty()) return status != kSuccess ? status : kWrongUsage;
   WriteReport(arguments, log);
   const bool has_all = TellWhatIsMissing(log);
+  if (recording.is_cut_short)
+    std::cerr
+        << "trampc: warning: a traced process is still running; its later calls are not shown\n";
   if (WIFSIGNALED(ending))
     std::cerr << "trampc: a signal ended the program: " << strsignal(WTERMSIG(ending)) << '\n';
   return status == kSuccess && !has_all ? kFinding : status;

@@ -27,12 +27,16 @@ double PerCallOnTwoThreads(Loop* loop, Function* function) {
   return std::max(own, other);
 }
 
-void AttachPair(const std::string& function, const std::string& hooks, bool then_detach = false) {
+void AttachPair(const std::string& function, const std::string& hooks, bool then_detach = false,
+                uint32_t flags = 0) {
   tramp_request requests[2] = {};
   requests[0].hook = Symbol<Hook>(hooks + "on_entry");
   requests[1].hook = Symbol<Hook>(hooks + "on_exit");
   requests[1].kind = TRAMP_FEXIT;
-  for (tramp_request& request : requests) request.function = function.c_str();
+  for (tramp_request& request : requests) {
+    request.function = function.c_str();
+    request.flags = flags;
+  }
   tramp_link* links[2];
   if (tramp_attach(requests, 2, links) != TRAMP_OK ||
       (then_detach && tramp_detach(links, 2, -1) != TRAMP_OK)) {
@@ -84,6 +88,15 @@ void Run() {
       add(compiler + name, Symbol<Function>(compiler + name));
     }
   }
+  for (const std::string file : {"gcc_", "clang_", "ymm_"}) {
+    AttachPair(file + "bare_small", file + "lean_");
+    AttachPair(file + "bare_calling", file);
+    AttachPair(file + "raw_small", file + "lean_", false, TRAMP_RAW);
+    AttachPair(file + "raw_calling", file, false, TRAMP_RAW);
+    for (const char* name : {"bare_small", "bare_calling", "raw_small", "raw_calling"})
+      add(file + name, Symbol<Function>(file + name));
+  }
+  for (const char* name : {"ymm_wrapper", "ymm_lean_wrapper"}) add(name, Symbol<Function>(name));
   auto ns = Minima(600, variants);
   for (const auto& [name, time] : ns) std::printf("%-20s %7.2f ns\n", name.c_str(), time);
 
@@ -101,6 +114,16 @@ void Run() {
                 of("wrapper") / ns["XRay"]);
     ReportGoal(compiler + " =8,6: pair / wrapper, hooks of both in a library",
                of("far") / of("far_wrapper"), 1.6);
+  }
+
+  for (const std::string file : {"gcc", "clang", "ymm"}) {
+    const auto of = [&](const char* name) { return ns[file + "_" + name]; };
+    const std::string label = file + ", unmodified: ";
+    ReportGoal(label + "small hooks / wrapper", of("bare_small") / of("lean_wrapper"), 2.2);
+    ReportGoal(label + "hooks that call out / wrapper", of("bare_calling") / of("wrapper"), 4.3);
+    ReportGoal(label + "small raw hooks / wrapper", of("raw_small") / of("lean_wrapper"), 3.0);
+    std::printf("%-58s %7.3f\n", (label + "raw hooks that call out / wrapper").c_str(),
+                of("raw_calling") / of("wrapper"));
   }
 
   const auto on_two = [](const char* name) {

@@ -64,7 +64,7 @@ void Run() {
   constexpr int kCount = 1000;
   // The code is never run.
   static const runtime::Front front{
-      .guard_offset = -8, .errno_offset = -16, .admit = [](const runtime::Image*) { return true; }};
+      .guard_offset = -32, .errno_offset = -40, .admit = [] {}, .admit_exit = [] {}};
   runtime::front = &front;
   const runtime::Passing passing{ParsePrototype("long f(long, long, long)", "benchmark")};
   runtime::Cell entry{.hook = 0x500000, .kind = TRAMP_FENTRY};
@@ -72,7 +72,8 @@ void Run() {
   runtime::Cell* cells[] = {&entry, &exit};
   const runtime::Image image{
       .address = 0x100000, .function = 0x400000, .body = 0x400002, .cells = cells, .cell_count = 2};
-  const runtime::ShapeHook hooks[] = {{TRAMP_FENTRY, false, {}}, {TRAMP_FEXIT, false, {}}};
+  const runtime::ShapeRequest request{&passing,
+                                      {{TRAMP_FENTRY, false, {}}, {TRAMP_FEXIT, false, {}}}};
   runtime::ShapeCache shapes;
   asmjit::CodeHolder holder;
   std::vector<uint8_t> out(4096);
@@ -85,11 +86,10 @@ void Run() {
              kCount;
     };
   };
-  auto ns = Minima(50, {{"a new shape", repeated([&] { runtime::CompileShape(passing, hooks); })},
-                        {"a shape seen before", repeated([&] {
-                           shapes.Get(&passing, image.function, cells).Stamp(image, out.data());
-                         })},
-                        {"asmjit with FuncFrame", repeated([&] { WithAsmjit(holder, image); })}});
+  auto ns = Minima(
+      50, {{"a new shape", repeated([&] { runtime::CompileShape(request); })},
+           {"a shape seen before", repeated([&] { shapes.Get(request).Stamp(image, out.data()); })},
+           {"asmjit with FuncFrame", repeated([&] { WithAsmjit(holder, image); })}});
   for (const auto& [name, time] : ns) std::printf("%-24s %9.0f ns\n", name.c_str(), time);
   ReportGoal("a shape seen before / asmjit",
              ns["a shape seen before"] / ns["asmjit with FuncFrame"], 1);

@@ -38,6 +38,6 @@ Loop* NextLoop(std::index_sequence<kCopies...>) {
   return std::array{&PerCall<kCopies>...}.at(used++);
 }
 
-inline Loop* NextLoop() { return NextLoop(std::make_index_sequence<32>()); }
+inline Loop* NextLoop() { return NextLoop(std::make_index_sequence<48>()); }
 
 }  // namespace trampc::bench

@@ -21,6 +21,15 @@ SUBJECT(lean, patchable_function_entry(8, 6))
 SUBJECT(lean5, patchable_function_entry(5))
 SUBJECT(counted, patchable_function_entry(8, 6))
 SUBJECT(far, patchable_function_entry(8, 6))
+SUBJECT(bare_small)
+SUBJECT(bare_calling)
+SUBJECT(raw_small)
+SUBJECT(raw_calling)
+#ifdef __AVX__
+/* A file that names ymm registers may keep values in them across a call. */
+typedef double Four __attribute__((vector_size(32)));
+OPAQUE Four NAME(twice)(Four four) { return four + four; }
+#endif
 #ifdef __clang__
 SUBJECT(xray, xray_always_instrument)
 #endif

@@ -1,10 +1,9 @@
-/* The same calls for uftrace, which must start the process itself. */
+/* The same calls for the tracers, which must start the process themselves. It prints ns per call.
+ */
 #include <stdio.h>
 #include <time.h>
 
-__attribute__((noipa, patchable_function_entry(5))) long subject(long a, long b, long c) {
-  return a * 3 + b * 5 + c;
-}
+__attribute__((noipa)) long subject(long a, long b, long c) { return a * 3 + b * 5 + c; }
 
 int main(void) {
   enum { kCalls = 5000 };
@@ -17,5 +16,5 @@ int main(void) {
     const double time = ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / kCalls;
     if (time < best) best = time;
   }
-  printf("%-20s %7.2f ns (it also takes the time and writes a log)\n", "uftrace", best);
+  printf("%.2f\n", best);
 }

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <list>
@@ -28,7 +29,13 @@ int OpenGivenDebugFile(Dwfl_Module*, void** given, const char*, Dwarf_Addr, cons
   const auto* const path = static_cast<const char*>(std::exchange(*given, nullptr));
   if (path == nullptr) return -1;
   *name = strdup(path);
-  return open(path, O_RDONLY | O_CLOEXEC);
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  // libdwfl keeps it open, and a hooked program must get the numbers that it always got.
+  constexpr int kOutOfTheWay = 900;
+  const int moved = fcntl(file, F_DUPFD_CLOEXEC, kOutOfTheWay);
+  if (moved < 0) return file;
+  close(file);
+  return moved;
 }
 
 constexpr Dwfl_Callbacks kCallbacks = {.find_debuginfo = OpenGivenDebugFile,

@@ -6,6 +6,7 @@
 #include "runtime/code/code_memory.h"
 #include "runtime/code/copied_hook.h"
 #include "runtime/find/exits.h"
+#include "runtime/survey/step.h"
 #include "runtime/survey/survey.h"
 
 namespace trampc::runtime {
@@ -43,13 +44,19 @@ RegisterSet SpoiledByTrampoline(const ShapeRequest& request) {
   return spoiled;
 }
 
-// No caller keeps a value in a lane that no instruction of its file names.
-uint8_t WidestVectorOf(Module& module) {
+// No caller keeps a value in a lane that no instruction of its file names. But a function that only
+// jumps on may pass along arguments of any width.
+uint8_t WidestVectorAt(const Site& site, bool is_raw) {
   const uint8_t of_processor = __builtin_cpu_supports("avx512bw") ? 64
                                : __builtin_cpu_supports("avx")    ? 32
                                                                   : 16;
-  return module.file != nullptr ? std::min(of_processor, SurveyOf(module).vector_bytes)
-                                : of_processor;
+  if (site.module->file == nullptr) return of_processor;
+  const Survey& survey = SurveyOf(*site.module);
+  if (const Routine* routine = survey.RoutineAround(site.address - site.module->base)) {
+    const auto first = Step::Decode(survey.file.BytesAt(survey.FirstInstructionOf(*routine)), 0);
+    if (is_raw && first && first->flow == Step::Flow::kJump) return of_processor;
+  }
+  return std::min(of_processor, survey.vector_bytes);
 }
 
 void ChooseSaves(const Site& site, ShapeRequest& request) {
@@ -57,7 +64,7 @@ void ChooseSaves(const Site& site, ShapeRequest& request) {
   RegisterSet spoiled = SpoiledByTrampoline(request);
   for (const ShapeHook& hook : request.hooks) spoiled = spoiled | hook.effects.spoiled;
   RegisterSet& kept = request.kept = spoiled & passing.relied_on;
-  if (kept.wide_lanes || kept.masks) request.vector_bytes = WidestVectorOf(*site.module);
+  if (kept.wide_lanes || kept.masks) request.vector_bytes = WidestVectorAt(site, passing.is_raw);
   if (request.vector_bytes < 64) {
     kept.vectors &= UINT16_MAX;
     kept.masks = false;

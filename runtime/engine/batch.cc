@@ -135,8 +135,12 @@ void Batch::AddRaw(Site& site, const Match& match, Cell wanted) {
 
 void Batch::AddTyped(Site& site, const Match& match, Cell wanted) {
   // Every hook but an fentry keeps the trampoline's frame between the caller and the function.
-  if (wanted.kind != TRAMP_FENTRY && !site.entry.is_built_in())
-    RequireNoReason(WhyNoExitByName(match.name));
+  // A library's export must expect that, since any other file may interpose it.
+  if (wanted.kind != TRAMP_FENTRY && !site.entry.is_built_in()) {
+    const bool is_private = match.has_entry() && (match.module->is_main || match.takes_every_name);
+    RequireNoReason(is_private ? WhyNoExit(*match.module, match.name, match.address)
+                               : WhyNoExitByName(match.name));
+  }
   const auto typed =
       std::ranges::find_if(site.hooks, [](const Cell* it) { return !it->passing->is_raw; });
   const Passing* in_use = typed != site.hooks.end() ? (*typed)->passing : nullptr;
@@ -255,8 +259,25 @@ void Batch::SetNamesApart(Site& entry, std::span<Module* const> where) {
   }
 }
 
+void Batch::WarnOfStackScanners() {
+  tables_.has_had_raw_exit |= std::ranges::any_of(cells_, [](const Cell* it) {
+    return it->passing->is_raw && (it->kind == TRAMP_FEXIT || it->kind == TRAMP_FSESSION);
+  });
+  for (Module* module : tables_.modules.all()) {
+    if (!tables_.has_had_raw_exit || std::exchange(module->is_sought_for_scanner, true) ||
+        !HasStackScanner(*module))
+      continue;
+    tables_.warnings.Add(
+        fmt::format("the garbage collector in {} scans stacks, and may free an object that only "
+                    "the caller of a "
+                    "function with a raw exit hook still holds",
+                    module->name));
+  }
+}
+
 size_t Batch::Commit() {
   AddYielding();
+  WarnOfStackScanners();
   tables_.signatures.EndBatch();
   const auto drop_repeats = [&] {
     std::ranges::sort(sites_, {}, [](Site* it) { return std::pair(it->address, AddressOf(it)); });

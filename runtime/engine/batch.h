@@ -29,6 +29,7 @@ struct Tables {
   ImageStore images;
   std::set<CopiedHook> copies;
   uint64_t last_serial = 0;
+  bool has_had_raw_exit = false;
 };
 
 // Its functions throw Failure. Unless Commit has returned, its destructor takes the new hooks back.
@@ -56,6 +57,7 @@ class Batch {
   void AddRaw(Site& site, const Match& match, Cell wanted);
   void AddTyped(Site& site, const Match& match, Cell wanted);
   void AddYielding();
+  void WarnOfStackScanners();
   void RequireOutsideFront(const Match& match);
 
   Tables& tables_;

@@ -77,6 +77,7 @@ tramp_choice Choose(const tramp_link& link, const Match& match, Signatures& sign
   tramp_function function{.name = name.c_str(),
                           .file = match.module->name.c_str(),
                           .address = match.address,
+                          .method = MethodOf(match.entry),
                           .why_no_exit = WhyNoExit(*match.module, match.name, match.address)};
   const std::optional<Signature> signature = !link.wants_types ? std::nullopt
                                              : link.signature != nullptr

@@ -10,13 +10,15 @@
 #include "runtime/base/front.h"
 #include "runtime/engine/loader_watch.h"
 #include "runtime/find/absence.h"
+#include "runtime/find/reentry.h"
 #include "runtime/patch/unwinders.h"
 
 namespace trampc::runtime {
 namespace {
 
 void Validate(const tramp_request& request) {
-  constexpr uint32_t kFlags = TRAMP_OPTIONAL | TRAMP_RAW | TRAMP_CHOOSE | TRAMP_WITH_TYPES;
+  constexpr uint32_t kFlags =
+      TRAMP_OPTIONAL | TRAMP_RAW | TRAMP_CHOOSE | TRAMP_WITH_TYPES | TRAMP_GOT;
   const auto require = [](bool holds, const char* problem) {
     if (!holds) throw Failure(TRAMP_INVALID, problem);
   };
@@ -29,6 +31,8 @@ void Validate(const tramp_request& request) {
           "a request has an unknown flag, or a reserved field that is not 0");
   require((request.flags & (TRAMP_CHOOSE | TRAMP_WITH_TYPES)) != TRAMP_WITH_TYPES,
           "TRAMP_WITH_TYPES needs TRAMP_CHOOSE");
+  require((request.flags & TRAMP_GOT) == 0 || request.function != nullptr,
+          "TRAMP_GOT needs a name");
 }
 
 void PrepareEntries(Module& module) {
@@ -48,10 +52,31 @@ std::vector<Match> Runtime::FindFor(const tramp_link& link, std::span<Module* co
   return tables_.finder().FindExported(link.pattern, where);
 }
 
+void Runtime::AvoidReentry(tramp_link& link) {
+  const Pattern& pattern = link.pattern;
+  Module* const home = modules().Containing(AddressOf(link.choice.hook));
+  if (link.ways != Finder::Ways::kAny || !pattern.file.empty() || home == nullptr) return;
+  const std::string_view outer = FindReentry(pattern.function, *home, AddressOf(link.choice.hook));
+  if (outer.empty()) return;
+  const std::vector<Match> matches = FindFor(link, modules().all());
+  if (matches.empty() || !matches[0].module->IsLibc()) return;
+  // With no import, the C library's own calls are all that the hook can be meant for.
+  const bool is_imported = !matches[0].callers.empty();
+  if (is_imported) link.ways = Finder::Ways::kSlotsOnly;
+  warnings().Add(fmt::format(
+      "a hook on `{0}` calls `{1}`, from within which the C library calls `{0}`; {2}",
+      pattern.function, outer,
+      is_imported ? "so it gets only the calls from other files. Give it .got to ask for that, or "
+                    "name `libc.so*:" +
+                        pattern.function + "` to get all"
+                  : "the program may hang, or repeat its output"));
+}
+
 void Runtime::AddRequest(const tramp_request& request, tramp_link& link, Batch& batch) {
   Validate(request);
   link.choice = {
       .kind = request.kind, .flags = request.flags & TRAMP_RAW, .cookie = request.cookie};
+  if ((request.flags & TRAMP_GOT) != 0) link.ways = Finder::Ways::kSlotsOnly;
   link.wants_types = (request.flags & TRAMP_WITH_TYPES) != 0;
   if ((request.flags & TRAMP_CHOOSE) != 0) {
     link.choose = request.choose;
@@ -68,9 +93,12 @@ void Runtime::AddRequest(const tramp_request& request, tramp_link& link, Batch& 
 
   const Pattern& pattern = link.pattern = Pattern(request.function);
   if (pattern.function.empty()) throw Failure(TRAMP_INVALID, "the function's name is empty");
+  AvoidReentry(link);
   std::vector<Match> matches = FindFor(link, modules().all());
   const bool is_optional = (request.flags & TRAMP_OPTIONAL) != 0;
   if (matches.empty() && is_optional) return;
+  if (matches.empty() && link.ways == Finder::Ways::kSlotsOnly)
+    throw Failure(TRAMP_NOT_FOUND, fmt::format("no file imports `{}`", pattern.function));
   if (matches.empty() && !pattern.is_glob()) matches = tables_.finder().FindHidden(pattern);
   if (matches.empty()) throw Failure(TRAMP_NOT_FOUND, ExplainAbsence(pattern, modules().all()));
   link.is_required = !pattern.is_glob();
@@ -80,14 +108,12 @@ void Runtime::AddRequest(const tramp_request& request, tramp_link& link, Batch& 
   }
 }
 
-void Runtime::Attach(std::span<const tramp_request> requests, tramp_link** links,
-                     Finder::Ways ways) {
+void Runtime::Attach(std::span<const tramp_request> requests, tramp_link** links) {
   std::list<tramp_link> added;
   size_t hook_count = 0;
   {
     Batch batch(tables_);
-    for (const tramp_request& request : requests)
-      AddRequest(request, added.emplace_back(tramp_link{.ways = ways}), batch);
+    for (const tramp_request& request : requests) AddRequest(request, added.emplace_back(), batch);
     hook_count = batch.Commit();
   }
   for (auto link = added.begin(); link != added.end(); ++link) {

@@ -17,8 +17,7 @@ class Runtime {
   void TakeUp(ModuleTable::Changes changes);
   void TakeUpRelocated();
 
-  void Attach(std::span<const tramp_request> requests, tramp_link** links,
-              Finder::Ways ways = Finder::Ways::kAny);
+  void Attach(std::span<const tramp_request> requests, tramp_link** links);
   // The two halves of a detach. Between them, with the lock released, the cells, which are sorted,
   // are drained.
   std::vector<const Cell*> SwitchOff(std::span<tramp_link* const> links);
@@ -31,6 +30,7 @@ class Runtime {
 
  private:
   std::vector<Match> FindFor(const tramp_link& link, std::span<Module* const> where);
+  void AvoidReentry(tramp_link& link);
   void AddRequest(const tramp_request& request, tramp_link& link, Batch& batch);
   void TakeUpAll(std::span<Module* const> relocated);
   void HookNewModules(std::span<Module* const> added);

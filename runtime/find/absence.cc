@@ -12,6 +12,13 @@ namespace trampc::runtime {
 
 std::string ExplainAbsence(const Pattern& pattern, std::span<Module* const> modules) {
   constexpr size_t kLongestList = 400;
+  if (std::ranges::none_of(modules, [&](const Module* it) { return pattern.Covers(*it); })) {
+    const auto longer = std::ranges::find_if(modules, [&](const Module* it) {
+      return it->role == Module::Role::kProgram && it->name.starts_with(pattern.file);
+    });
+    return fmt::format("no loaded file matches `{}`{}", Clip(pattern.file),
+                       longer != modules.end() ? "; did you mean `" + (*longer)->name + "`?" : "");
+  }
   const std::string where = pattern.file.empty() ? "" : fmt::format(" in {}", pattern.file);
   std::string message = fmt::format("no function{} matches `{}`", where, Clip(pattern.function));
   std::vector<std::string> names;

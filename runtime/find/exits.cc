@@ -20,4 +20,13 @@ const char* WhyNoExit(Module& module, std::string_view name, uint64_t address) {
                                                                     : nullptr;
 }
 
+bool HasStackScanner(const Module& module) {
+  // Boehm's, Ruby's, Mono's, D's and JavaScriptCore's.
+  constexpr std::string_view kExports[] = {"GC_malloc", "rb_gc_mark_locations", "mono_gc_collect",
+                                           "thread_scanAll", "JSGarbageCollect"};
+  return module.file != nullptr && std::ranges::any_of(kExports, [&](std::string_view name) {
+           return module.file->DefaultExport(name) != nullptr;
+         });
+}
+
 }  // namespace trampc::runtime

@@ -12,4 +12,8 @@ const char* WhyNoExitByName(std::string_view name);
 // This one also reads the function's code.
 const char* WhyNoExit(Module& module, std::string_view name, uint64_t address);
 
+// While a raw exit hook waits, the caller's rbx is in no register and on no stack. This knows some
+// garbage collectors that look for pointers there, by their exports.
+bool HasStackScanner(const Module& module);
+
 }  // namespace trampc::runtime

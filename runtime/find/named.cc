@@ -17,7 +17,7 @@ bool HasAny(std::string_view name, std::initializer_list<std::string_view> parts
 }
 
 bool IsFunction(std::string_view name) {
-  return !HasAny(name, {".cold", ".localalias", ".resolver"});
+  return !IsNameOfPart(name) && !HasAny(name, {".localalias", ".resolver"});
 }
 
 ElfFunction Unnamed(Module& module, uint64_t address) {

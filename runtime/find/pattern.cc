@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <cctype>
+#include <filesystem>
 
 #include "compiler/abi/symbols.h"
 #include "compiler/source/text.h"
@@ -42,6 +43,10 @@ Pattern::Pattern(std::string_view given) {
   if (colon != text.npos && text[colon] == ':' && !text.substr(colon).starts_with("::")) {
     file = text.substr(0, colon);
     text.remove_prefix(colon + 1);
+    std::error_code absent;
+    const std::string real =
+        file.find('/') != file.npos ? std::filesystem::canonical(file, absent).string() : "";
+    if (!real.empty()) file = real;
   }
   if (text.starts_with("::")) text.remove_prefix(2);
   if (const size_t at = text.find('@'); at != text.npos) {
@@ -79,7 +84,9 @@ Pattern::Pattern(std::string_view given) {
 
 bool Pattern::Covers(const Module& module) const {
   return module.role == Module::Role::kProgram &&
-         (file.empty() || fnmatch(file.c_str(), module.name.c_str(), 0) == 0);
+         (file.empty() || std::ranges::any_of(module.AllNames(), [&](const std::string& name) {
+            return fnmatch(file.c_str(), name.c_str(), FNM_PATHNAME) == 0;
+          }));
 }
 
 bool Pattern::Fits(std::string_view name) const {

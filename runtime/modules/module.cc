@@ -110,6 +110,21 @@ std::span<const ElfFunction> Module::Functions() {
   return file->Functions();
 }
 
+const std::vector<std::string>& Module::AllNames() const {
+  if (!all_names_.empty()) return all_names_;
+  std::error_code ignored;
+  const std::filesystem::path real = std::filesystem::canonical(path, ignored);
+  all_names_ = {name, real.filename(), real};
+  if (is_main && copy_ == nullptr)
+    all_names_.push_back(std::filesystem::path(At<const char>(getauxval(AT_EXECFN))).filename());
+  if (file != nullptr) {
+    for (const std::string_view soname : file->DynamicStrings(DT_SONAME))
+      all_names_.emplace_back(soname);
+  }
+  std::erase(all_names_, "");
+  return all_names_;
+}
+
 bool Module::IsOfSystem() const {
   constexpr std::string_view kStarts[] = {
       "ld-linux",    "libc.so",      "libm.so",    "libstdc++.so", "libc++.so",  "libc++abi.so",

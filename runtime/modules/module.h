@@ -44,6 +44,9 @@ struct Module {
   bool IsLibc() const { return name.starts_with("libc.so"); }
   // The loader, or a library that compilers link every program with.
   bool IsOfSystem() const;
+  // `name`, and what else a user may call the file: the link that was run, what a link leads to,
+  // its soname, and its real path.
+  const std::vector<std::string>& AllNames() const;
   Elf64_Dyn* DynamicEntry(int64_t tag) const;
 
   // The file's name without its directory.
@@ -65,12 +68,14 @@ struct Module {
   bool has_patchable_entries = false;
   bool is_late = false;   // Loaded after the runtime.
   bool is_fresh = false;  // It is being loaded, so no thread has run its code.
+  bool is_sought_for_scanner = false;
   Role role = Role::kSupport;
 
  private:
   void MeasureSegments();
 
   std::shared_ptr<void> copy_;
+  mutable std::vector<std::string> all_names_;
   bool has_sought_symbols_ = false;
 };
 

@@ -265,7 +265,8 @@ class Planner::Search {
         : HasTargetIn(first.address + 1, kJumpSize - 1) ? "a branch leads into its first five bytes"
         : !is_alone ? "another thread may be among its first instructions"
                     : "its first five bytes cannot all be replaced";
-    return std::string(why_not_wide) + ", and there is no free place for a shorter jump to lead to";
+    return std::string(why_not_wide) +
+           ", and no place for a shorter jump to lead to is free, or left by its neighbours";
   }
 
   Module& module_;

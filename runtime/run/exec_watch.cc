@@ -156,18 +156,18 @@ void WatchExec(Runtime& runtime, const Handover& handover) {
   for (const Starter& starter : kStarters) {
     if (!starter.is_exec && !handover.follows()) continue;
     requests.push_back({.kind = TRAMP_FENTRY,
-                        .flags = TRAMP_OPTIONAL,
+                        .flags = TRAMP_OPTIONAL | TRAMP_GOT,
                         .function = starter.function,
                         .hook = BeforeStart,
                         .cookie = static_cast<uint64_t>(&starter - kStarters)});
   }
   // A child of vfork runs hooks only if its parent's thread has run one.
   requests.push_back({.kind = TRAMP_FENTRY,
-                      .flags = TRAMP_OPTIONAL,
+                      .flags = TRAMP_OPTIONAL | TRAMP_GOT,
                       .function = "libc.so*:vfork",
                       .hook = [](uint64_t*) { return 0; }});
   std::vector<tramp_link*> links(requests.size());
-  runtime.Attach(requests, links.data(), Finder::Ways::kSlotsOnly);
+  runtime.Attach(requests, links.data());
 }
 
 }  // namespace trampc::runtime

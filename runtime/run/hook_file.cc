@@ -16,7 +16,6 @@ constexpr std::pair<std::string_view, tramp_kind> kKinds[] = {{"fentry", TRAMP_F
                                                               {"fexit", TRAMP_FEXIT},
                                                               {"fmod_ret", TRAMP_FMOD_RET},
                                                               {"fsession", TRAMP_FSESSION}};
-constexpr std::string_view kRawSuffix = ".raw";
 constexpr std::string_view kRecordStart = "perfhook:record_start";
 constexpr std::string_view kRecordEnd = "perfhook:record_end";
 
@@ -49,14 +48,18 @@ tramp_request ParseRequest(std::string_view text, std::string_view hook_name) {
   const bool is_optional = text.starts_with('?');
   const std::string_view rest = text.substr(is_optional ? 1 : 0);
   const std::string_view word = rest.substr(0, rest.find('/'));
-  const bool is_raw = word.ends_with(kRawSuffix);
-  const auto* kind =
-      std::ranges::find(kKinds, word.substr(0, word.size() - is_raw * kRawSuffix.size()),
-                        [](const auto& entry) { return entry.first; });
+  uint32_t flags = is_optional ? TRAMP_OPTIONAL : 0;
+  const std::vector<std::string_view> parts = Split(word, '.');
+  for (size_t i = 1; i < parts.size(); ++i) {
+    if (parts[i] != "raw" && parts[i] != "got")
+      fail(fmt::format("unknown suffix `.{}`; there are .raw and .got", Clip(parts[i])));
+    flags |= parts[i] == "raw" ? TRAMP_RAW : TRAMP_GOT;
+  }
+  const auto* kind = std::ranges::find(kKinds, word.substr(0, word.find('.')),
+                                       [](const auto& entry) { return entry.first; });
   if (kind == std::end(kKinds)) {
     std::vector<std::string> known = {std::string(kRecordStart), std::string(kRecordEnd)};
-    for (const auto& [name, value] : kKinds)
-      known.insert(known.end(), {std::string(name), fmt::format("{}{}", name, kRawSuffix)});
+    for (const auto& [name, value] : kKinds) known.emplace_back(name);
     const std::string suggestion = Suggest(word, known);
     fail(fmt::format("unknown hook kind `{}`{}", Clip(word),
                      !suggestion.empty() ? suggestion
@@ -65,10 +68,7 @@ tramp_request ParseRequest(std::string_view text, std::string_view hook_name) {
                                                        kRecordStart, kRecordEnd)));
   }
   if (word.size() + 1 >= rest.size()) fail(fmt::format("name a function, as in \"{}/main\"", word));
-  return {
-      .kind = kind->second,
-      .flags = (is_optional ? uint32_t{TRAMP_OPTIONAL} : 0U) | (is_raw ? uint32_t{TRAMP_RAW} : 0U),
-      .function = &rest[word.size() + 1]};
+  return {.kind = kind->second, .flags = flags, .function = &rest[word.size() + 1]};
 }
 
 // The upper half of a narrower verdict is not defined, and all of it becomes the function's result.

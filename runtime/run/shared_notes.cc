@@ -74,11 +74,11 @@ void ShareMatches(Runtime& runtime, const Handover& handover, const HookFile& fi
   front->at_exit(ReportUnmatched);
   // As some shells end.
   const tramp_request at_once{.kind = TRAMP_FENTRY,
-                              .flags = TRAMP_OPTIONAL,
+                              .flags = TRAMP_OPTIONAL | TRAMP_GOT,
                               .function = "libc.so*:_[Ee]xit",
                               .hook = [](uint64_t*) { return ReportUnmatched(), 0; }};
   tramp_link* link = nullptr;
-  runtime.Attach({&at_once, 1}, &link, Finder::Ways::kSlotsOnly);
+  runtime.Attach({&at_once, 1}, &link);
 }
 
 }  // namespace trampc::runtime

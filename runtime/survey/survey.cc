@@ -26,13 +26,20 @@ T Load(std::span<const uint8_t> bytes, size_t offset) {
   return value;
 }
 
+// It is also jumped to from the middle of a function, with no return address on the stack.
+bool IsRetpoline(std::span<const uint8_t> code) {
+  const std::optional<Step> first = Step::Decode(code, 0);
+  if (!first || first->flow != Flow::kCall || !first->target) return false;
+  const std::optional<Step> second = Step::Decode(code.subspan(first->end()), 0);
+  return second && second->is(ZYDIS_MNEMONIC_PAUSE);
+}
+
 std::vector<Routine> FindRoutines(ElfFile& file, const Frames& frames) {
   std::vector<Routine> starts;
   for (const Range& code : frames.Bounds()) starts.push_back({.code = code, .has_known_end = true});
   for (const ElfFunction& function : file.Functions()) {
-    const bool is_cold = function.name.find(".cold") != function.name.npos;
     starts.push_back({.code = {function.address, function.address + function.size},
-                      .kind = is_cold ? Kind::kPart : Kind::kFunction,
+                      .kind = IsNameOfPart(function.name) ? Kind::kPart : Kind::kFunction,
                       .is_named = true,
                       .has_known_end = function.size > 0});
   }
@@ -182,14 +189,13 @@ class Sweeper {
 
   // Padding follows an instruction that control does not pass, and fills up to a boundary. A
   // one-byte nop may be a statement of unoptimised code, or belong to a patchable entry.
-  void EndPadding(const Routine* around) {
+  void EndPadding() {
     const Range run = std::exchange(run_, {});
     if (run.size() == 0) return;
     const Routine* next = survey_.RoutineAround(run.end);
     const bool ends_at_routine = next != nullptr && next->code.start == run.end;
-    const bool is_aligner = is_run_wide_ && run.end % 8 == 0;
-    if (ends_at_routine ? is_run_wide_ || !BeginsWithNop(*next)
-                        : is_aligner && (around == nullptr || around->has_known_end))
+    if (ends_at_routine ? is_run_wide_ || (is_sure_of_code_ && !BeginsWithNop(*next))
+                        : is_run_wide_ && is_sure_of_code_ && run.end % 8 == 0)
       survey_.padding.push_back(run);
   }
 
@@ -201,13 +207,13 @@ class Sweeper {
 
   void NotePadding(const Step& step, const Routine* routine) {
     if (step.flow != Flow::kPadding) {
-      EndPadding(routine);
-      // Compiled code ends in a call only if that never returns. What lies between routines may be
-      // data, whose bytes say nothing.
-      is_dead_ = routine != nullptr &&
-                 (!step.goes_on() || (step.flow == Flow::kCall && step.end() == routine->code.end));
+      EndPadding();
+      // Compiled code ends in a call only if that never returns.
+      is_dead_ = !step.goes_on() || (step.flow == Flow::kCall && routine != nullptr &&
+                                     step.end() == routine->code.end);
+      is_sure_of_code_ = routine != nullptr && routine->has_known_end;
     } else if (is_dead_) {
-      if (step.address != run_.end) EndPadding(routine);
+      if (step.address != run_.end) EndPadding();
       if (run_.size() == 0) is_run_wide_ = step.info.length > 1;
       run_ = {run_.size() > 0 ? run_.start : step.address, step.end()};
     }
@@ -215,7 +221,7 @@ class Sweeper {
 
   void SweepStretch(Range code, Routine* routine) {
     if (routine != nullptr) {
-      EndPadding(routine);
+      EndPadding();
       is_dead_ = false;
     }
     bool has_code = false;
@@ -229,7 +235,8 @@ class Sweeper {
                 });
     if (routine == nullptr) return;
     routine->runs_past_end = !is_dead_;
-    if (!has_code && !routine->is_named) routine->kind = Kind::kOther;
+    if ((!has_code && !routine->is_named) || IsRetpoline(survey_.file.BytesAt(code.start)))
+      routine->kind = Kind::kOther;
   }
 
   void SweepSection(const ElfSection& section) {
@@ -245,7 +252,7 @@ class Sweeper {
       address = next->code.end;
     }
     if (address < all.end) SweepStretch({address, all.end}, nullptr);
-    EndPadding(nullptr);
+    EndPadding();
   }
 
   // A position-independent file has its pointers in its relocations, or in the words that those
@@ -256,6 +263,23 @@ class Sweeper {
       return;
     for (size_t at = -section.address % 8; at + 8 <= section.bytes.size(); at += 8)
       NotePointer(Load<uint64_t>(section.bytes, at));
+  }
+
+  void NoteJumpTable(const Table& table, std::span<const uint64_t> targets) {
+    // Or else it may be a table of functions, for a tail call.
+    const bool is_of_switch = table.is_relative || std::ranges::any_of(targets, [&](uint64_t it) {
+                                return table.user->code.Contains(it);
+                              });
+    for (const uint64_t target : targets) {
+      Mark(target, kTarget);
+      const Routine* routine = survey_.RoutineAround(target);
+      if (routine == nullptr || !IsFirstInstruction(*routine, target)) continue;
+      if (routine == table.user) {
+        survey_.routines[NumberOf(*routine)].loops_from_afar = true;
+      } else if (is_of_switch) {
+        NoteTransfer(table.user, Flow::kBranch, target);
+      }
+    }
   }
 
   // A table ends where the next thing that code names begins, or at an entry that leads to no code.
@@ -269,14 +293,14 @@ class Sweeper {
       if (next != tables_.end())
         bytes = bytes.first(std::min(bytes.size(), next->address - table.address));
       const size_t width = table.is_relative ? 4 : 8;
+      std::vector<uint64_t> targets;
       for (size_t at = 0; at + width <= bytes.size(); at += width) {
         const uint64_t target = table.is_relative ? table.address + Load<int32_t>(bytes, at)
                                                   : Load<uint64_t>(bytes, at);
         if (!code_.Contains(target)) break;
-        Mark(target, kTarget);
-        if (IsFirstInstruction(*table.user, target))
-          survey_.routines[NumberOf(*table.user)].loops_from_afar = true;
+        targets.push_back(target);
       }
+      NoteJumpTable(table, targets);
     }
   }
 
@@ -284,6 +308,9 @@ class Sweeper {
   // doubt it is taken for a part, where a trampoline would spoil the flags and the red zone.
   void TellPartsFromFunctions() {
     std::vector<Routine>& routines = survey_.routines;
+    const bool names_every_function =
+        std::ranges::any_of(survey_.file.Functions(),
+                            [](const ElfFunction& it) { return !it.is_global && it.size > 0; });
     const auto is_sure = [&](size_t i) {
       return routines[i].kind == Kind::kFunction && (routines[i].is_named || ways_in_[i].by_call);
     };
@@ -291,7 +318,8 @@ class Sweeper {
       if (routines[i].kind != Kind::kFunction) continue;
       const std::optional<Frames::Row> row = survey_.frames.RowAt(routines[i].code.start);
       if (row && !row->is_as_at_entry()) routines[i].kind = row->base ? Kind::kPart : Kind::kOther;
-      if (!is_sure(i) && ways_in_[i].by_branch && routines[i].kind == Kind::kFunction)
+      if (!is_sure(i) && (ways_in_[i].by_branch || names_every_function) &&
+          routines[i].kind == Kind::kFunction)
         routines[i].kind = Kind::kPart;
     }
     for (const auto& [from, to, is_to_start] : crossings_) {
@@ -317,12 +345,18 @@ class Sweeper {
   std::vector<Crossing> crossings_;
   std::vector<Table> tables_;  // Any address that a routine names may be that of a jump table.
   std::vector<const Routine*> table_users_;
-  bool is_dead_ = false;  // Control does not come here from the instruction before.
-  Range run_;             // Of padding, so far.
+  bool is_dead_ = false;          // Control does not come here from the instruction before.
+  bool is_sure_of_code_ = false;  // What lies between routines may be data.
+  Range run_;                     // Of padding, so far.
   bool is_run_wide_ = false;
 };
 
 }  // namespace
+
+bool IsNameOfPart(std::string_view symbol) {
+  return symbol.find(".cold") != symbol.npos || symbol.find(".__part.") != symbol.npos ||
+         symbol.ends_with(".eh") || symbol.ends_with(".split");
+}
 
 Survey::Survey(ElfFile& surveyed)
     : file(surveyed), frames(surveyed), routines(FindRoutines(surveyed, frames)) {

@@ -29,6 +29,9 @@ struct Routine {
   mutable bool is_known_to_ignore_caller = false;  // What ReadsReturnAddress remembers.
 };
 
+// As compilers name the code that they set apart from its function.
+bool IsNameOfPart(std::string_view symbol);
+
 struct Survey {
   explicit Survey(ElfFile& surveyed);
 

@@ -113,6 +113,7 @@ class TreeWriter {
     const char* separator = "";
     for (const auto& [name, value] : call.arguments)
       text.append(std::exchange(separator, ", ")).append(value);
+    if (call.function->typed_count == 0) text += "?";
     if (call.function->is_variadic != 0) text.append(separator).append("...");
     return text + ")";
   }

@@ -29,9 +29,10 @@ std::string Reader::TitleOf(const Function& function) const {
                                           : Demangle(name));
 }
 
-// Nothing says when any other thread ended.
 uint64_t Reader::EndOf(const Thread& thread) const {
-  return &thread == main_thread_ ? recording_.end_time : thread.last_time;
+  if (&thread == main_thread_) return recording_.end_time;
+  const auto seen = recording_.last_seen.find(OffsetOf(&thread));
+  return std::max(thread.last_time, seen != recording_.last_seen.end() ? seen->second : 0);
 }
 
 uint64_t Reader::Nanoseconds(uint64_t ticks) const {

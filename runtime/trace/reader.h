@@ -1,4 +1,4 @@
-// Reads a finished log. A program that went wrong may have written anything there, and its children
+// Reads a log. A program that went wrong may have written anything there, and its children
 // may still be writing. So every offset is checked, and every list is cut short if it does not end.
 #pragma once
 
@@ -46,6 +46,9 @@ class Reader {
     }
   }
 
+  uint64_t OffsetOf(const void* record) const {
+    return static_cast<const char*>(record) - bytes_.data();
+  }
   std::string_view TextOf(Ref<Text> ref) const;
   // As the user would write it: demangled, or with its file if it has only an address.
   std::string TitleOf(const Function& function) const;

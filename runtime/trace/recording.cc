@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <iostream>
 
 #include "compiler/source/diagnostic.h"
+#include "runtime/trace/reader.h"
 
 // From //runtime:embedded_tracer.
 extern "C" const char trampc_tracer_so[], trampc_tracer_so_end[];
@@ -90,6 +92,33 @@ Recording::~Recording() {
   close(descriptor_);
 }
 
+bool Recording::HasTracedProcess() const {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) return true;
+  flock(descriptor_, LOCK_UN);
+  return false;
+}
+
+// No hook runs as a thread is killed, and one that waits makes no call.
+void Recording::LookAtThreads() {
+  const Reader log(*this);
+  for (const Thread* thread : log.threads()) {
+    const Frame* top = log.Find(thread->top);
+    if (top != nullptr && top->outer && tgkill(thread->process_id, thread->id, 0) == 0)
+      last_seen[log.OffsetOf(thread)] = Now();
+  }
+}
+
+int Recording::Pause(const sigset_t& awaited, bool passes_on) {
+  constexpr timespec kPause{.tv_nsec = 20'000'000};
+  siginfo_t sent{};
+  if (sigtimedwait(&awaited, &sent, &kPause) < 0) LookAtThreads();
+  if (sent.si_signo == 0 || sent.si_signo == SIGCHLD) return 0;
+  // What the terminal sends, as for Ctrl-C, the program gets by itself.
+  if (passes_on && sent.si_code <= SI_USER && sent.si_pid != process_id)
+    kill(process_id, sent.si_signo);
+  return sent.si_signo == SIGUSR1 || sent.si_signo == SIGUSR2 ? 0 : sent.si_signo;
+}
+
 int Recording::Run(runtime::LaunchOptions options) {
   options.hooks = "trampc";
   options.built_hooks = {trampc_tracer_so, trampc_tracer_so_end};
@@ -98,7 +127,7 @@ int Recording::Run(runtime::LaunchOptions options) {
   sigset_t awaited;
   sigset_t blocked_before;
   sigemptyset(&awaited);
-  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD})
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD})
     sigaddset(&awaited, number);
   sigprocmask(SIG_BLOCK, &awaited, &blocked_before);
   const auto on_child = std::signal(SIGCHLD, SIG_DFL);
@@ -111,13 +140,20 @@ int Recording::Run(runtime::LaunchOptions options) {
     BecomeProgram(options);
   }
   int status = 0;
-  while (waitpid(process_id, &status, WNOHANG) == 0) {
-    // What the terminal sends, as for Ctrl-C, the program gets by itself.
-    siginfo_t sent{};
-    if (sigwaitinfo(&awaited, &sent) > 0 && sent.si_code <= SI_USER && sent.si_pid != process_id)
-      kill(process_id, sent.si_signo);
-  }
+  bool is_interrupted = false;
+  while (waitpid(process_id, &status, WNOHANG) == 0) is_interrupted |= Pause(awaited, true) != 0;
   end_time = Now();
+  // A followed program is not traced for a moment after each exec, so one look is not enough.
+  const int looks_to_be_sure = options.follows ? 3 : 1;
+  constexpr int kLooksBeforeNote = 25;
+  for (int looks = 0, empty_looks = 0; !is_interrupted; ++looks) {
+    empty_looks = HasTracedProcess() ? 0 : empty_looks + 1;
+    if (empty_looks >= looks_to_be_sure) break;
+    if (looks == kLooksBeforeNote)
+      std::cerr << "trampc: the program has ended, but its children go on; Ctrl-C ends the trace\n";
+    is_interrupted = Pause(awaited, false) != 0;
+  }
+  is_cut_short = HasTracedProcess();
   // One that ended the program must not end the report too. A later one may.
   constexpr timespec kAtOnce{};
   while (sigtimedwait(&awaited, nullptr, &kAtOnce) > 0) {

@@ -76,6 +76,7 @@ std::string DrawHistogram(std::span<const uint64_t> buckets) {
 void WriteSummary(const Reader& log, const Writer& write) {
   constexpr size_t kNarrowest = 18;  // For the heading.
   const std::vector<Row> rows = SumUp(log);
+  if (rows.empty()) return;
   size_t first = Totals::kBuckets - kNarrowest;
   size_t end = 0;
   for (const Row& row : rows) {
@@ -85,6 +86,7 @@ void WriteSummary(const Reader& log, const Writer& write) {
       end = std::max(end, i + 1);
     }
   }
+  if (end == 0) first = 0;
   end = std::max(end, first + kNarrowest);
   const std::string shortest = FormatDuration(uint64_t{1} << first);
   write(fmt::format("{:>11} {:>9} {:>9}  |{}{:>{}}|  function\n", "calls", "total", "self",

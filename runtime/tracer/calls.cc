@@ -39,9 +39,10 @@ void KeepValue(Thread& thread, Call& call, size_t index, const uint64_t* ctx) {
 }
 
 // Returns the offset of its record, or 0.
-uint64_t BeginCall(Thread& thread, Ref<Function> function, const uint64_t* ctx) {
+uint64_t BeginCall(Thread& thread, Ref<Function> function, const uint64_t* ctx,
+                   const void* trampoline) {
   const uint32_t count = Get(function).typed_count;
-  Frame* const frame = PushFrame(thread, tramp_raw_stack(ctx));
+  Frame* const frame = PushFrame(thread, tramp_raw_stack(ctx), trampoline);
   if (frame == nullptr) return 0;
   frame->call = {TakeOwn(thread, sizeof(Call) + count * sizeof(Value))};
   if (!frame->call || Get(function).has_exit == 0) thread.top = frame->outer;
@@ -74,7 +75,9 @@ int LogCall(uint64_t* ctx) {
     return 0;
   }
   const Ref<Function> function{tramp_attach_cookie(ctx)};
-  const uint64_t call = function && thread != nullptr ? BeginCall(*thread, function, ctx) : 0;
+  const uint64_t call = function && thread != nullptr
+                            ? BeginCall(*thread, function, ctx, __builtin_return_address(0))
+                            : 0;
   if (call == 0) CountDropped();
   if (call != 0 && Get(function).has_exit != 0) *tramp_session_cookie(ctx) = call;
   return 0;

@@ -51,8 +51,9 @@ struct Function {
   Ref<Text> file;
   uint64_t address;
   uint32_t typed_count;
-  uint16_t is_variadic;
-  uint16_t has_exit;
+  uint8_t is_variadic;
+  uint8_t has_exit;
+  uint8_t is_hooked_at_entry;
 };
 
 struct Value {
@@ -90,6 +91,7 @@ struct Frame {
   Ref<Totals> totals;
   uint64_t stack;  // Where its return address is.
   uint64_t return_address;
+  uint64_t trampoline;  // An address in it.
   uint64_t is_tail_call;
   uint64_t depth;
   uint64_t start;

@@ -1,6 +1,7 @@
 // Attaches the tracer's hooks as a program starts. It is a hook file like any other: the argument
 // is the path of the log, which has the patterns.
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -58,17 +59,25 @@ void ChooseHook(const tramp_function* found, tramp_choice* choice) {
   const Ref<Pattern> pattern{choice->cookie};
   __atomic_fetch_add(&Get(pattern).matches, 1, __ATOMIC_RELAXED);
   Ref<Function>& bucket = functions_by_address[found->address % kFunctionBuckets];
-  Ref<Function> function = bucket;
-  while (function && (Get(function).address != found->address ||
-                      std::strcmp(BytesOf(Get(function).name), found->name) != 0 ||
-                      std::strcmp(BytesOf(Get(function).file), found->file) != 0))
-    function = Get(function).next_in_bucket;
-  if (function && Get(function).pattern.offset != pattern.offset) return;  // An earlier one has it.
+  const bool is_entry = std::strcmp(found->method, "got") != 0;
+  Ref<Function> function{};
+  for (Ref<Function> it = bucket; it; it = Get(it).next_in_bucket) {
+    const Function& known = Get(it);
+    if (known.address != found->address || std::strcmp(BytesOf(known.file), found->file) != 0)
+      continue;
+    const bool has_name = std::strcmp(BytesOf(known.name), found->name) == 0;
+    // An earlier pattern has these calls, perhaps under another name of the same code.
+    if (known.pattern.offset != pattern.offset &&
+        (is_entry ? known.is_hooked_at_entry != 0 : has_name))
+      return;
+    if (has_name) function = it;
+  }
   if (!function && (function = AddFunction(*found))) {
     Get(function).pattern = pattern;
     Get(function).next_in_bucket = bucket;
     bucket = function;
   }
+  if (function && is_entry) Get(function).is_hooked_at_entry = 1;
   choice->kind = found->why_no_exit == nullptr ? TRAMP_FSESSION : TRAMP_FENTRY;
   choice->hook = shared_log->is_summary != 0 ? AddToTotals : LogCall;
   choice->cookie = function.offset;
@@ -98,12 +107,21 @@ bool OpenLog(const char* path) {
   const int file = open(path, O_RDWR | O_CLOEXEC);
   struct stat status {};
   if (file < 0 || fstat(file, &status) != 0) return false;
+  // The lock lasts as long as the mapping, and so tells that some process is still traced.
+  flock(file, LOCK_SH);
   void* const start = mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   close(file);
   if (start == MAP_FAILED) return false;
   madvise(start, status.st_size, MADV_DONTDUMP);
   shared_log = static_cast<Header*>(start);
   return true;
+}
+
+bool is_tracing = false;
+
+// Or a call that an exception has left would seem to have run until now.
+__attribute__((destructor)) void EndTracing() {
+  if (Thread* const thread = is_tracing ? OwnThread() : nullptr) DropEndedFrames(*thread);
 }
 
 }  // namespace
@@ -116,6 +134,7 @@ SEC("perfhook:record_start") void StartTracing(tramp_record* record) {
             program_invocation_short_name, record->argument, std::strerror(errno));
     return;
   }
+  is_tracing = true;
   for (Ref<Pattern> it = shared_log->first_pattern; it; it = Get(it).next) AttachPattern(it);
 }
 

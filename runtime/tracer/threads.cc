@@ -1,6 +1,7 @@
 #include "runtime/tracer/threads.h"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <trampc/hooks.h>
 
 #include "runtime/base/system_call.h"
@@ -27,11 +28,17 @@ void DropFrame(Thread& thread) {
   thread.top = frame.outer;
 }
 
-// Its own time is not known, but that of its callees is.
+// Nothing says when it was left, but it lasted until the thread's last event.
 void DropAbandonedFrame(Thread& thread) {
-  const uint64_t in_callees = Get(thread.top).in_callees;
+  const Frame& frame = Get(thread.top);
   DropFrame(thread);
-  Get(thread.top).in_callees += in_callees;
+  Charge(frame, Between(frame.start, thread.last_time));
+}
+
+// While the function runs, its return address lies in its trampoline, soon after that of its hook.
+bool IsReturnAddressOf(const Frame& frame, uint64_t word) {
+  constexpr uint64_t kLongestTrampoline = 4096;
+  return word - frame.trampoline < kLongestTrampoline;
 }
 
 Thread* AddThread() {
@@ -64,6 +71,7 @@ __attribute__((noinline)) Thread* StartThread() {
   if (shared_log->is_summary != 0 && thread != nullptr && thread->thread_pointer == pointer &&
       thread->process_start == *process_start) {
     while (Get(thread->top).outer) DropAbandonedFrame(*thread);
+    thread->id = static_cast<int32_t>(SystemCall(SYS_gettid));
   } else {
     thread = AddThread();
     __atomic_store_n(&recent, thread, __ATOMIC_RELEASE);
@@ -106,7 +114,9 @@ uint64_t TakeOwn(Thread& thread, uint64_t size) {
   return thread.room - size;
 }
 
-Frame* PushFrame(Thread& thread, const uint64_t* stack) {
+Frame* PushFrame(Thread& thread, const uint64_t* stack, const void* trampoline) {
+  // Further up there may be another stack, which has been freed.
+  constexpr uint64_t kSurelyMapped = 4096;
   const auto place = reinterpret_cast<uint64_t>(stack);
   while (Get(thread.top).stack < place) DropAbandonedFrame(thread);
   // A call from the same place that has not returned was left by a jump, or has jumped here. Only
@@ -117,6 +127,12 @@ Frame* PushFrame(Thread& thread, const uint64_t* stack) {
                             tramp_is_tail_call(stack) != 0;
   while (!is_tail_call && Get(thread.top).stack == place) DropAbandonedFrame(thread);
 
+  for (const Frame* top = &Get(thread.top);
+       top->stack > place && top->stack - place < kSurelyMapped &&
+       !IsReturnAddressOf(*top, stack[(top->stack - place) / 8]);
+       top = &Get(thread.top))
+    DropAbandonedFrame(thread);
+
   Frame& outer = Get(thread.top);
   if (!outer.inner) outer.inner = {TakeOwn(thread, sizeof(Frame))};
   if (!outer.inner) return nullptr;
@@ -126,6 +142,7 @@ Frame* PushFrame(Thread& thread, const uint64_t* stack) {
   frame.totals = {};
   frame.stack = place;
   frame.return_address = *stack;
+  frame.trampoline = reinterpret_cast<uint64_t>(trampoline);
   frame.is_tail_call = is_tail_call;
   frame.depth = outer.depth + 1;
   frame.in_callees = 0;
@@ -140,6 +157,20 @@ Frame* PopFrame(Thread& thread, const uint64_t* stack, uint64_t start) {
     DropAbandonedFrame(thread);
   }
   return nullptr;
+}
+
+void DropEndedFrames(Thread& thread) {
+  for (const Frame* top = &Get(thread.top); top->outer; top = &Get(thread.top)) {
+    uint64_t word = 0;
+    const iovec local{&word, sizeof word};
+    const iovec remote{reinterpret_cast<void*>(top->stack), sizeof word};
+    if (top->stack > reinterpret_cast<uint64_t>(&word) &&
+        (SystemCall(SYS_process_vm_readv, SystemCall(SYS_gettid), &local, 1,
+                    reinterpret_cast<long>(&remote), 1, 0) < 0 ||
+         IsReturnAddressOf(*top, word)))
+      return;
+    DropAbandonedFrame(thread);
+  }
 }
 
 }  // namespace trampc::tracelog

@@ -40,13 +40,14 @@ Ref<Totals> TotalsOf(Thread& thread, Ref<Function> function) {
 }
 
 // Returns when it began, or 0 if its exit is of no use.
-uint64_t CountCall(Ref<Function> function, const uint64_t* stack) {
+uint64_t CountCall(Ref<Function> function, const uint64_t* stack, const void* trampoline) {
   Thread* const thread = OwnThread();
   const Ref<Totals> totals =
       function && thread != nullptr ? TotalsOf(*thread, function) : Ref<Totals>();
   if (!totals) return CountDropped(), 0;
   ++Get(totals).calls;
-  Frame* const frame = Get(function).has_exit != 0 ? PushFrame(*thread, stack) : nullptr;
+  Frame* const frame =
+      Get(function).has_exit != 0 ? PushFrame(*thread, stack, trampoline) : nullptr;
   if (frame == nullptr) return 0;
   frame->totals = totals;
   ++Get(totals).under_way;
@@ -57,17 +58,15 @@ void CountReturn(Ref<Function> function, const uint64_t* stack, uint64_t start) 
   const uint64_t now = Now();
   Thread* const thread = OwnThread();
   if (thread == nullptr || start < thread->process_start) return;
-  thread->last_time = now;
   const Frame* const frame = PopFrame(*thread, stack, start);
+  thread->last_time = now;
   const Ref<Totals> found = frame != nullptr ? frame->totals : TotalsOf(*thread, function);
   if (!found) return;
   Totals& totals = Get(found);
   const uint64_t time = Between(start, now);
   ++totals.returns[BucketOf(InNanoseconds(*shared_log, time))];
+  if (frame != nullptr) return Charge(*frame, time);
   if (totals.under_way == 0) totals.total += time;
-  if (frame == nullptr) return;
-  totals.self += Between(frame->in_callees, time);
-  Get(frame->outer).in_callees += time;
 }
 
 }  // namespace
@@ -78,7 +77,8 @@ int AddToTotals(uint64_t* ctx) {
   uint64_t* const start = tramp_session_cookie(ctx);
   if (tramp_session_is_return(ctx) != 0) {
     CountReturn(function, tramp_raw_stack(ctx), *start);
-  } else if (const uint64_t now = CountCall(function, tramp_raw_stack(ctx))) {
+  } else if (const uint64_t now =
+                 CountCall(function, tramp_raw_stack(ctx), __builtin_return_address(0))) {
     *start = now;
   }
   return 0;

@@ -76,5 +76,84 @@ TEST_CASE_FIXTURE(Hooked,
   CHECK(Said(Showing("fentry/libc.so*:_int_malloc", "ctx[1]")).ends_with("99 "));
 }
 
+TEST_CASE_FIXTURE(Hooked, "a hook stays out of the C library where it would enter that again") {
+  Build("a.c", R"(
+    #include <stdio.h>
+    #include <unistd.h>
+    int main(void) { write(1, "a ", 2), printf("b "), fflush(stdout); })",
+        "cc a.c");
+  const auto telling = [](const std::string& section, const std::string& call) {
+    return "#include <unistd.h>\nSEC(\"" + section + "\") int h(uint64_t *ctx) { return " + call +
+           "; }";
+  };
+  const std::string printing = R"(printf("- ") + fflush(stdout))";
+  CHECK(Said(telling("fentry/write", R"(write(1, "- ", 2))")) == "- a - b ");
+  CHECK(Said(telling("fentry.got/write", printing)) == "- a b ");
+  CHECK(Said(telling("fentry/write", printing))
+            .starts_with(
+                "- a b trampc: warning: a hook on `write` calls `fflush`, from within which"));
+  CHECK(Contains(Said(telling("fentry.got/read", "0")), "no file imports `read`"));
+  CHECK(Contains(Said(telling("fentry.rwa/write", "0")), "unknown suffix `.rwa`"));
+}
+
+TEST_CASE_FIXTURE(Hooked, "what is jumped to in the middle of a function is not hooked as one") {
+  Write("a.s", R"(
+    .intel_syntax noprefix
+    .section .note.GNU-stack, "", @progbits
+    .text
+    .globl pick
+    pick: .cfi_startproc
+      mov qword ptr [rsp - 8], 42
+      lea rdx, [rip + .Ltable]; movsxd rax, dword ptr [rdx]; add rax, rdx; jmp rax
+    .cfi_endproc
+    .cfi_startproc
+    0: mov rax, [rsp - 8]; ret
+    .cfi_endproc
+    .section .rodata
+    .Ltable: .long 0b - .Ltable
+  )");
+  Build("a.c", R"(
+    int pick(void);
+    __attribute__((noipa)) int go(int n) { static void *to[] = {&&a, &&b}; volatile int kept = pick(); goto *to[n]; a: return 0; b: return kept; }
+    int main(int argc, char **argv) { return go(argc); })",
+        "gcc -O2 -s -fcf-protection=none -mindirect-branch=thunk a.c a.s");
+  CHECK(Run("trampc trace 'a.out:*' -- ./a.out").status == 42);
+}
+
+TEST_CASE_FIXTURE(Hooked, "a typed exit hook is refused where dlsym would take it for the caller") {
+  Build("a.c", R"(
+    #include <dlfcn.h>
+    __attribute__((noipa)) void *next(const char *name) { return dlsym((void *)-1, name); }
+    int main(void) { return !next("puts"); })",
+        "gcc -O2 -g a.c");
+  CHECK(Contains(Said(Showing("fexit/next")), "it reads its return address"));
+}
+
+TEST_CASE_FIXTURE(Hooked, "arguments of any width pass through a library that only jumps on") {
+  if (!__builtin_cpu_supports("avx")) {
+    MESSAGE("skipped: the processor has no AVX");
+    return;
+  }
+  const std::string type =
+      "typedef double V __attribute__((vector_size(32))); V inner(V), outer(V);";
+  Build("lib.c", type + "V outer(V x) { return inner(x); }",
+        "gcc -O2 -mavx -shared -fPIC lib.c -o lib.so");
+  Build(
+      "a.c",
+      type + "V inner(V x) { return x + x; } int main(void) { return outer((V){1, 2, 3, 4})[3]; }",
+      "gcc -O2 -mavx a.c ./lib.so");
+  CHECK(
+      Under(
+          R"(SEC("fsession.raw/outer") int h(uint64_t *ctx) { __asm__("vzeroupper"); return 0; })")
+          .status == 8);
+}
+
+TEST_CASE_FIXTURE(Hooked, "a raw exit hook beside a collector that scans stacks is warned of") {
+  Build("a.c", "void GC_malloc(void) {} int main(void) {}", "cc -g -rdynamic a.c");
+  CHECK(Said(Showing("fexit.raw/main", "1"))
+            .starts_with("1 trampc: warning: the garbage collector in a.out"));
+  CHECK(Said(Showing("fexit/main", "1") + Showing("fentry.raw/main", "2")) == "2 1 ");
+}
+
 }  // namespace
 }  // namespace trampc::testing

@@ -59,7 +59,7 @@ f_outer(0x8) {
 )");
   Output("strip -g a.out");
   CHECK(Tree("f_outer f_mix --signature 'int f_outer(long)'") ==
-        "\nf_outer(8) {\n  f_mix()\n} = -3\n");
+        "\nf_outer(8) {\n  f_mix(?)\n} = -3\n");
 }
 
 TEST_CASE_FIXTURE(Traced, "tail calls nest, and calls that a jump has left do not") {
@@ -82,6 +82,42 @@ f_tail(0) {
   CHECK(Summary("'f_*' '*setjmp' -- ./a.out",
                 "it['f_tail']['calls'], it['f_tail']['returns'], it['_setjmp']['returns']") ==
         "3 1 None");
+}
+
+TEST_CASE_FIXTURE(Traced, "a call that a jump has left holds no later call, and no later time") {
+  Program(R"(
+    jmp_buf back;
+    KEEP void f_leave(void) { longjmp(back, 1); }
+    KEEP void f_later(void) {}
+    KEEP void deeper(void) { f_later(); asm(""); }
+    int main(int argc, char **argv) { if (!setjmp(back)) f_leave(); argc > 1 ? usleep(200000) : deeper(); asm(""); })");
+  CHECK(Tree("'f_*'") == "\nf_leave()  /* did not return */\nf_later()\n");
+  CHECK(Summary("'f_*' -- ./a.out sleep", "it['f_leave']['total_ns'] < 100e6") == "True");
+}
+
+TEST_CASE_FIXTURE(Traced, "it waits for a daemon, and sees how long another thread was blocked") {
+  Program(R"(
+    KEEP int f_late(void) { return 9; }
+    KEEP void *f_block(void *p) { pause(); return p; }
+    int main(void) {
+      pthread_t thread;
+      if (fork() != 0) return 0;
+      pthread_create(&thread, 0, f_block, 0), usleep(400000), f_late();
+    })");
+  CHECK(Summary("'f_*' -- ./a.out", "it['f_late']['calls'], it['f_block']['total_ns'] > 50e6") ==
+        "1 True");
+}
+
+TEST_CASE_FIXTURE(Traced, "a call is shown once, however many patterns mean its code") {
+  Program(
+      "KEEP int inner(int n) { return n; } int alias(int) __attribute__((alias(\"inner\")));"
+      "int main(void) { return inner(0); }");
+  Output("ln -s a.out link");
+  CHECK(Tree("inner alias 'i*r'") == "\ninner(0) = 0\n");
+  for (const std::string file : {"link", "a.out", "./link", "$PWD/a.out"})
+    CHECK(Calls(Output("trampc trace " + file + ":inner -- ./link")) == "\ninner(0) = 0\n");
+  CHECK(Contains(Run("trampc trace libc:malloc -- ./link").err,
+                 "no loaded file matches `libc`; did you mean `libc.so.6`?"));
 }
 
 TEST_CASE_FIXTURE(Traced, "the summary adds up threads, and counts a recursion's time once") {

@@ -38,7 +38,10 @@ enum tramp_flag {
   /* The request has `choose` in place of a hook. */
   TRAMP_CHOOSE = 4,
   /* `choose` is also told the function's types, for which its debug information may be read. */
-  TRAMP_WITH_TYPES = 8
+  TRAMP_WITH_TYPES = 8,
+  /* The hook gets only the calls through a global offset table, and so not those that a library
+   * makes within itself, where it may hold a lock that the hook needs. */
+  TRAMP_GOT = 16
 };
 
 enum tramp_type_class {
@@ -66,6 +69,8 @@ struct tramp_function {
   const char* name; /* Its symbol; or if it has none, its address in its file, as in "0x1a2b0". */
   const char* file; /* Without its directory. */
   uint64_t address;
+  const char*
+      method; /* As `trampc functions` names it. A function may come twice: once with "got". */
   const char* why_no_exit; /* Why it can have no raw hook that waits for its exit, or NULL. */
   const struct tramp_typed* result; /* NULL if its types are not known, or were not asked for. */
   const struct tramp_typed* arguments;

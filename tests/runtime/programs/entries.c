@@ -301,11 +301,13 @@ static void set_byte(volatile unsigned char* byte, unsigned char value) {
 }
 
 SCENARIO(a_breakpoint_is_neither_borrowed_nor_overwritten) {
+  volatile int borrowed =
+      3; /* A constant would make a pointer into the function, and so a target. */
   start_a_thread();
   for (int round = 0; round < 2; ++round) {
-    set_byte(BYTES(by_pun) + 3, 0xcc);
+    set_byte(BYTES(by_pun) + borrowed, 0xcc);
     expect_failure(raw(TRAMP_FSESSION, "by_pun", count), TRAMP_REFUSED, "a breakpoint");
-    set_byte(BYTES(by_pun) + 3, 0x04);
+    set_byte(BYTES(by_pun) + borrowed, 0x04);
     CHECK_HOOKED(by_pun);
   }
 }
@@ -335,7 +337,8 @@ SCENARIO(no_free_address_for_a_pun) {
   CHECK_HOOKED(by_whole);
   start_a_thread();
   fill_around_program();
-  expect_failure(raw(TRAMP_FSESSION, "by_pun", count), TRAMP_REFUSED, "no free place");
+  expect_failure(raw(TRAMP_FSESSION, "by_pun", count), TRAMP_REFUSED,
+                 "no place for a shorter jump");
   CHECK_HOOKED(by_hop);
 }
 
