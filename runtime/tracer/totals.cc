@@ -40,7 +40,8 @@ Ref<Totals> TotalsOf(Thread& thread, Ref<Function> function) {
 }
 
 // Returns when it began, or 0 if its exit is of no use.
-uint64_t CountCall(Ref<Function> function, const uint64_t* stack, const void* trampoline) {
+__attribute__((noinline, flatten)) uint64_t CountCall(Ref<Function> function, const uint64_t* stack,
+                                                      const void* trampoline) {
   Thread* const thread = OwnThread();
   const Ref<Totals> totals =
       function && thread != nullptr ? TotalsOf(*thread, function) : Ref<Totals>();
@@ -54,7 +55,8 @@ uint64_t CountCall(Ref<Function> function, const uint64_t* stack, const void* tr
   return thread->last_time = frame->start = Now();
 }
 
-void CountReturn(Ref<Function> function, const uint64_t* stack, uint64_t start) {
+__attribute__((noinline, flatten)) void CountReturn(Ref<Function> function, const uint64_t* stack,
+                                                    uint64_t start) {
   const uint64_t now = Now();
   Thread* const thread = OwnThread();
   if (thread == nullptr || start < thread->process_start) return;
