@@ -7,17 +7,18 @@
 namespace trampc::runtime {
 namespace {
 
-// Only how values are passed matters, so functions share a line, and every pointer is `void *`.
+// Functions that are passed alike share a line. Every pointer is `void *`, but for the strings that
+// `trampc trace` shows.
 constexpr struct {
   std::string_view prototype;
   std::string_view names;
 } kFunctions[] = {
     {"void *f(size_t)", "malloc valloc"},
     {"void *f(size_t, size_t)", "calloc aligned_alloc memalign"},
-    {"void *f(void *, size_t)", "realloc strndup getcwd"},
+    {"void *f(void *, size_t)", "realloc"},
     {"void *f(void *, size_t, size_t)", "reallocarray"},
     {"int f(void *, size_t, size_t)", "posix_memalign"},
-    {"void f(void *)", "free perror"},
+    {"void f(void *)", "free"},
     // C++'s operators new and delete.
     {"void *f(size_t)", "_Znwm _Znam"},
     {"void *f(size_t, size_t)",
@@ -28,7 +29,6 @@ constexpr struct {
      "_ZdaPvRKSt9nothrow_t"},
     {"void f(void *, size_t, size_t)", "_ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t"},
     {"ssize_t f(void *, void *, void *)", "getline"},
-    {"ssize_t f(void *, void *, size_t)", "readlink"},
     {"void f(void *, int)", "longjmp _longjmp siglongjmp"},
     {"void *f(void *, size_t, int, int, int, long)", "mmap mmap64"},
     {"int f(void *, size_t)", "munmap"},
@@ -40,8 +40,8 @@ constexpr struct {
     {"ssize_t f(int, void *, size_t, int, void *, unsigned)", "sendto"},
     {"ssize_t f(int, void *, size_t, int, void *, void *)", "recvfrom"},
     // These are variadic in C, but never read more than this.
-    {"int f(void *, int, unsigned)", "open open64"},
-    {"int f(int, void *, int, unsigned)", "openat openat64"},
+    {"int f(const char *, int, unsigned)", "open open64"},
+    {"int f(int, const char *, int, unsigned)", "openat openat64"},
     {"int f(int, int, long)", "fcntl fcntl64"},
     {"int f(int, unsigned long, void *)", "ioctl"},
     {"int f(int)", "close dup fsync fdatasync isatty putchar raise abs"},
@@ -53,44 +53,59 @@ constexpr struct {
     {"int f(int, void *, void *)", "accept"},
     {"long f(int, long, int)", "lseek lseek64"},
     {"int f(int, void *)", "fstat fstat64 clock_gettime fputc putc"},
-    {"int f(void *, int)", "access"},
-    {"int f(void *, unsigned)", "mkdir chmod"},
+    {"int f(const char *, int)", "access"},
+    {"int f(const char *, unsigned)", "mkdir chmod"},
     {"int f(void *, unsigned long, int)", "poll"},
     {"int f(int, void *, int, int)", "epoll_wait"},
     {"int f(void)", "fork vfork getpid getppid rand getchar sched_yield"},
     {"void f(int)", "exit _exit _Exit"},
-    {"int f(void *, void *, void *)", "execve execvpe"},
+    {"int f(const char *, void *, void *)", "execve execvpe"},
     {"int f(int, void *, void *)", "fexecve"},
     {"int f(int, void *, void *, void *, int)", "execveat"},
-    {"int f(void *, void *, ...)", "execl execlp execle"},
+    {"int f(const char *, const char *, ...)", "execl execlp execle"},
     {"int f(void *, void *, void *, void *, void *, void *)", "posix_spawn posix_spawnp"},
-    {"long f(void *)", "time atol ftell"},
-    {"size_t f(void *)", "strlen"},
+    {"long f(void *)", "time ftell"},
+    {"size_t f(const char *)", "strlen"},
     {"int f(void *)",
-     "puts fclose fflush fgetc getc atoi unlink rmdir chdir pipe system closedir "
+     "fclose fflush fgetc getc pipe closedir "
      "pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock pthread_cond_signal "
      "pthread_cond_broadcast"},
     {"int f(void *, void *)",
-     "strcmp strcasecmp strcoll fputs stat stat64 lstat lstat64 rename nanosleep gettimeofday "
-     "pthread_cond_wait execv execvp"},
-    {"int f(void *, void *, size_t)", "memcmp strncmp"},
+     "nanosleep gettimeofday "
+     "pthread_cond_wait"},
+    {"int f(void *, void *, size_t)", "memcmp"},
     {"int f(void *, void *, void *, void *)", "pthread_create"},
-    {"void *f(void *)", "strdup getenv opendir readdir readdir64"},
-    {"void *f(void *, int)", "strchr strrchr dlopen"},
-    {"void *f(void *, void *)", "fopen fopen64 popen strcpy strcat strstr"},
-    {"void *f(void *, void *, size_t)", "memcpy memmove strncpy"},
+    {"void *f(void *)", "readdir readdir64"},
+    {"void *f(const char *, int)", "dlopen"},
+    {"char *f(char *, const char *)", "strcpy strcat"},
+    {"void *f(void *, void *, size_t)", "memcpy memmove"},
     {"void *f(void *, int, size_t)", "memset memchr"},
-    {"void *f(void *, int, void *)", "fgets"},
+    {"char *f(char *, int, void *)", "fgets"},
     {"size_t f(void *, size_t, size_t, void *)", "fread fwrite fread_unlocked fwrite_unlocked"},
-    {"long f(void *, void *, int)", "strtol __isoc23_strtol"},
-    {"unsigned long f(void *, void *, int)", "strtoul __isoc23_strtoul"},
-    {"double f(void *, void *)", "strtod"},
+    {"long f(const char *, void *, int)", "strtol __isoc23_strtol"},
+    {"unsigned long f(const char *, void *, int)", "strtoul __isoc23_strtoul"},
+    {"double f(const char *, void *)", "strtod"},
     {"void f(void *, size_t, size_t, void *)", "qsort"},
-    {"int f(void *, ...)", "printf"},
-    {"int f(void *, void *, ...)", "fprintf sprintf"},
-    {"int f(void *, size_t, void *, ...)", "snprintf"},
+    {"int f(const char *, ...)", "printf"},
+    {"int f(void *, const char *, ...)", "fprintf sprintf"},
+    {"int f(void *, size_t, const char *, ...)", "snprintf"},
     {"double f(double)", "sin cos tan exp log sqrt cbrt"},
     {"double f(double, double)", "pow atan2 fmod hypot"},
+    {"char *f(const char *, size_t)", "strndup"},
+    {"char *f(char *, size_t)", "getcwd"},
+    {"void f(const char *)", "perror"},
+    {"ssize_t f(const char *, char *, size_t)", "readlink"},
+    {"int f(const char *)", "puts atoi unlink rmdir chdir system"},
+    {"long f(const char *)", "atol"},
+    {"int f(const char *, const char *)", "strcmp strcasecmp strcoll rename"},
+    {"int f(const char *, void *)", "fputs stat stat64 lstat lstat64 execv execvp"},
+    {"int f(const char *, const char *, size_t)", "strncmp"},
+    {"char *f(const char *)", "strdup getenv"},
+    {"void *f(const char *)", "opendir"},
+    {"char *f(const char *, int)", "strchr strrchr"},
+    {"void *f(const char *, const char *)", "fopen fopen64 popen"},
+    {"char *f(const char *, const char *)", "strstr"},
+    {"void *f(char *, const char *, size_t)", "strncpy"},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,8 +36,13 @@ class Pattern {
     const std::string_view literal = std::string_view(function).substr(0, literal_size_);
     std::ranges::for_each(Named(sorted, literal, literal.size()), visit);
     if (std::string_view("_Z").starts_with(literal) || literal.starts_with("_Z")) return;
-    for (const T& item : Named(sorted, "_Z", 2)) {
-      if (item.name.find(mangled_part_) != item.name.npos) visit(item);
+    const std::span mangled = Named(sorted, "_Z", 2);
+    if (mangled.empty()) return;
+    const std::boyer_moore_horspool_searcher part(mangled_part_.data(),
+                                                  mangled_part_.data() + mangled_part_.size());
+    for (const T& item : mangled) {
+      const char* const end = item.name.data() + item.name.size();
+      if (std::search(item.name.data(), end, part) != end) visit(item);
     }
   }
 

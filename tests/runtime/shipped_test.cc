@@ -1,4 +1,6 @@
 // The system's own programs, with every function of theirs and of their libraries hooked.
+#include <random>
+
 #include "tests/runtime/hooked.h"
 
 namespace trampc::testing {
@@ -34,6 +36,73 @@ print(json.dumps([1.5, 2**80]), re.sub("a+", "b", "caat"), hashlib.sha256(zlib.c
     SEC("perfhook:record_end") void end(void *r) { printf("%d", calls > 10000); })",
                                 "perl a.pl");
   CHECK(outcome.out == Output("perl a.pl") + "1");
+}
+
+// Each begins with a few short instructions, in any alignment, and has branches that go either way.
+std::string RandomFunctions(int count) {
+  constexpr const char* kFirst[] = {"endbr64", "", "", ""};
+  constexpr const char* kSteps[] = {"xor esi, edi",
+                                    "add rdi, rdi",
+                                    "inc edi",
+                                    "xchg eax, edi",
+                                    "add edi, [rip + one]",
+                                    "imul edi, [rip + one], 77",
+                                    "stc; adc edi, esi",
+                                    "add rdi, 0x12345",
+                                    "test dil, 1; jz 8f",
+                                    "cmp edi, esi; ja 8f",
+                                    "jmp 7f; ud2; 7:",
+                                    "call helper",
+                                    "dec dl; jns 6b",
+                                    "nop",
+                                    "lea rsi, [rip + one]; mov esi, [rsi]"};
+  std::mt19937 random(19);
+  std::string text =
+      ".intel_syntax noprefix\n.section .note.GNU-stack, \"\", @progbits\n.text\n"
+      "helper: lea edi, [rdi + 2 * rdi]; ret\n";
+  std::string table = ".data\none: .long 0x1234567\n.globl all\nall:\n";
+  for (int i = 0; i < count; ++i) {
+    const std::string name = "random" + std::to_string(i);
+    const unsigned pushes = random() % 3;
+    text += (random() % 2 != 0 ? ".balign 16\n.type " : ".type ") + name + ", @function\n" + name +
+            ": " + kFirst[random() % 4] + (pushes > 0 ? "\npush rbx" : "") +
+            (pushes > 1 ? "\npush r12" : "") + "\n6:";
+    for (unsigned steps = 1 + random() % 4; steps > 0; --steps)
+      text.append(kSteps[random() % std::size(kSteps)]).append("\n");
+    text += std::string("not edi\n8: lea eax, [rax + rdi]; add eax, esi") +
+            (pushes > 1 ? "\npop r12" : "") + (pushes > 0 ? "\npop rbx" : "") + "\nret\n.size " +
+            name + ", . - " + name + "\n";
+    table += ".quad " + name + "\n";
+  }
+  return text + table + ".quad 0\n";
+}
+
+TEST_CASE_FIXTURE(Hooked, "random functions give the same results, and run their hooks once") {
+  Write("random.s", RandomFunctions(400));
+  Build("a.c", R"(
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <trampc/runtime.h>
+    extern int (*all[])(int, int, int, ...);
+    static long hooks;
+    static int count(uint64_t *ctx) { return hooks += snprintf(0, 0, "%g", 1.0); }
+    static void *idle(void *p) { return p; }
+    static void quiet(const char *message, void *user) {}
+    int main(int argc, char **argv) {
+      static int expected[400][4];
+      pthread_t thread;
+      struct tramp_link *link;
+      for (int i = 0; i < 1600; ++i) expected[i / 4][i % 4] = all[i / 4](i, 800, 2);
+      if (argc > 1) pthread_create(&thread, 0, idle, 0);
+      tramp_on_warning(quiet, 0);
+      tramp_attach(&(struct tramp_request){TRAMP_FSESSION, TRAMP_RAW, "a.out:random*", .hook = count}, 1, &link);
+      for (int i = 0; i < 1600; ++i) if (expected[i / 4][i % 4] != all[i / 4](i, 800, 2)) return printf("random%d", i / 4);
+      printf("%d %d", hooks == 8 * tramp_link_functions(link), tramp_link_functions(link) > 340);
+    })",
+        "gcc -O2 -pthread -I $ROOT/runtime/include a.c random.s $ROOT/runtime/libtrampc.so.0 "
+        "-Wl,-rpath,$ROOT/runtime");
+  CHECK(Run("./a.out").out == "1 1");
+  CHECK(Run("./a.out threads").out == "1 1");
 }
 
 TEST_CASE_FIXTURE(Hooked, "nearly all of the C library can be hooked, among threads too") {
