@@ -114,7 +114,7 @@ Command TraceCommand() {
         "PATTERN", kMany, true},
        {"--summary", "Print each function's calls, times and latencies, and no tree", "", kFlag},
        {"--follow", "Go on across exec, and in every program that it starts", "", kFlag},
-       {"--signature", "The signature of a function that has no DWARF", "C", kRepeated},
+       {"--prototype,--signature", "The signature of a function that has no DWARF", "C", kRepeated},
        {"--buffer", "The most memory for the record; the default is 256", "MIB"},
        FormatOption({"text", "json", "perfetto"}),
        OutputOption()},

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "compiler/isa/registers.h"
-#include "runtime/code/instruction.h"
 #include "runtime/survey/frames.h"
+#include "runtime/survey/instruction.h"
 
 namespace trampc::runtime {
 namespace {

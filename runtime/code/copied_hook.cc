@@ -4,7 +4,7 @@
 #include <cstring>
 #include <map>
 
-#include "runtime/code/instruction.h"
+#include "runtime/survey/instruction.h"
 
 namespace trampc::runtime {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "runtime/code/context_use.h"
-#include "runtime/code/instruction.h"
 #include "runtime/code/spoiled_registers.h"
+#include "runtime/survey/instruction.h"
 
 namespace trampc::runtime {
 namespace {

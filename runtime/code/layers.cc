@@ -74,7 +74,7 @@ void ChooseSaves(const Site& site, ShapeRequest& request) {
       passing.is_given ? &HookEffects::is_seen_to_write_ctx : &HookEffects::writes_ctx;
   request.undoes_edits = !passing.is_raw && passing.relied_on == RegisterSet() &&
                          !passing.signature.variadic && !request.has_exit() && request.Any(edits) &&
-                         WhyNoExit(*site.module, site.name, site.address) == nullptr;
+                         WhyNoExit(*site.module, site.name, site.address, false) == nullptr;
 }
 
 }  // namespace

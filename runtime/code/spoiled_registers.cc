@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "runtime/code/instruction.h"
+#include "runtime/survey/instruction.h"
 #include "runtime/survey/step.h"
 
 namespace trampc::runtime {

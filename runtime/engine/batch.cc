@@ -138,7 +138,7 @@ void Batch::AddTyped(Site& site, const Match& match, Cell wanted) {
   // A library's export must expect that, since any other file may interpose it.
   if (wanted.kind != TRAMP_FENTRY && !site.entry.is_built_in()) {
     const bool is_private = match.has_entry() && (match.module->is_main || match.takes_every_name);
-    RequireNoReason(is_private ? WhyNoExit(*match.module, match.name, match.address)
+    RequireNoReason(is_private ? WhyNoExit(*match.module, match.name, match.address, false)
                                : WhyNoExitByName(match.name));
   }
   const auto typed =

@@ -29,13 +29,15 @@ std::string ExplainAbsence(const Pattern& pattern, std::span<Module* const> modu
     if (name.plain == pattern.function && overloads.size() < kLongestList)
       overloads.append(overloads.empty() ? "" : ", ").append(QuoteSymbol(symbol));
   };
-  bool is_stripped = false;
+  std::string stripped;
   for (Module* module : modules) {
     if (!pattern.Covers(*module) || module->file == nullptr ||
         (module->IsOfSystem() && pattern.file.empty()))
       continue;
     for (const ElfFunction& function : module->Functions()) add(function.name);
-    is_stripped |= module->file->IsStripped() && (module->is_main || !pattern.file.empty());
+    if (stripped.empty() && module->file->IsStripped() &&
+        (module->is_main || !pattern.file.empty()))
+      stripped = module->name;
     for (const ElfImport& import : module->file->Imports()) add(import.name);
   }
   const std::string last = "::" + pattern.function.substr(pattern.function.rfind(':') + 1);
@@ -46,9 +48,10 @@ std::string ExplainAbsence(const Pattern& pattern, std::span<Module* const> modu
   if (!overloads.empty()) return message + " with those parameters; there is " + overloads;
   const std::string suggestion = Suggest(pattern.function, names);
   if (!suggestion.empty()) return message + suggestion;
-  return message + (is_stripped ? "; the file is stripped of its own functions' names, so "
-                                  "`trampc functions` lists them by their addresses"
-                                : "; if it was inlined, mark it __attribute__((noinline))");
+  return message + (!stripped.empty() ? "; " + stripped +
+                                            " is stripped of its own functions' names, so "
+                                            "`trampc functions` lists them by their addresses"
+                                      : "; if it was inlined, mark it __attribute__((noinline))");
 }
 
 }  // namespace trampc::runtime

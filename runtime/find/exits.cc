@@ -1,7 +1,7 @@
 #include "runtime/find/exits.h"
 
 #include "compiler/abi/odd_callees.h"
-#include "runtime/survey/ways_out.h"
+#include "runtime/survey/habits.h"
 
 namespace trampc::runtime {
 
@@ -11,13 +11,16 @@ const char* WhyNoExitByName(std::string_view name) {
                                  : nullptr;
 }
 
-const char* WhyNoExit(Module& module, std::string_view name, uint64_t address) {
+const char* WhyNoExit(Module& module, std::string_view name, uint64_t address, bool is_raw) {
   if (const char* const reason = WhyNoExitByName(name)) return reason;
   if (module.file == nullptr) return nullptr;
   const Survey& survey = SurveyOf(module);
   const Routine* routine = survey.RoutineAround(address - module.base);
-  return routine != nullptr && ReadsReturnAddress(survey, *routine) ? "it reads its return address"
-                                                                    : nullptr;
+  if (routine == nullptr) return nullptr;
+  return ReadsReturnAddress(survey, *routine)    ? "it reads its return address"
+         : routine->returns_flags                ? "it returns a result in the flags"
+         : is_raw && SharesRbx(survey, *routine) ? "it takes or returns a value in rbx"
+                                                 : nullptr;
 }
 
 bool HasStackScanner(const Module& module) {

@@ -32,6 +32,9 @@ std::vector<ListedFunction> ListFunctions(const std::string& path, const std::st
   wanted.file = module.name;
   const bool may_have_nops = module.is_main || HasPatchableEntries(module);
 
+  const bool is_static = !module.file->HasInterpreter() && module.file->Exports().empty() &&
+                         module.file->DynamicStrings(DT_NEEDED).empty();
+
   std::vector<ListedFunction> listed;
   for (const ElfFunction& function : FunctionsNamed(wanted, module)) {
     if (!listed.empty() && listed.back().name == function.name &&
@@ -59,6 +62,7 @@ std::vector<ListedFunction> ListFunctions(const std::string& path, const std::st
       const char* const why_no_exit = WhyNoExit(module, function.name, match.address);
       if (why_no_exit != nullptr && !it.method.empty()) it.why_no_exit = why_no_exit;
     }
+    if (is_static) it = {it.name, it.address, "", "its program is linked statically"};
     it.signature = signatures.Describe(match);
   }
   return listed;

@@ -164,6 +164,15 @@ std::span<const ElfFunction> ElfFile::Functions() {
   return functions_;
 }
 
+std::vector<ElfFunction> ElfFile::Labels() const {
+  std::vector<ElfFunction> labels;
+  for (const Elf64_Sym& symbol : Entries<Elf64_Sym>(symbols_)) {
+    if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_NOTYPE)
+      labels.push_back(ToFunction(LinkedString(ElfOfSymbols(), symbols_, symbol.st_name), symbol));
+  }
+  return labels;
+}
+
 std::vector<uint64_t> ElfFile::SomeFunctions(size_t count) const {
   const auto symbols = Entries<Elf64_Sym>(BestSymbols());
   const size_t step = symbols.size() / count + 1;

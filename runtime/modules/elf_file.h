@@ -89,6 +89,8 @@ class ElfFile {
   std::span<const ElfExport> Exports();
   std::span<const ElfImport> Imports();
 
+  // Symbols with no type, in no order. Clang names the blocks of a split function so.
+  std::vector<ElfFunction> Labels() const;
   // Up to `count`, spread over the symbol table. It reads no names, and sorts nothing.
   std::vector<uint64_t> SomeFunctions(size_t count) const;
   bool Defines(std::string_view function) const;

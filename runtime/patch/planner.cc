@@ -301,6 +301,8 @@ Plan Planner::PlanFor(Module& module, uint64_t function, bool is_alone) {
   if (routine->kind == Routine::Kind::kPart)
     return {.refusal = "it is a part of another function, which jumps to it"};
   if (routine->kind == Routine::Kind::kOther) return {.refusal = "it is not entered by a call"};
+  if (module.file->HasSection(".gopclntab") && !SurveyOf(module).frames.RowAt(routine->code.start))
+    return {.refusal = "it is Go code, whose stacks are small and may move"};
   Plan plan = Search(module, *routine, plans, find_landing_).Run(is_alone);
   if (plan.refusal.empty()) plans.entries[function] = plan.entry;
   return plan;

@@ -45,6 +45,16 @@ std::optional<Step> Step::Decode(std::span<const uint8_t> bytes, uint64_t addres
   return step;
 }
 
+bool Step::reads_flags() const {
+  constexpr uint8_t kConditionalMoves = 4, kConditionalSets = 9;
+  const bool is_conditional =
+      info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+      info.opcode_map == ZYDIS_OPCODE_MAP_0F &&
+      (info.opcode >> 4 == kConditionalMoves || info.opcode >> 4 == kConditionalSets);
+  return is_conditional || flow == Flow::kBranch || is(ZYDIS_MNEMONIC_ADC) ||
+         is(ZYDIS_MNEMONIC_SBB) || is(ZYDIS_MNEMONIC_ADCX) || is(ZYDIS_MNEMONIC_ADOX);
+}
+
 bool Step::has_memory_operand() const {
   return (info.attributes & ZYDIS_ATTRIB_HAS_MODRM) != 0 && info.raw.modrm.mod != kRegisterMode;
 }

@@ -26,6 +26,7 @@ struct Step {
   bool goes_on() const { return flow != Flow::kJump && flow != Flow::kEnd; }
   bool is(ZydisMnemonic mnemonic) const { return info.mnemonic == mnemonic; }
   bool pushes_register() const { return is(ZYDIS_MNEMONIC_PUSH) && info.opcode >> 3 == 0x50 >> 3; }
+  bool reads_flags() const;
   bool has_memory_operand() const;
   bool has_index() const;
   // The number of the register that its memory operand begins with, if there is one.

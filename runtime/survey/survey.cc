@@ -37,11 +37,15 @@ bool IsRetpoline(std::span<const uint8_t> code) {
 std::vector<Routine> FindRoutines(ElfFile& file, const Frames& frames) {
   std::vector<Routine> starts;
   for (const Range& code : frames.Bounds()) starts.push_back({.code = code, .has_known_end = true});
-  for (const ElfFunction& function : file.Functions()) {
-    starts.push_back({.code = {function.address, function.address + function.size},
-                      .kind = IsNameOfPart(function.name) ? Kind::kPart : Kind::kFunction,
+  const auto add = [&](const ElfFunction& symbol) {
+    starts.push_back({.code = {symbol.address, symbol.address + symbol.size},
+                      .kind = IsNameOfPart(symbol.name) ? Kind::kPart : Kind::kFunction,
                       .is_named = true,
-                      .has_known_end = function.size > 0});
+                      .has_known_end = symbol.size > 0});
+  };
+  std::ranges::for_each(file.Functions(), add);
+  for (const ElfFunction& label : file.Labels()) {
+    if (IsNameOfPart(label.name)) add(label);
   }
   std::ranges::sort(starts, {}, [](const Routine& it) { return it.code.start; });
 
@@ -162,6 +166,14 @@ class Sweeper {
     }
   }
 
+  void NoteFlagsAfterCall(const Step& step) {
+    const uint64_t callee =
+        std::exchange(last_callee_, step.flow == Flow::kCall ? step.target.value_or(0) : 0);
+    if (callee == 0 || !step.reads_flags()) return;
+    if (const Routine* routine = survey_.RoutineAround(callee))
+      survey_.routines[NumberOf(*routine)].returns_flags = true;
+  }
+
   void NoteVectors(const ZydisDecodedInstruction& info) {
     const uint8_t bytes = info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX  ? 64
                           : info.encoding != ZYDIS_INSTRUCTION_ENCODING_VEX ? 16
@@ -228,6 +240,7 @@ class Sweeper {
     ForEachStep(survey_.file.BytesAt(code.start).first(code.size()), code.start,
                 [&](const Step& step) {
                   Mark(step.address, kInstruction);
+                  NoteFlagsAfterCall(step);
                   has_code |= step.flow != Flow::kPadding;
                   NoteAddresses(step, routine);
                   NotePadding(step, routine);
@@ -345,6 +358,7 @@ class Sweeper {
   std::vector<Crossing> crossings_;
   std::vector<Table> tables_;  // Any address that a routine names may be that of a jump table.
   std::vector<const Routine*> table_users_;
+  uint64_t last_callee_ = 0;
   bool is_dead_ = false;          // Control does not come here from the instruction before.
   bool is_sure_of_code_ = false;  // What lies between routines may be data.
   Range run_;                     // Of padding, so far.

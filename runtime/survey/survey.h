@@ -2,6 +2,7 @@
 // arrive, and which bytes never run. Addresses are the file's own.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,16 @@ struct Routine {
     kOther,  // No call leads to it: the start of a process, say, or the return from a signal.
   };
 
+  // It has a habit if that is its own, or that of a routine which it passes to.
+  struct Habit {
+    bool is_own = false;
+    std::vector<const Routine*> passes_to;
+  };
+  struct Habits {
+    Habit reads_return_address;
+    Habit shares_rbx;
+  };
+
   Range code;
   Kind kind = Kind::kFunction;
   bool is_named = false;
@@ -26,7 +37,8 @@ struct Routine {
   bool loops_from_afar = false;    // So does a part of it, or a jump table.
   bool is_entered_inside = false;  // From elsewhere, past its first instruction.
   bool runs_past_end = false;
-  mutable bool is_known_to_ignore_caller = false;  // What ReadsReturnAddress remembers.
+  bool returns_flags = false;              // Some caller tests them at once.
+  mutable std::shared_ptr<Habits> habits;  // Null until they are asked for.
 };
 
 // As compilers name the code that they set apart from its function.

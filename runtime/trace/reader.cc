@@ -30,7 +30,7 @@ std::string Reader::TitleOf(const Function& function) const {
 }
 
 uint64_t Reader::EndOf(const Thread& thread) const {
-  if (&thread == main_thread_) return recording_.end_time;
+  if (&thread == main_thread_ && recording_.kill_time != 0) return recording_.kill_time;
   const auto seen = recording_.last_seen.find(OffsetOf(&thread));
   return std::max(thread.last_time, seen != recording_.last_seen.end() ? seen->second : 0);
 }

@@ -142,7 +142,7 @@ int Recording::Run(runtime::LaunchOptions options) {
   int status = 0;
   bool is_interrupted = false;
   while (waitpid(process_id, &status, WNOHANG) == 0) is_interrupted |= Pause(awaited, true) != 0;
-  end_time = Now();
+  if (WIFSIGNALED(status)) kill_time = Now();
   // A followed program is not traced for a moment after each exec, so one look is not enough.
   const int looks_to_be_sure = options.follows ? 3 : 1;
   constexpr int kLooksBeforeNote = 25;

@@ -30,7 +30,7 @@ class Recording {
   // The program may write anywhere in the log, so these are kept apart.
   uint64_t scaled_ns_per_tick = 0;
   uint64_t start_time = 0;
-  uint64_t end_time = 0;
+  uint64_t kill_time = 0;  // When a signal ended the first process, or 0.
   int process_id = 0;
   bool is_cut_short = false;  // Some traced process is still running.
   // When each thread that had a call under way was last found alive, by its offset.

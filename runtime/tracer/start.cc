@@ -96,11 +96,13 @@ void AttachPattern(Ref<Pattern> ref) {
   if (pattern.matches == 0 && !pattern.complaint) {
     if (tramp_attach(&request, 1, &link) == TRAMP_OK) return;
     pattern.complaint = AddText(*shared_log, tramp_error());
+    tramp_on_warning([](const char*, void*) {}, nullptr);  // They have just been given.
   }
   request.flags |= TRAMP_OPTIONAL;
   if (tramp_attach(&request, 1, &link) != TRAMP_OK &&
       std::strcmp(tramp_error(), BytesOf(pattern.complaint)) != 0)
     dprintf(STDERR_FILENO, "trampc: warning: %s\n", tramp_error());
+  tramp_on_warning(nullptr, nullptr);
 }
 
 bool OpenLog(const char* path) {
@@ -121,7 +123,10 @@ bool is_tracing = false;
 
 // Or a call that an exception has left would seem to have run until now.
 __attribute__((destructor)) void EndTracing() {
-  if (Thread* const thread = is_tracing ? OwnThread() : nullptr) DropEndedFrames(*thread);
+  Thread* const thread = is_tracing ? OwnThread() : nullptr;
+  if (thread == nullptr) return;
+  DropEndedFrames(*thread);
+  thread->last_time = Now();
 }
 
 }  // namespace

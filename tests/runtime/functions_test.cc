@@ -38,6 +38,10 @@ TEST_CASE_FIXTURE(Listing, "each function has its method and signature, or the r
   CHECK(Ask("a.out caller", "all[0]['why_no_exit']") == "it reads its return address");
   CHECK(Ask("a.out 'step*'", "all[0]['name'], all[0]['signature']") == "step.constprop.0 None");
   CHECK_FALSE(Contains(Output("trampc functions a.out"), ".cold"));
+  Output("gcc -static a.c -o static; objcopy --add-section .gopclntab=a.c a.out go");
+  CHECK(Ask("static main", "all[0]['method'], all[0]['reason']") ==
+        "None its program is linked statically");
+  CHECK(Ask("go frame_dummy", "all[0]['reason']").starts_with("it is Go code"));
   Output(std::string("gcc a.c -o padded") + kPatchable);
   CHECK(Contains(Output("trampc functions padded main"),
                  "  patchable  main: int (int argc, char **argv)\n"));
@@ -55,6 +59,24 @@ TEST_CASE_FIXTURE(Listing, "a stripped file's functions have their addresses for
   CHECK(Said(Showing("fentry.raw/0X00" + parse.substr(2), "*(char *)ctx[0]"), "./stripped") ==
         "97 ");
   CHECK(Contains(Said(Showing("fentry/parse"), "./stripped"), "`trampc functions` lists them"));
+}
+
+TEST_CASE_FIXTURE(Listing, "a block that has a section of its own is no function") {
+  Write("blocks.c", R"(
+    int main(int argc, char **argv) {
+      static void *const next[] = {&&add, &&done};
+      volatile int in_red_zone = 1;
+      goto *next[argc - 1];
+    add:
+      in_red_zone += 2;
+      goto *next[argc];
+    done:
+      return in_red_zone - 3;
+    })");
+  Output("clang -O2 -fbasic-block-sections=all blocks.c");
+  CHECK(Ask("a.out", "[it['name'] for it in all if it['name'].startswith(('main', '0x'))]") ==
+        "['main']");
+  CHECK(Run("trampc trace --summary 'a.out:*' -- ./a.out").status == 0);
 }
 
 TEST_CASE_FIXTURE(Listing, "what is no program, or matches nothing, is an error") {

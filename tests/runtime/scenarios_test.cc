@@ -138,7 +138,7 @@ TEST_CASE("exceptions") {
 
 TEST_CASE("libraries") {
   const Scratch scratch;
-  for (const std::string compiler : {"gcc -fpatchable-function-entry=5 -Wl,-z,lazy",
+  for (const std::string compiler : {"gcc -fpatchable-function-entry=5 -Wl,-z,lazy", "gcc",
                                      "clang -fpatchable-function-entry=8,6 -fno-plt -Wl,-z,now"}) {
     // As C23, the plug-in would call strtol by another name.
     Build(scratch, compiler, "-std=gnu17 -shared -fPIC $P/plugin.c -DSTEP=1 -o first.so");

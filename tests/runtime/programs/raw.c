@@ -151,6 +151,30 @@ SCENARIO(functions_that_mind_their_caller) {
   CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 3 && entries == 3);
 }
 
+/* Subroutines with conventions of their own, as hand-written code has. */
+long call_subroutines(long a);
+__asm__(
+    ".macro routine name\n .balign 16\n .type \\name, @function\n \\name:\n .endm\n .pushsection "
+    ".text\n"
+    "routine sub_takes\n lea 1000(%rbx), %rax\n ret\n"
+    "routine sub_saves_and_takes\n push %rbx\n add $1000, %rbx\n add %rbx, %rax\n pop %rbx\n ret\n"
+    "routine sub_passes\n call sub_takes\n ret\n"
+    "routine sub_gives\n mov $1000, %ebx\n ret\n"
+    "routine sub_carries\n cmp $1000, %rdi\n ret\n"
+    "routine call_subroutines\n push %rbx\n mov %rdi, %rbx\n call sub_passes\n call "
+    "sub_saves_and_takes\n"
+    "call sub_gives\n call sub_carries\n adc %rbx, %rax\n pop %rbx\n ret\n .popsection");
+
+SCENARIO(subroutines_with_conventions_of_their_own) {
+  const char* const with_rbx[] = {"sub_takes", "sub_saves_and_takes", "sub_passes", "sub_gives"};
+  for (int i = 0; i < 4; ++i)
+    expect_failure(raw(TRAMP_FEXIT, with_rbx[i], count), TRAMP_REFUSED, "a value in rbx");
+  expect_failure(raw(TRAMP_FEXIT, "sub_carries", count), TRAMP_REFUSED, "a result in the flags");
+  attach_request(raw(TRAMP_FENTRY, "sub_*", spoil));
+  attach_request(raw(TRAMP_FSESSION, "call_subroutines", spoil));
+  CHECK(call_subroutines(1) == 3003 && entries == 6 && exits == 1);
+}
+
 static jmp_buf back;
 
 TARGET long deep_leave(long depth) {

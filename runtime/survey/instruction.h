@@ -1,4 +1,4 @@
-// One instruction of a hook.
+// One instruction, with all its operands.
 #pragma once
 
 #include <Zydis/Zydis.h>
@@ -11,11 +11,12 @@
 namespace trampc::runtime {
 
 struct Instruction {
-  bool Decode(uint64_t address) {
+  bool Decode(uint64_t address) { return Decode({At(address), ZYDIS_MAX_INSTRUCTION_LENGTH}); }
+  bool Decode(std::span<const uint8_t> bytes) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, At(address), ZYDIS_MAX_INSTRUCTION_LENGTH,
-                                               &info, storage));
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &info, storage));
   }
   std::span<const ZydisDecodedOperand> operands() const { return {storage, info.operand_count}; }
 
