@@ -140,6 +140,7 @@ trampc_library(
     "survey": [
         ":modules",
         "//compiler/abi:signature",
+        "//compiler/abi:unwind_entries",
         "//compiler/isa",
         "@trampc_deps//:dw",
         "@trampc_deps//:zydis",

@@ -31,6 +31,13 @@ trampc_library(
 )
 
 trampc_library(
+    name = "unwind_entries",
+    srcs = ["unwind_entries.cc"],
+    hdrs = ["unwind_entries.h"],
+    deps = ["@trampc_deps//:dw"],
+)
+
+trampc_library(
     name = "clang_departures",
     srcs = ["clang_departures.cc"],
     hdrs = ["clang_departures.h"],

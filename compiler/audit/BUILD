@@ -8,6 +8,7 @@ trampc_library(
     hdrs = glob(["binary/*.h"]),
     deps = [
         "//backend_x86:listing",
+        "//compiler/abi:unwind_entries",
         "@trampc_deps//:dw",
         "@trampc_deps//:elf",
         "@trampc_deps//:fmt",

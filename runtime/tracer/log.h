@@ -140,8 +140,12 @@ inline uint64_t InNanoseconds(const Header& log, uint64_t ticks) {
   return static_cast<__uint128_t>(ticks) * log.scaled_ns_per_tick >> 32;
 }
 
-inline size_t BucketOf(uint64_t nanoseconds) {
-  const size_t bucket = 63 - __builtin_clzll(nanoseconds | 1);
+inline size_t BucketOf(const Header& log, uint64_t ticks) {
+  // Up to four seconds, there is no need for the slow shift of 128 bits.
+  uint64_t scaled = 0;
+  if (!__builtin_mul_overflow(ticks, log.scaled_ns_per_tick, &scaled)) [[likely]]
+    return 63 - __builtin_clzll(scaled >> 32 | 1);
+  const size_t bucket = 63 - __builtin_clzll(InNanoseconds(log, ticks) | 1);
   return bucket < Totals::kBuckets ? bucket : Totals::kBuckets - 1;
 }
 

@@ -29,7 +29,7 @@ void DropFrame(Thread& thread) {
 }
 
 // Nothing says when it was left, but it lasted until the thread's last event.
-void DropAbandonedFrame(Thread& thread) {
+__attribute__((noinline, cold)) void DropAbandonedFrame(Thread& thread) {
   const Frame& frame = Get(thread.top);
   DropFrame(thread);
   Charge(frame, Between(frame.start, thread.last_time));

@@ -66,7 +66,7 @@ __attribute__((noinline, flatten)) void CountReturn(Ref<Function> function, cons
   if (!found) return;
   Totals& totals = Get(found);
   const uint64_t time = Between(start, now);
-  ++totals.returns[BucketOf(InNanoseconds(*shared_log, time))];
+  ++totals.returns[BucketOf(*shared_log, time)];
   if (frame != nullptr) return Charge(*frame, time);
   if (totals.under_way == 0) totals.total += time;
 }

@@ -1,4 +1,6 @@
 // The system's own programs, with every function of theirs and of their libraries hooked.
+#include <fmt/format.h>
+
 #include <random>
 
 #include "tests/runtime/hooked.h"
@@ -64,14 +66,17 @@ std::string RandomFunctions(int count) {
   for (int i = 0; i < count; ++i) {
     const std::string name = "random" + std::to_string(i);
     const unsigned pushes = random() % 3;
-    text += (random() % 2 != 0 ? ".balign 16\n.type " : ".type ") + name + ", @function\n" + name +
-            ": " + kFirst[random() % 4] + (pushes > 0 ? "\npush rbx" : "") +
-            (pushes > 1 ? "\npush r12" : "") + "\n6:";
+    if (random() % 2 != 0) text += ".balign 16\n";
+    text += fmt::format(".type {0}, @function\n{0}: {1}\n", name, kFirst[random() % 4]);
+    if (pushes > 0) text += "push rbx\n";
+    if (pushes > 1) text += "push r12\n";
+    text += "6:";
     for (unsigned steps = 1 + random() % 4; steps > 0; --steps)
       text.append(kSteps[random() % std::size(kSteps)]).append("\n");
-    text += std::string("not edi\n8: lea eax, [rax + rdi]; add eax, esi") +
-            (pushes > 1 ? "\npop r12" : "") + (pushes > 0 ? "\npop rbx" : "") + "\nret\n.size " +
-            name + ", . - " + name + "\n";
+    text += "not edi\n8: lea eax, [rax + rdi]; add eax, esi\n";
+    if (pushes > 1) text += "pop r12\n";
+    if (pushes > 0) text += "pop rbx\n";
+    text += fmt::format("ret\n.size {0}, . - {0}\n", name);
     table += ".quad " + name + "\n";
   }
   return text + table + ".quad 0\n";

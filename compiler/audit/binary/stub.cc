@@ -4,10 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
+#include "compiler/abi/unwind_entries.h"
 #include "compiler/audit/binary/debug_file.h"
 #include "compiler/audit/binary/holes.h"
-#include "compiler/audit/binary/unwind_entries.h"
 #include "compiler/source/diagnostic.h"
 #include "compiler/source/limits.h"
 #include "compiler/source/text.h"
@@ -127,6 +128,18 @@ bool IsInnerLabel(const Symbol& symbol) {
   return symbol.kind == Symbol::Kind::kLabel && !symbol.is_global && symbol.size == 0;
 }
 
+std::vector<UnwindEntry> UnwindEntriesOf(const ElfImage& image) {
+  const auto section = std::ranges::find(image.sections(), ".eh_frame", &Section::name);
+  if (section == image.sections().end()) return {};
+  std::vector<UnwindEntry> entries = ReadUnwindEntries(image.BytesOf(*section), section->address);
+  if (!image.is_object()) return entries;
+  std::map<uint64_t, uint64_t> relocated;
+  for (const ElfRelocation& relocation : image.RelocationsOf(*section))
+    relocated[relocation.address] = relocation.symbol.address + relocation.addend;
+  for (UnwindEntry& entry : entries) entry.address = relocated[entry.field];
+  return entries;
+}
+
 uint64_t FindSize(const Match& match, const Section& section, const AddressBook& book) {
   const uint64_t start = match.address();
   if (match.offset < match.symbol.size) return match.symbol.size - match.offset;
@@ -134,7 +147,7 @@ uint64_t FindSize(const Match& match, const Section& section, const AddressBook&
       around != nullptr && around->kind == Symbol::Kind::kFunction && around->size != 0)
     return around->address + around->size - start;
   uint64_t end = section.address + section.size;
-  for (const UnwindEntry& entry : ReadUnwindEntries(match.image)) {
+  for (const UnwindEntry& entry : UnwindEntriesOf(match.image)) {
     if (start - entry.address < entry.size) return entry.address + entry.size - start;
     if (entry.address > start) end = std::min(end, entry.address);
   }
