@@ -21,6 +21,11 @@ exports_files(
     visibility = ["//visibility:public"],
 )
 
+exports_files(
+    ["tracer/log.h"],
+    visibility = ["//tests/runtime:__pkg__"],
+)
+
 # All that a hook needs.
 cc_library(
     name = "hooks_header",
@@ -201,6 +206,7 @@ trampc_binary(
     srcs = glob(["tracer/*"]),
     copts = FRONT_COPTS + [
         "-fno-jump-tables",
+        "-fomit-frame-pointer",
         "-fvisibility=hidden",
     ],
     features = ["-supports_start_end_lib"],

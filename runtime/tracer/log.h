@@ -83,6 +83,11 @@ struct Totals {
   uint64_t returns[kBuckets];  // Bucket N counts the calls of 2^N ns or more, but not twice that.
 };
 
+struct TableEntry {
+  Ref<Function> function;
+  Ref<Totals> totals;
+};
+
 // A call that is under way. A thread keeps these, and uses them again.
 struct Frame {
   Ref<Frame> outer;
@@ -115,7 +120,7 @@ struct Thread {
   uint64_t room_left;
   uint64_t room_taken;
   Ref<Call> last_call;
-  Ref<Ref<Totals>> table;  // A hash table, by function.
+  Ref<TableEntry> table;  // A hash table.
   uint64_t table_size;
   uint64_t totals_count;
 };
@@ -140,12 +145,22 @@ inline uint64_t InNanoseconds(const Header& log, uint64_t ticks) {
   return static_cast<__uint128_t>(ticks) * log.scaled_ns_per_tick >> 32;
 }
 
+// AMD's `bsr` is slow. A processor that lacks `lzcnt` runs it as `bsr`, which counts from the other
+// end; what it makes of 1 tells which it was.
+inline size_t HighestBit(uint64_t number) {
+  const auto count = [](uint64_t it) {
+    asm("lzcnt %0, %0" : "+r"(it) : : "cc");
+    return it;
+  };
+  return count(number) ^ count(1);
+}
+
 inline size_t BucketOf(const Header& log, uint64_t ticks) {
   // Up to four seconds, there is no need for the slow shift of 128 bits.
   uint64_t scaled = 0;
   if (!__builtin_mul_overflow(ticks, log.scaled_ns_per_tick, &scaled)) [[likely]]
-    return 63 - __builtin_clzll(scaled >> 32 | 1);
-  const size_t bucket = 63 - __builtin_clzll(InNanoseconds(log, ticks) | 1);
+    return HighestBit(scaled >> 32 | 1);
+  const size_t bucket = HighestBit(InNanoseconds(log, ticks) | 1);
   return bucket < Totals::kBuckets ? bucket : Totals::kBuckets - 1;
 }
 

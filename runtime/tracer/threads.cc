@@ -41,6 +41,16 @@ bool IsReturnAddressOf(const Frame& frame, uint64_t word) {
   return word - frame.trampoline < kLongestTrampoline;
 }
 
+// For a thread that has never been so deep.
+__attribute__((noinline, cold)) bool AddFrame(Thread& thread) {
+  Frame& outer = Get(thread.top);
+  outer.inner = {TakeOwn(thread, sizeof(Frame))};
+  if (!outer.inner) return false;
+  Get(outer.inner).outer = thread.top;
+  Get(outer.inner).depth = outer.depth + 1;
+  return true;
+}
+
 Thread* AddThread() {
   const uint64_t room = Take(*shared_log, sizeof(Thread) + sizeof(Frame));
   if (room == 0) return nullptr;
@@ -134,17 +144,12 @@ Frame* PushFrame(Thread& thread, const uint64_t* stack, const void* trampoline) 
     DropAbandonedFrame(thread);
 
   Frame& outer = Get(thread.top);
-  if (!outer.inner) outer.inner = {TakeOwn(thread, sizeof(Frame))};
-  if (!outer.inner) return nullptr;
+  if (!outer.inner && !AddFrame(thread)) return nullptr;
   Frame& frame = Get(outer.inner);
-  frame.outer = thread.top;
-  frame.call = {};
-  frame.totals = {};
   frame.stack = place;
   frame.return_address = *stack;
   frame.trampoline = reinterpret_cast<uint64_t>(trampoline);
   frame.is_tail_call = is_tail_call;
-  frame.depth = outer.depth + 1;
   frame.in_callees = 0;
   thread.top = outer.inner;
   return &frame;

@@ -7,35 +7,36 @@
 namespace trampc::tracelog {
 namespace {
 
-Ref<Totals>& PlaceInTable(const Thread& thread, Ref<Function> function) {
-  Ref<Totals>* const table = &Get(thread.table);
+TableEntry& PlaceInTable(const Thread& thread, Ref<Function> function) {
+  TableEntry* const table = &Get(thread.table);
   for (uint64_t at = function.offset * 0x9e3779b97f4a7c15 >> 40;; ++at) {
-    Ref<Totals>& place = table[at & (thread.table_size - 1)];
-    if (!place || Get(place).function.offset == function.offset) return place;
+    TableEntry& place = table[at & (thread.table_size - 1)];
+    if (place.function.offset == function.offset || !place.function) return place;
   }
 }
 
-__attribute__((noinline)) Ref<Totals> AddTotals(Thread& thread, Ref<Function> function) {
+__attribute__((noinline, cold)) Ref<Totals> AddTotals(Thread& thread, Ref<Function> function) {
   constexpr uint64_t kFirstTableSize = 16;
   if (2 * thread.totals_count >= thread.table_size) {
     const uint64_t size = thread.table ? 4 * thread.table_size : kFirstTableSize;
-    const uint64_t table = TakeOwn(thread, size * sizeof(Ref<Totals>));
+    const uint64_t table = TakeOwn(thread, size * sizeof(TableEntry));
     if (table == 0) return {};
     thread.table = {table};
     thread.table_size = size;
     for (Ref<Totals> it = thread.first_totals; it; it = Get(it).next)
-      PlaceInTable(thread, Get(it).function) = it;
+      PlaceInTable(thread, Get(it).function) = {Get(it).function, it};
   }
   const Ref<Totals> totals{TakeOwn(thread, sizeof(Totals))};
   if (!totals) return totals;
   Get(totals).function = function;
   Get(totals).next = thread.first_totals;
   ++thread.totals_count;
-  return PlaceInTable(thread, function) = thread.first_totals = totals;
+  PlaceInTable(thread, function) = {function, totals};
+  return thread.first_totals = totals;
 }
 
 Ref<Totals> TotalsOf(Thread& thread, Ref<Function> function) {
-  const Ref<Totals> found = thread.table ? PlaceInTable(thread, function) : Ref<Totals>();
+  const Ref<Totals> found = thread.table ? PlaceInTable(thread, function).totals : Ref<Totals>();
   return found ? found : AddTotals(thread, function);
 }
 

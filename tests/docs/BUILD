@@ -8,6 +8,7 @@ trampc_test(
         "//cli:trampc",
         "//docs:pages",
         "//examples:timed.tramp",
+        "//examples/hooks",
         "//examples/profile:files",
         "//runtime:include/trampc/hooks.h",
         "//specs:files",

@@ -10,6 +10,14 @@ trampc_test(
 )
 
 trampc_test(
+    name = "histogram_test",
+    srcs = [
+        "histogram_test.cc",
+        "//runtime:tracer/log.h",
+    ],
+)
+
+trampc_test(
     name = "pattern_test",
     srcs = ["pattern_test.cc"],
     deps = ["//runtime:find"],
