@@ -266,6 +266,8 @@ static int watch_cycle(uint64_t* ctx) {
 }
 
 static void* call_until_stopped(void* it) {
+  /* With few processors, a long run would spend most of its time waiting for a turn to toggle. */
+  if (arguments[0] != NULL) CHECK(nice(8) != -1);
   for (long i = 0; !stop; ++i) CHECK(((function*)it)(i) == i + 7);
   return NULL;
 }
