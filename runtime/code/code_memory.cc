@@ -26,10 +26,10 @@ Range ReserveNear(Range module, uint64_t size) {
   };
   // Below the module if possible; else as far above as can be, since the heap grows up from there.
   const uint64_t base = AlignDown(module.start, kStep);
-  for (uint64_t below = AlignUp(size, kStep); below < base && below < kCodeReach; below += kStep) {
+  for (uint64_t below = AlignUp(size, kStep); below < base && below < kReachBelow; below += kStep) {
     if (try_at(base - below)) return found;
   }
-  for (uint64_t above = kCodeReach; above > 2 * size; above -= kStep) {
+  for (uint64_t above = kReachAbove; above > 2 * size; above -= kStep) {
     if (try_at(base + above - 2 * size)) return found;
   }
   throw Failure(TRAMP_SYSTEM, "no address space is free within a jump of the function");

@@ -10,12 +10,13 @@
 
 namespace trampc::runtime {
 
-// Leaves room for a 32-bit displacement to reach 512 MiB beyond a module.
-constexpr uint64_t kCodeReach = uint64_t{1280} << 20;
+// A trampoline on one side of a module may jump to moved code on the other, with 32 bits. More of
+// that is spent above, where the heap may begin as much as 1 GiB up.
+constexpr uint64_t kReachAbove = uint64_t{1280} << 20;
+constexpr uint64_t kReachBelow = uint64_t{760} << 20;
 
 inline bool IsInReach(Range code, Range module) {
-  return Distance(code.start, module.end) < kCodeReach &&
-         Distance(code.end, module.start) < kCodeReach;
+  return code.start + kReachBelow > module.end && code.end < module.start + kReachAbove;
 }
 
 // Readable pages of zeroes in reach of `module`, which take no memory yet. Throws Failure.

@@ -22,7 +22,7 @@ size_t DepthOf(const Cell& cell) {
 
 ShapeHook DescribeHook(const Cell& cell, uint64_t function) {
   constexpr uint64_t kNear = uint64_t{512} << 20;
-  static_assert(kCodeReach + kNear < INT32_MAX);
+  static_assert(kReachAbove + kNear < INT32_MAX);
   const bool is_copied = cell.copy != nullptr &&
                          std::ranges::all_of(cell.copy->holes, [&](const CopiedHook::Hole& hole) {
                            return Distance(hole.target, function) < kNear;

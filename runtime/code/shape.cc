@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/base/address.h"
+#include "runtime/base/failure.h"
 #include "runtime/code/copied_hook.h"
 
 namespace trampc::runtime {
@@ -32,7 +33,10 @@ void Shape::Stamp(const Image& image, uint8_t* out) const {
     }
     const uint64_t value = AddressFor(hole, image) + hole.addend;
     if (hole.is_relative) {
-      const auto displacement = static_cast<int32_t>(value - (image.address + hole.offset));
+      const uint64_t field = image.address + hole.offset;
+      if (Distance(value, field) > INT32_MAX)
+        throw Failure(TRAMP_SYSTEM, "a trampoline lies too far from code that it jumps to");
+      const auto displacement = static_cast<int32_t>(value - field);
       std::memcpy(out + hole.offset, &displacement, sizeof displacement);
     } else {
       std::memcpy(out + hole.offset, &value, sizeof value);

@@ -3,6 +3,7 @@ load("//tools/bazel:cc.bzl", "trampc_test")
 trampc_test(
     name = "hook_code_test",
     srcs = [
+        "code_memory_test.cc",
         "copied_hook_test.cc",
         "hook_effects_test.cc",
     ],
